@@ -1,0 +1,22 @@
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+
+.PHONY: build setup test lint bench install
+
+build:
+	cargo build --release --locked
+
+# Installs what the tests, linters and benchmarks need, under .tools where it can.
+setup:
+	scripts/each setup $(ONLY)
+
+test: setup
+	cargo test --locked --no-fail-fast
+
+lint: setup
+	scripts/each lint $(ONLY)
+
+bench: build setup
+	python3 scripts/bench/run.py $(ONLY)
+
+install:
+	cargo install --locked --path .

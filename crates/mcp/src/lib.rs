@@ -1,0 +1,5 @@
+//! The MCP front end.
+
+pub fn main() -> std::process::ExitCode {
+    unimplemented!()
+}

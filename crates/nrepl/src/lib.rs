@@ -1,0 +1,5 @@
+//! The nREPL front end.
+
+pub fn main() -> std::process::ExitCode {
+    unimplemented!()
+}

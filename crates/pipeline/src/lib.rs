@@ -1,0 +1,1 @@
+//! Starts and supervises the stages of a run.

@@ -1,0 +1,202 @@
+//! Flags that the coordinator shares with the stage that they concern.
+
+use crate::var_query::VarQuery;
+use crate::{Changed, DEFAULT_LIMIT, PathSelector, Query, Shard, project};
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Selection")]
+pub struct Selection {
+    /// Folders, files, or FILE:LINE for the test at that line [default: this project]
+    #[arg(value_name = "PATH")]
+    pub paths: Vec<String>,
+    /// The tests of this namespace
+    #[arg(long = "ns", value_name = "NS")]
+    pub namespaces: Vec<String>,
+    /// The test with this id
+    #[arg(long = "var", value_name = "NS/VAR")]
+    pub vars: Vec<String>,
+    /// Tests whose id holds this text
+    #[arg(short, long = "filter", value_name = "TEXT", allow_hyphen_values = true)]
+    pub filters: Vec<String>,
+    /// Only tests with this tag
+    #[arg(long, value_name = "TAG")]
+    pub include: Vec<String>,
+    /// No tests with this tag
+    #[arg(long, value_name = "TAG")]
+    pub exclude: Vec<String>,
+    /// The Kaocha suite of this id, or the tests under a folder or package of this name
+    #[arg(long = "module", value_name = "NAME")]
+    pub modules: Vec<String>,
+    /// A var-query of the editor test protocol
+    #[arg(long, value_name = "JSON")]
+    pub query: Option<String>,
+    /// Only suites of this framework
+    #[arg(long, value_name = "NAME")]
+    pub framework: Option<String>,
+    /// Only tests that a change can reach: since they last passed, or since a git revision
+    #[arg(long, value_name = "REV", require_equals = true)]
+    pub changed: Option<Option<String>>,
+    /// Part I of N, counted from 1; `auto` asks the CI system
+    #[arg(long, value_name = "I/N", value_parser = Shard::parse)]
+    pub shard: Option<Shard>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub enum Flaky {
+    #[default]
+    Pass,
+    Fail,
+}
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Running")]
+pub struct Running {
+    /// Stop after the first test that fails
+    #[arg(long)]
+    pub fail_fast: bool,
+    /// The longest that one test may take
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<f64>,
+    /// Run up to N processes side by side
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1024))]
+    pub jobs: Option<u32>,
+    /// Rerun failed tests up to N times
+    #[arg(long, value_name = "N", default_value_t)]
+    pub retries: u32,
+    /// How a test that passes only on a retry counts
+    #[arg(long, value_enum, default_value_t)]
+    pub flaky: Flaky,
+    /// Start a fresh JVM, and leave no spare
+    #[arg(long)]
+    pub cold: bool,
+    /// The seed, for a framework that shuffles
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// The Lua interpreter to use in place of the embedded one
+    #[arg(long, value_name = "COMMAND")]
+    pub lua: Option<String>,
+    /// Hand this argument to the framework
+    #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
+    pub args: Vec<String>,
+}
+
+fn seconds(text: &str) -> Result<f64> {
+    let seconds: f64 = text.parse()?;
+    ensure!(seconds > 0.0 && seconds <= 1e8, "give a positive number of seconds");
+    Ok(seconds)
+}
+
+impl Query {
+    /// Everything in the project that holds the working directory.
+    pub fn here() -> Result<Self> {
+        let cwd = std::env::current_dir().context("the working directory is gone")?;
+        let text = |path: &Path| path.to_str().map(String::from).context("its name is not UTF-8");
+        let cwd_text = text(&cwd).context("cannot work in this directory")?;
+        Ok(Self { project: text(project::root(&cwd))?, cwd: cwd_text, ..Self::default() })
+    }
+
+    pub fn from_args(selection: Selection, running: Running) -> Result<Self> {
+        let here = Self::here()?;
+        let paths = selection.paths.iter().map(|path| PathSelector::resolve(path, here.cwd.as_ref()));
+        let mut query = Self {
+            paths: paths.collect::<Result<_>>()?,
+            namespaces: selection.namespaces,
+            vars: selection.vars,
+            filters: selection.filters,
+            include: selection.include,
+            exclude: selection.exclude,
+            modules: selection.modules,
+            framework: selection.framework,
+            changed: selection.changed.map(|rev| Changed { rev, passed: Vec::new() }),
+            shard: selection.shard,
+            fail_fast: running.fail_fast,
+            timeout: running.timeout,
+            jobs: running.jobs,
+            retries: running.retries,
+            flaky_fails: running.flaky == Flaky::Fail,
+            cold: running.cold,
+            seed: running.seed,
+            lua: running.lua,
+            args: running.args,
+            ..here
+        };
+        if let Some(json) = &selection.query {
+            serde_json::from_str::<VarQuery>(json).context("--query is not a var-query")?.add_to(&mut query);
+        }
+        Ok(query)
+    }
+}
+
+impl PathSelector {
+    /// Reads `PATH` or `PATH:LINE`. The path must exist.
+    pub fn resolve(text: &str, cwd: &Path) -> Result<Self> {
+        let split = text.rsplit_once(':').filter(|_| !cwd.join(text).exists());
+        let numbered = split.and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
+        let (path, line) = numbered.unwrap_or((text, None));
+        let found = cwd.join(path).canonicalize().with_context(|| format!("cannot find {path}"))?;
+        Ok(Self { path: found.to_string_lossy().into(), line })
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
+pub enum Format {
+    /// For a person at a terminal
+    #[default]
+    Pretty,
+    /// The short answer, as JSON
+    Verdict,
+    /// Every assertion, as JSON
+    Report,
+    /// The verdict, as EDN
+    Edn,
+    /// The event stream, as JSON Lines
+    Events,
+    /// JUnit XML
+    Junit,
+    /// TAP 14
+    Tap,
+    /// Common Test Report Format JSON
+    Ctrf,
+    /// GitHub Actions annotations and job summary
+    Github,
+    Markdown,
+    /// One self-contained page
+    Html,
+}
+
+impl std::fmt::Display for Format {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.write_str(self.to_possible_value().expect("no format is hidden").get_name())
+    }
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Output")]
+pub struct Outputs {
+    /// What to print on stdout
+    #[arg(long, value_enum, default_value_t)]
+    pub format: Format,
+    /// Also write this format to a file
+    #[arg(long = "out", value_name = "FORMAT=FILE", value_parser = out_file)]
+    pub files: Vec<(Format, PathBuf)>,
+    /// How many failures to list; 0 lists all
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_LIMIT)]
+    pub limit: usize,
+}
+
+fn out_file(text: &str) -> Result<(Format, PathBuf)> {
+    let parts = text.split_once('=').filter(|(_, file)| !file.is_empty());
+    let (format, file) = parts.context("expected FORMAT=FILE, such as junit=report.xml")?;
+    Ok((Format::from_str(format, true).map_err(anyhow::Error::msg)?, file.into()))
+}
+
+impl Outputs {
+    /// The same flags again, for the reporter's command line.
+    pub fn to_args(&self) -> Vec<String> {
+        let files = self.files.iter().map(|(format, file)| format!("--out={format}={}", file.display()));
+        files.chain([format!("--format={}", self.format), format!("--limit={}", self.limit)]).collect()
+    }
+}

@@ -1,0 +1,244 @@
+//! The one fold from events to a run. Every output is a view of its result.
+
+use crate::clip::Tail;
+use crate::*;
+use indexmap::IndexMap;
+use std::collections::HashMap;
+
+/// How much raw output the tail keeps, in bytes and in lines.
+const TAIL_BYTES: usize = 4000;
+const TAIL_LINES: usize = 40;
+
+/// How much a [`Run`] remembers. The counts and the status are the same either way.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Keep {
+    /// Only tests that failed at some point, so that memory grows with the failures alone.
+    #[default]
+    Failures,
+    Everything,
+}
+
+/// Leaf tests. `failed` includes those errored, and `passed` those flaky.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Totals {
+    pub passed: u64,
+    pub failed: u64,
+    pub skipped: u64,
+    pub not_run: u64,
+    pub flaky: u64,
+}
+
+/// A test as it finally stands.
+#[derive(Clone, Debug, PartialEq)]
+pub struct TestResult {
+    pub source: u32,
+    pub end: TestEnd,
+    /// The failed tries that a retry superseded, oldest first.
+    pub earlier: Vec<TestEnd>,
+}
+
+#[derive(Debug, Default)]
+pub struct Run {
+    pub start: RunStart,
+    pub end: RunEnd,
+    pub sources: IndexMap<u32, SourceStart>,
+    /// In the order in which they first ended.
+    pub tests: Vec<TestResult>,
+    /// Namespaces entered, with their time. Kept only under [`Keep::Everything`].
+    pub namespaces: IndexMap<String, Option<f64>>,
+    /// Tests that were counted and not named. Kept only under [`Keep::Everything`].
+    pub unnamed: Vec<Counts>,
+    pub totals: Totals,
+    /// With their source. Complete once [`Run::finish`] has been called.
+    pub errors: Vec<(u32, SuiteError)>,
+    pub notes: Vec<String>,
+    /// Tests that `--changed` did not run.
+    pub left_out: Option<u64>,
+    /// The run's number in the store.
+    pub stored: Option<u64>,
+    keep: Keep,
+    progress: Progress,
+    /// Where in `tests` the failures with each id are, for retries to supersede.
+    standing: HashMap<String, Vec<usize>>,
+    tail: Tail<TAIL_BYTES>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+enum Progress {
+    #[default]
+    Unopened,
+    Open,
+    Closed,
+}
+
+impl Run {
+    pub fn new(keep: Keep) -> Self {
+        Self { keep, ..Self::default() }
+    }
+
+    /// Folds a whole stream.
+    pub fn fold(keep: Keep, events: impl IntoIterator<Item = Event>) -> Self {
+        let mut run = Self::new(keep);
+        events.into_iter().for_each(|event| run.apply(event));
+        run.finish();
+        run
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        let everything = self.keep == Keep::Everything;
+        match event.body {
+            Body::RunStart(start) => self.open(start),
+            Body::RunEnd(end) if self.progress == Progress::Open => {
+                (self.end, self.progress) = (end, Progress::Closed);
+            }
+            Body::SourceStart(start) => _ = self.sources.insert(event.source, start),
+            Body::NsStart(start) if everything => _ = self.namespaces.entry(start.ns).or_default(),
+            Body::NsEnd(NsEnd { ns, ms: Some(ms) }) if everything => {
+                *self.namespaces.entry(ns).or_default().get_or_insert(0.0) += ms;
+            }
+            Body::TestEnd(end) if end.attempt > 0 => self.supersede(end),
+            Body::TestEnd(end) => self.add(event.source, end),
+            Body::Counts(counts) => self.add_unnamed(counts),
+            Body::Output(output) => self.tail.push(&output.text),
+            Body::SuiteError(error) => self.errors.push((event.source, error)),
+            Body::Note(Note { text }) if !self.notes.contains(&text) => self.notes.push(text),
+            Body::LeftOut(left) => *self.left_out.get_or_insert(0) += u64::from(left.tests),
+            Body::Stored(stored) => self.stored = Some(stored.run),
+            _ => {}
+        }
+    }
+
+    /// Call when the stream has ended: whatever keeps it from being evidence becomes an error.
+    pub fn finish(&mut self) {
+        if let Some(gap) = self.gap().filter(|_| self.errors.is_empty()) {
+            self.errors.push((0, SuiteError::new(Problem::Other, gap)));
+        }
+    }
+
+    pub fn status(&self) -> Status {
+        if !self.errors.is_empty() || self.gap().is_some() {
+            Status::Error
+        } else if self.totals.failed > 0 {
+            Status::Failed
+        } else if self.totals.passed > 0 || self.totals.skipped > 0 {
+            Status::Passed
+        } else {
+            Status::NoTests
+        }
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match self.status() {
+            Status::NoTests if self.end.nothing_to_do => 0,
+            status => status.exit_code(),
+        }
+    }
+
+    pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
+        self.tests.iter().filter(|test| test.end.outcome.is_failure())
+    }
+
+    /// The last lines of output, without terminal codes.
+    pub fn raw_tail(&self) -> String {
+        let text = clip::plain(self.tail.text());
+        let lines: Vec<&str> = text.trim_end().lines().collect();
+        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+    }
+
+    /// `cold` if any runtime of this run started cold, `spare` if all were waiting.
+    pub fn startup(&self) -> Option<&str> {
+        self.sources.values().filter_map(|source| source.startup.as_deref()).min()
+    }
+
+    /// A path from an event as the user should see it: relative to `cwd` where that is known.
+    pub fn display_path(&self, file: &str, cwd: &std::path::Path) -> String {
+        match &self.start.root {
+            Some(root) => project::relative(&std::path::Path::new(root).join(file), cwd),
+            None if std::path::Path::new(file).starts_with(cwd) => project::relative(file.as_ref(), cwd),
+            None => file.into(),
+        }
+    }
+
+    fn gap(&self) -> Option<String> {
+        let Totals { not_run, failed, .. } = self.totals;
+        match self.progress {
+            Progress::Unopened => Some("the event stream has no run-start".into()),
+            Progress::Open => Some("the event stream was cut before run-end".into()),
+            Progress::Closed if not_run > 0 && failed == 0 => {
+                Some(format!("{not_run} of the planned tests did not run"))
+            }
+            Progress::Closed => None,
+        }
+    }
+
+    fn open(&mut self, start: RunStart) {
+        if self.progress == Progress::Open {
+            self.finish();
+        }
+        self.standing.clear();
+        (self.start, self.progress) = (start, Progress::Open);
+    }
+
+    fn add(&mut self, source: u32, mut end: TestEnd) {
+        self.count(&mut end);
+        if end.outcome.is_failure() {
+            self.standing.entry(end.id()).or_default().push(self.tests.len());
+        }
+        if end.outcome.is_failure() || end.flaky || self.keep == Keep::Everything {
+            self.tests.push(TestResult { source, end, earlier: Vec::new() });
+        }
+    }
+
+    /// Replaces one earlier failure of this id. Any other failure with that id stands.
+    fn supersede(&mut self, mut retry: TestEnd) {
+        if matches!(retry.outcome, Outcome::Skipped | Outcome::NotRun) {
+            return;
+        }
+        let is_older = |&at: &usize| {
+            let end = &self.tests[at].end;
+            end.outcome.is_failure() && end.attempt < retry.attempt
+        };
+        match self.standing.get(&retry.id()).and_then(|all| all.iter().copied().find(is_older)) {
+            Some(at) => {
+                self.totals.failed -= 1;
+                self.totals.flaky -= u64::from(self.tests[at].end.flaky);
+                retry.flaky = retry.outcome == Outcome::Passed;
+                if retry.flaky && self.start.flaky_fails {
+                    retry.assertions = self.tests[at].end.assertions.clone();
+                }
+                self.count(&mut retry);
+                let test = &mut self.tests[at];
+                test.earlier.push(std::mem::replace(&mut test.end, retry));
+            }
+            None if retry.outcome.is_failure() => self.add(0, retry),
+            None => {}
+        }
+    }
+
+    fn count(&mut self, end: &mut TestEnd) {
+        if end.flaky && end.outcome == Outcome::Passed && self.start.flaky_fails {
+            end.outcome = Outcome::Failed;
+        }
+        self.totals.flaky += u64::from(end.flaky);
+        *match end.outcome {
+            Outcome::Passed => &mut self.totals.passed,
+            Outcome::Failed | Outcome::Errored => &mut self.totals.failed,
+            Outcome::Skipped => &mut self.totals.skipped,
+            Outcome::NotRun => &mut self.totals.not_run,
+        } += 1;
+    }
+
+    fn add_unnamed(&mut self, mut counts: Counts) {
+        if self.start.flaky_fails {
+            let flaky = counts.flaky.min(counts.passed);
+            (counts.passed, counts.failed) = (counts.passed - flaky, counts.failed.saturating_add(flaky));
+        }
+        self.totals.passed += u64::from(counts.passed);
+        self.totals.failed += u64::from(counts.failed);
+        self.totals.skipped += u64::from(counts.skipped);
+        self.totals.flaky += u64::from(counts.flaky);
+        if self.keep == Keep::Everything {
+            self.unnamed.push(counts);
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! What all stages share: the events and the query, the fold that turns events into a status,
+//! the two encodings of a stream, and the flags that several binaries take.
+
+#[macro_use]
+mod record;
+
+pub mod args;
+mod assertion;
+pub mod clip;
+pub mod config;
+mod event;
+mod fold;
+mod frame;
+mod json;
+pub mod os;
+pub mod project;
+mod query;
+pub mod report;
+mod shard;
+pub mod stage;
+mod status;
+pub mod store;
+pub mod stream;
+mod test;
+pub mod var_query;
+mod verdict;
+
+pub use assertion::*;
+pub use event::*;
+pub use fold::*;
+pub use json::RawJson;
+pub use query::*;
+pub use status::Status;
+pub use test::*;
+pub use verdict::*;
+
+/// The version of the event format, as `run-start` carries it.
+pub const PROTOCOL: u32 = 1;
+
+/// The release. Stages that exchange binary frames must all have the same one.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");

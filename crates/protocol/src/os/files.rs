@@ -1,0 +1,70 @@
+//! Private folders, named pipes, and waiting on descriptors.
+
+use nix::fcntl::{FcntlArg, OFlag, fcntl};
+use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::unistd::{AccessFlags, access, geteuid};
+use std::fs::{self, DirBuilder, File};
+use std::io;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Makes a folder, and any missing parents, that only this user can enter.
+pub fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+pub fn is_writable(path: &Path) -> bool {
+    access(path, AccessFlags::W_OK).is_ok()
+}
+
+/// This user's private folder for sockets and pipes. Its path is short enough for a socket's.
+pub fn runtime_dir() -> io::Result<PathBuf> {
+    const LONGEST_PARENT: usize = 50;
+    let temporary = std::env::temp_dir();
+    let fits =
+        temporary.is_absolute() && temporary.as_os_str().len() <= LONGEST_PARENT && is_writable(&temporary);
+    let parent = if fits { temporary } else { "/tmp".into() };
+    let dir = parent.join(format!("verdikt-{}", geteuid()));
+    create_private_dir(&dir)?;
+    // Anyone may have made it first.
+    let found = fs::symlink_metadata(&dir)?;
+    if !found.is_dir() || found.uid() != geteuid().as_raw() || found.mode() & 0o077 != 0 {
+        return Err(io::Error::other(format!("{} is not private to this user", dir.display())));
+    }
+    Ok(dir)
+}
+
+pub fn create_fifo(path: &Path) -> io::Result<()> {
+    Ok(nix::unistd::mkfifo(path, nix::sys::stat::Mode::from_bits_truncate(0o600))?)
+}
+
+/// Opens both ends of a named pipe: it never blocks, and never reports an end of file.
+pub fn open_fifo(path: &Path) -> io::Result<File> {
+    nonblocking(File::options().read(true).write(true).open(path)?)
+}
+
+/// The descriptor as a file whose reads and writes fail with `WouldBlock` and never wait.
+pub fn nonblocking(descriptor: impl Into<OwnedFd>) -> io::Result<File> {
+    let file = File::from(descriptor.into());
+    fcntl(&file, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
+    Ok(file)
+}
+
+/// Waits until one of the files can be read or written, a signal arrives, or the time is up.
+pub fn wait_for(readable: &[&File], writable: Option<&File>, timeout: Option<Duration>) -> io::Result<()> {
+    let reads = readable.iter().map(|file| PollFd::new(file.as_fd(), PollFlags::POLLIN));
+    let writes = writable.map(|file| PollFd::new(file.as_fd(), PollFlags::POLLOUT));
+    // Rounded up, so that the caller finds its deadline passed.
+    let timeout = timeout.map(|time| PollTimeout::try_from(time.as_millis() + 1).unwrap_or(PollTimeout::MAX));
+    match poll(&mut reads.chain(writes).collect::<Vec<_>>(), timeout.unwrap_or(PollTimeout::NONE)) {
+        Ok(_) | Err(nix::Error::EINTR) => Ok(()),
+        Err(error) => Err(error.into()),
+    }
+}
+
+/// A value that changes whenever a file is written or replaced, even if its time is set back.
+pub fn file_stamp(metadata: &fs::Metadata) -> [i64; 4] {
+    [metadata.ino() as i64, metadata.size() as i64, metadata.ctime(), metadata.ctime_nsec()]
+}

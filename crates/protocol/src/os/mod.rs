@@ -1,0 +1,11 @@
+//! Everything that only Unix has.
+
+mod files;
+mod process;
+mod signals;
+mod socket;
+
+pub use files::*;
+pub use process::*;
+pub use signals::*;
+pub use socket::*;

@@ -1,0 +1,57 @@
+//! Process groups, and ending everything that a run started.
+
+use crate::SourceEnd;
+use nix::sys::signal::{Signal, kill, killpg};
+use nix::unistd::{Pid, getpgid, getpgrp};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Command, ExitStatus};
+
+/// Set to a value of its own for each run, and inherited by all of its processes.
+pub const RUN_MARKER: &str = "VERDIKT_RUN";
+
+/// Makes the command lead a new process group, out of reach of the terminal's Ctrl-C.
+pub fn in_own_group(command: &mut Command) -> &mut Command {
+    command.process_group(0)
+}
+
+pub fn kill_group(leader: u32) {
+    _ = killpg(Pid::from_raw(leader as i32), Signal::SIGKILL);
+}
+
+/// Asks the group to end, which lets its processes clean up.
+pub fn terminate_group(leader: u32) {
+    _ = killpg(Pid::from_raw(leader as i32), Signal::SIGTERM);
+}
+
+pub fn kill_process(pid: u32) {
+    _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL);
+}
+
+/// Kills every process of a run but those `spared`, even if it has left its group and lost its
+/// parent. Finds nothing on a system without `/proc`.
+pub fn kill_marked(marker: &str, spared: &[u32]) {
+    let wanted = format!("{RUN_MARKER}={marker}");
+    for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
+        let Ok(pid) = entry.file_name().to_string_lossy().parse::<u32>() else { continue };
+        let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
+        let is_marked = environment.split(|&byte| byte == 0).any(|pair| pair == wanted.as_bytes());
+        if is_marked && pid != std::process::id() && !spared.contains(&pid) {
+            match getpgid(Some(Pid::from_raw(pid as i32))) {
+                // Its group may hold children that have cleared their environment.
+                Ok(group) if group != getpgrp() => kill_group(group.as_raw() as u32),
+                _ => kill_process(pid),
+            }
+        }
+    }
+}
+
+/// Replaces this process with the command. Returns only if that fails.
+pub fn exec(command: &mut Command) -> std::io::Error {
+    command.exec()
+}
+
+impl From<ExitStatus> for SourceEnd {
+    fn from(status: ExitStatus) -> Self {
+        Self { code: status.code(), signal: status.signal(), ..Self::default() }
+    }
+}

@@ -1,0 +1,25 @@
+//! Ctrl-C, and the other requests to stop.
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGXFSZ};
+use std::io;
+use std::sync::Arc;
+
+const INTERRUPTS: [i32; 3] = [SIGINT, SIGTERM, SIGHUP];
+
+/// Calls `react`, on a thread of its own, for each request to stop.
+pub fn on_interrupt(mut react: impl FnMut() + Send + 'static) -> io::Result<()> {
+    let mut signals = signal_hook::iterator::Signals::new(INTERRUPTS)?;
+    std::thread::spawn(move || signals.forever().for_each(|_| react()));
+    Ok(())
+}
+
+/// Carries on after a request to stop, or a write past the limit on file sizes.
+/// The signals are handled and not ignored, because children would inherit the latter.
+pub fn survive_interrupts() -> io::Result<()> {
+    let mut signals = INTERRUPTS.into_iter().chain([SIGXFSZ]);
+    signals.try_for_each(|signal| signal_hook::flag::register(signal, Arc::default()).map(drop))
+}
+
+pub fn signal_name(signal: i32) -> String {
+    nix::sys::signal::Signal::try_from(signal).map_or(format!("signal {signal}"), |known| known.to_string())
+}

@@ -1,0 +1,56 @@
+//! Where a project begins, and where verdikt keeps things.
+
+use crate::os;
+use anyhow::{Context, Result};
+use std::env;
+use std::path::{Path, PathBuf};
+
+/// Names that mark the top of a project. Without any, the working directory is the project.
+const MARKERS: &[&str] = &[
+    crate::config::FILE_NAME,
+    ".git",
+    ".busted",
+    "Cargo.toml",
+    "deps.edn",
+    "go.mod",
+    "nbb.edn",
+    "package.json",
+    "pom.xml",
+    "project.clj",
+    "pyproject.toml",
+    "pytest.ini",
+    "setup.py",
+    "shadow-cljs.edn",
+    "tests.edn",
+];
+
+/// The nearest project that holds `cwd`.
+pub fn root(cwd: &Path) -> &Path {
+    let is_top = |folder: &&Path| MARKERS.iter().any(|name| folder.join(name).exists());
+    cwd.ancestors().find(is_top).unwrap_or(cwd)
+}
+
+/// The folder of the project's store. It may not exist yet.
+pub fn state_dir(project: &Path) -> PathBuf {
+    let chosen = env::var_os("VERDIKT_STATE_DIR").filter(|dir| !dir.is_empty());
+    chosen.map_or_else(|| project.join(".verdikt"), PathBuf::from)
+}
+
+/// The user's private folder for what can be made again: probes, classpaths, compiled classes.
+pub fn cache_dir() -> Result<PathBuf> {
+    let chosen = env::var_os("VERDIKT_CACHE_DIR").filter(|dir| !dir.is_empty()).map(PathBuf::from);
+    let usual = chosen.or_else(|| dirs::cache_dir().map(|dir| dir.join("verdikt")));
+    match usual.map(std::path::absolute) {
+        Some(Ok(dir)) if os::create_private_dir(&dir).is_ok() && os::is_writable(&dir) => Ok(dir),
+        _ => os::runtime_dir().context("no folder for caches can be written"),
+    }
+}
+
+/// `path` as seen from `base`, without touching the disk. Both are absolute.
+pub fn relative(path: &Path, base: &Path) -> String {
+    let path = path_clean::clean(path);
+    match pathdiff::diff_paths(&path, base).unwrap_or(path).to_string_lossy() {
+        same if same.is_empty() => ".".into(),
+        other => other.into(),
+    }
+}

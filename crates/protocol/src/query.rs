@@ -1,0 +1,116 @@
+//! What to run, and how. Every front end and every selection flag builds one of these.
+
+records! {
+    /// Each kind of selection narrows the others. `namespaces` and `vars` are one kind.
+    pub struct Query {
+        /// The project's folder, absolute. Suite roots and paths in events are relative to it.
+        pub project: String,
+        /// Where the user is, absolute.
+        pub cwd: String,
+        /// Run this and parse what it prints, in place of detecting suites.
+        pub command: Vec<String>,
+        /// The format of that command's output, if it is not to be recognised.
+        pub from: Option<String>,
+        pub framework: Option<String>,
+        pub paths: Vec<PathSelector>,
+        pub namespaces: Vec<String>,
+        /// Whole ids.
+        pub vars: Vec<String>,
+        /// Substrings of the id, any of which selects.
+        pub filters: Vec<String>,
+        /// Tags, any of which selects.
+        pub include: Vec<String>,
+        /// Tags, any of which deselects.
+        pub exclude: Vec<String>,
+        pub modules: Vec<String>,
+        /// Unanchored patterns for the namespace.
+        pub include_regexps: Vec<String>,
+        pub exclude_regexps: Vec<String>,
+        /// An unanchored pattern for the id, or for the docstring under `search-doc`.
+        pub search: Option<String>,
+        pub search_doc: bool,
+        /// Run only what is in `outstanding`.
+        pub retest: bool,
+        pub changed: Option<Changed>,
+        /// From the store, for `retest` and `changed`.
+        pub outstanding: Vec<Target>,
+        pub shard: Option<Shard>,
+        /// Past times, to balance shards or to start the longest first.
+        pub timings: Vec<Timing>,
+        /// Plan the tests and run none.
+        pub list: bool,
+        pub fail_fast: bool,
+        /// Seconds for each test.
+        pub timeout: Option<f64>,
+        /// How many processes may run tests at once. Absent, the framework's own habit.
+        pub jobs: Option<u32>,
+        pub retries: u32,
+        pub flaky_fails: bool,
+        /// Use no spare runtime, and leave none.
+        pub cold: bool,
+        pub seed: Option<u64>,
+        /// The Lua interpreter to use in place of the embedded one, as a command line.
+        pub lua: Option<String>,
+        /// Handed to the framework.
+        pub args: Vec<String>,
+        pub session: Option<String>,
+    }
+
+    pub struct PathSelector {
+        /// Absolute.
+        pub path: String,
+        pub line: Option<u32>,
+    }
+
+    #[derive(Eq, Hash, PartialOrd, Ord)]
+    pub struct SuiteId {
+        pub framework: String,
+        /// Relative to the project, with `.` for the project itself.
+        pub root: String,
+        /// Tells apart configured suites that share a framework and a root, from 0.
+        pub ordinal: u32,
+    }
+
+    /// A test, a namespace or a whole suite, in the suite's own names.
+    #[derive(Eq, Hash)]
+    pub struct Target {
+        pub suite: SuiteId,
+        pub ns: Option<String>,
+        pub var: Option<String>,
+    }
+
+    pub struct Changed {
+        /// Compare with this git revision, in place of `passed`.
+        pub rev: Option<String>,
+        /// From the store.
+        pub passed: Vec<PassedOn>,
+    }
+
+    /// The `inputs` digest on which all of a namespace, or of a suite, last passed.
+    pub struct PassedOn {
+        pub suite: SuiteId,
+        pub ns: Option<String>,
+        pub digest: String,
+        /// How many tests it had then.
+        pub tests: u32,
+    }
+
+    #[derive(Copy)]
+    pub struct Shard {
+        /// From 1.
+        pub index: u32,
+        pub count: u32,
+    }
+
+    /// The time of a test, or without `var` of a whole namespace.
+    pub struct Timing {
+        pub ns: String,
+        pub var: Option<String>,
+        pub ms: f64,
+    }
+}
+
+impl crate::record::Omit for f64 {}
+
+/// Where a swapped runner finds its query: as JSON, or in the file that this names.
+pub const QUERY_VARIABLE: &str = "VERDIKT_QUERY";

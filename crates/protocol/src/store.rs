@@ -1,0 +1,27 @@
+//! The questions that `verdikt-cache query` answers: one JSON object in, one out.
+
+use crate::{PassedOn, Status, SuiteError, Target, TestEnd, Timing};
+
+records! {
+    /// Each key asks for the key of the same name in the answer.
+    pub struct Question {
+        /// A session that has stored no run sees the project's runs.
+        pub session: Option<String>,
+        pub outstanding: bool,
+        pub passed: bool,
+        /// The time of each namespace when it last ran.
+        pub timings: bool,
+        /// The latest result with this id, or the latest error of the namespace of this name.
+        pub test: Option<String>,
+    }
+
+    pub struct Answer {
+        /// Absent if no run is stored.
+        pub last_status: Option<Status>,
+        pub outstanding: Vec<Target>,
+        pub passed: Vec<PassedOn>,
+        pub timings: Vec<Timing>,
+        pub test: Option<TestEnd>,
+        pub error: Option<SuiteError>,
+    }
+}

@@ -1,0 +1,2 @@
+cargo fmt --all --check
+cargo clippy --locked --all-targets -- -D warnings

@@ -1,0 +1,54 @@
+# Ways to install a tool, for the scripts in setup/. Each does nothing if the tool is there.
+
+tools=$PWD/.tools
+mkdir -p "$tools/bin"
+export PATH=$tools/bin:$PATH
+
+has() { command -v "$1" >/dev/null; }
+
+# debian PACKAGE...
+debian() {
+  local missing=() sudo=() package
+  for package in "$@"; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q ' installed' || missing+=("$package")
+  done
+  [ ${#missing[@]} -gt 0 ] || return 0
+  has apt-get || { echo "install what Debian calls: ${missing[*]}" >&2; return 1; }
+  [ "$(id -u)" = 0 ] || sudo=(sudo)
+  "${sudo[@]}" apt-get -o DPkg::Lock::Timeout=300 update -qq
+  "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get -o DPkg::Lock::Timeout=300 install -y -qq --no-install-recommends "${missing[@]}" >/dev/null
+}
+
+# conda PROGRAM PACKAGE...: links PROGRAM from the conda-forge packages into .tools/bin.
+conda() {
+  local program=$1
+  shift
+  has "$program" && return
+  has micromamba || { echo "install $program, or micromamba to have it fetched" >&2; return 1; }
+  micromamba create -y -q -p "$tools/conda/$program" -c conda-forge "$@" >/dev/null
+  ln -sf "$tools/conda/$program/bin/$program" "$tools/bin/"
+}
+
+# unless_done NAME COMMAND...: runs the command once for each spelling of it.
+unless_done() {
+  local stamp=$tools/$1.done
+  shift
+  [ "$(cat "$stamp" 2>/dev/null)" = "$*" ] || { "$@" && echo "$*" >"$stamp"; }
+}
+
+# pypi NAME REQUIREMENT...: installs into the virtualenv .tools/NAME.
+pypi() {
+  local name=$1
+  shift
+  [ -x "$tools/$name/bin/pip" ] || python3 -m venv "$tools/$name"
+  unless_done "$name" "$tools/$name/bin/pip" install -q --disable-pip-version-check "$@"
+}
+
+# npm_packages NAME PACKAGE...: installs into .tools/NAME/node_modules.
+npm_packages() {
+  local name=$1
+  shift
+  mkdir -p "$tools/$name"
+  unless_done "$name" npm install --prefix "$tools/$name" --no-audit --no-fund --loglevel=error "$@"
+}
