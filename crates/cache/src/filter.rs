@@ -1,0 +1,153 @@
+//! The stage in a pipeline. Nothing that goes wrong with the store changes the verdict.
+
+use crate::archive::Archive;
+use crate::folder::Folder;
+use crate::store::{self, Revision, Store};
+use crate::tally::Tally;
+use crate::{commit, ledger, prune};
+use anyhow::Result;
+use protocol::stage::Link;
+use protocol::stream::Writer;
+use protocol::{Body, Event, Note, Problem, Stored, SuiteError};
+use std::io;
+
+struct Filter<'a> {
+    folder: &'a Folder,
+    store: Option<Store>,
+    opened_at: Option<Revision>,
+    output: Writer,
+    /// The first failure to write. The run is still read to its end, and stored.
+    written: io::Result<()>,
+    tally: Tally,
+    archive: Archive,
+    /// Held back until the run is stored, which is when the input ends: errors may follow it.
+    run_end: Option<Event>,
+}
+
+pub fn run(folder: &Folder, link: &Link) -> Result<()> {
+    let (mut input, output) = link.open()?;
+    // Whatever is wrong with the store will be met again, and reported, when the run is written.
+    let store = Store::open(folder).ok().flatten();
+    let mut filter = Filter {
+        folder,
+        opened_at: store.as_ref().and_then(|store| store.revision().ok()),
+        store,
+        output,
+        written: Ok(()),
+        tally: Tally::new(),
+        archive: Archive::default(),
+        run_end: None,
+    };
+    let read = loop {
+        match input.events() {
+            Ok(Some(events)) => filter.pass(events),
+            Ok(None) => break Ok(()),
+            Err(error) => break Err(error.context("the cache could not read its input")),
+        }
+    };
+    if let Err(error) = &read {
+        filter.pass(vec![Event::new(0, SuiteError::new(Problem::Other, format!("{error:#}")))]);
+    }
+    let written = filter.finish();
+    read.and(written)
+}
+
+impl Filter<'_> {
+    fn pass(&mut self, events: Vec<Event>) {
+        for mut event in events {
+            match &mut event.body {
+                // It is another store's number.
+                Body::Stored(_) => continue,
+                Body::RunEnd(_) => {
+                    self.run_end.get_or_insert(event);
+                    continue;
+                }
+                Body::RunStart(_) => self.run_end.take().into_iter().for_each(|end| self.take(end)),
+                Body::TestEnd(end) => {
+                    let db = self.store.as_ref().map(|store| &store.db);
+                    end.history = self.tally.history(event.source, end, |session, scope| {
+                        ledger::records(db?, session, scope).ok()
+                    });
+                }
+                _ => {}
+            }
+            self.take(event);
+        }
+        self.flush();
+    }
+
+    fn take(&mut self, mut event: Event) {
+        self.send(&event);
+        if let Body::RunStart(start) = &mut event.body {
+            start.root = start.root.as_deref().map(|root| self.folder.portable(root));
+        }
+        self.archive.push(&mut event);
+        self.tally.apply(event);
+    }
+
+    fn finish(mut self) -> Result<()> {
+        let run_end = self.run_end.take();
+        let loss = self.archive.close(run_end.as_ref());
+        run_end.iter().for_each(|end| self.tally.apply(end.clone()));
+        self.tally.finish(run_end.is_some());
+        let mut stored = None;
+        if !self.tally.run.start.list && self.archive.bytes() > 0 {
+            match self.save() {
+                Ok(run) => stored = Some(run),
+                Err(error) => {
+                    self.note(format!("this run was not stored in {}: {error}", self.folder.path.display()))
+                }
+            }
+        }
+        if let Some(run) = stored {
+            loss.into_iter().for_each(|loss| self.note(loss));
+            self.send(&Event::new(0, Stored { run: run as u64 }));
+        }
+        run_end.iter().for_each(|end| self.send(end));
+        self.flush();
+        if let Some((store, run)) = self.store.as_mut().zip(stored) {
+            // The run is safe, and a later one will try again.
+            _ = prune::if_due(self.folder, store, run);
+        }
+        // Freeing each test's names would only delay the exit.
+        std::mem::forget(self.tally);
+        Ok(self.written?)
+    }
+
+    fn save(&mut self) -> Result<i64> {
+        match self.commit() {
+            Err(error) if store::is_damage(&error) => {
+                (self.store, self.opened_at) = (None, None);
+                if let Some(aside) = Store::set_aside_if_damaged(self.folder)? {
+                    self.note(format!(
+                        "the store was damaged, and has been set aside in {}",
+                        aside.display()
+                    ));
+                }
+                self.commit()
+            }
+            other => other,
+        }
+    }
+
+    fn commit(&mut self) -> Result<i64> {
+        let store = Store::for_writing(self.folder, self.store.take())?;
+        commit::run(self.store.insert(store), self.opened_at, &mut self.tally, &self.archive)
+    }
+
+    fn note(&mut self, text: String) {
+        self.send(&Event::new(0, Note::new(text)));
+    }
+
+    fn send(&mut self, event: &Event) {
+        if self.written.is_ok() {
+            self.written = self.output.send(event);
+        }
+    }
+
+    fn flush(&mut self) {
+        if self.written.is_ok() {
+            self.written = self.output.flush();
+        }
+    }
+}

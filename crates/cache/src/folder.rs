@@ -1,0 +1,93 @@
+//! The folder that holds one project's store, and the files in it.
+
+use anyhow::{Context, Result};
+use protocol::{os, project};
+use std::fs::{self, File, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+/// How long to wait for other processes that are using the store.
+pub const PATIENCE: Duration = Duration::from_secs(20);
+
+const DATABASE: &str = "store.db";
+const LOG: &str = "store.db-wal";
+const LOG_INDEX: &str = "store.db-shm";
+
+pub struct Folder {
+    /// Absolute, without symbolic links.
+    pub project: PathBuf,
+    pub path: PathBuf,
+}
+
+impl Folder {
+    pub fn of(project: &Path) -> Result<Self> {
+        let project = project.canonicalize().with_context(|| format!("no project {}", project.display()))?;
+        let mut path = std::path::absolute(project::state_dir(&project))?;
+        // A folder that the user chose may serve other projects, and other purposes.
+        if path != project.join(".verdikt") {
+            let digest = xxhash_rust::xxh3::xxh3_64(project.as_os_str().as_encoded_bytes());
+            path.push(format!("project-{digest:016x}"));
+        }
+        Ok(Self { project, path })
+    }
+
+    pub fn database(&self) -> PathBuf {
+        self.path.join(DATABASE)
+    }
+
+    /// Changes when the database is deleted or replaced.
+    pub fn identity(&self) -> Option<i64> {
+        fs::metadata(self.database()).ok().map(|found| os::file_stamp(&found)[0])
+    }
+
+    pub fn log_bytes(&self) -> u64 {
+        fs::metadata(self.path.join(LOG)).map_or(0, |found| found.len())
+    }
+
+    /// Makes the folder, private to the user and ignored by git.
+    pub fn prepare(&self) -> io::Result<()> {
+        os::create_private_dir(&self.path)?;
+        let ignore = self.path.join(".gitignore");
+        if fs::metadata(&ignore).is_ok_and(|found| found.len() > 0) {
+            return Ok(());
+        }
+        fs::write(ignore, "*\n")
+    }
+
+    /// Held while the store is opened, made or set aside: steps that SQLite's locks do not cover.
+    pub fn lock(&self) -> io::Result<File> {
+        let (folder, start) = (File::open(&self.path)?, Instant::now());
+        // A file system that cannot lock a folder still serves one run at a time.
+        while let Err(TryLockError::WouldBlock) = folder.try_lock() {
+            if start.elapsed() > PATIENCE {
+                return Err(io::Error::other("another process has locked it"));
+            }
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        Ok(folder)
+    }
+
+    /// Moves the store's files to a new folder beside them, and returns that.
+    pub fn set_aside(&self) -> io::Result<PathBuf> {
+        let mut names = (1..).map(|number| self.path.join(format!("damaged-{number}")));
+        let aside = names.find(|name| !name.exists()).expect("the names never end");
+        os::create_private_dir(&aside)?;
+        // The database goes last, so that a new one never meets the old log.
+        for name in [LOG_INDEX, LOG, DATABASE].into_iter().filter(|name| self.path.join(name).exists()) {
+            fs::rename(self.path.join(name), aside.join(name))?;
+        }
+        Ok(aside)
+    }
+
+    /// A run's root as it is stored: relative if it is in the project, which may later be moved.
+    pub fn portable(&self, root: &str) -> String {
+        let is_inside = Path::new(root).starts_with(&self.project);
+        if is_inside { project::relative(root.as_ref(), &self.project) } else { root.into() }
+    }
+
+    /// Undoes [`Self::portable`].
+    pub fn resolve(&self, root: &str) -> PathBuf {
+        self.project.join(root).components().collect()
+    }
+}

@@ -1,0 +1,97 @@
+//! Finding the latest result of one test, or the error of one namespace.
+
+use crate::folder::Folder;
+use crate::{archive, ledger};
+use anyhow::Result;
+use protocol::*;
+use rusqlite::Connection;
+use std::collections::HashMap;
+use std::path::Path;
+
+type Found = (Option<TestEnd>, Option<SuiteError>);
+
+pub fn find(db: &Connection, folder: &Folder, session: &str, id: &str) -> Result<Found> {
+    // The name as a run gave it comes before another suite's name without its prefix.
+    let mut candidates = Vec::new();
+    for row in ledger::namespaces(db, session)? {
+        let local = row.scope.ns.as_deref().unwrap_or_default();
+        for (is_exact, ns) in [(true, row.name.as_str()), (false, local)] {
+            let Some(var) = var_of(id, ns) else { continue };
+            let record = ledger::records(db, session, &row.scope)?.swap_remove(var);
+            let run = record.map(|record| record.last_run()).or(var.is_empty().then_some(row.last_run));
+            let target = Target { var: Some(var.into()), ..row.scope.clone() };
+            candidates.extend(run.map(|run| (is_exact, run, target)));
+        }
+    }
+    match candidates.into_iter().max_by_key(|&(is_exact, run, _)| (is_exact, run)) {
+        Some((_, run, target)) => search(db, folder, run, &target),
+        None => Ok((None, None)),
+    }
+}
+
+/// The var that makes `id` a test of `ns`; empty if `id` is the namespace itself.
+fn var_of<'a>(id: &'a str, ns: &str) -> Option<&'a str> {
+    let rest = id.strip_prefix(ns)?;
+    if ns.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
+}
+
+fn search(db: &Connection, folder: &Folder, run: i64, target: &Target) -> Result<Found> {
+    let var = target.var.as_deref().unwrap_or_default();
+    let quoted_var = format!("\"var\":{}", serde_json::to_string(var)?);
+    let (mut fold, mut sources) = (Run::new(Keep::Everything), HashMap::new());
+    archive::read(db, run, |lines| {
+        // Parsing every result would take most of the time.
+        let may_matter = |line: &&str| match line.strip_prefix(r#"{"event":"test-"#) {
+            Some(rest) => rest.contains(&quoted_var),
+            None => !line.starts_with(r#"{"event":"plan""#),
+        };
+        for line in lines.lines().filter(may_matter) {
+            let event = Event::from_json(line)?;
+            let source: &mut SourceStart = sources.entry(event.source).or_default();
+            let is_ours = |source: &SourceStart, ns: &str| {
+                source.suite.clone().unwrap_or_default() == target.suite
+                    && Some(source.local(ns)) == target.ns.as_deref()
+            };
+            match &event.body {
+                Body::SourceStart(start) => *source = start.clone(),
+                Body::RunStart(_) => fold.apply(event),
+                Body::TestEnd(end) if end.var == var && is_ours(source, &end.ns) => fold.apply(event),
+                Body::SuiteError(SuiteError { ns: Some(ns), var: of, .. })
+                    if is_ours(source, ns) && (var.is_empty() || of.as_deref() == Some(var)) =>
+                {
+                    fold.apply(event);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    })?;
+    // Of several tests with one id, the first that failed.
+    let mut test = fold.tests.into_iter().map(|test| test.end).min_by_key(|end| !end.outcome.is_failure());
+    let mut error = fold.errors.into_iter().map(|(_, error)| error).find(|error| error.ns.is_some());
+    let root = folder.resolve(fold.start.root.as_deref().unwrap_or_default());
+    for file in files(&mut test, &mut error) {
+        *file = in_project(file, &root, &folder.project);
+    }
+    Ok((test, error))
+}
+
+fn files<'a>(test: &'a mut Option<TestEnd>, error: &'a mut Option<SuiteError>) -> Vec<&'a mut String> {
+    let mut files = Vec::new();
+    let mut located: Vec<_> = error.iter_mut().map(|error| (&mut error.file, &mut error.causes)).collect();
+    if let Some(test) = test {
+        files.extend(&mut test.file);
+        located.extend(test.assertions.iter_mut().map(|one| (&mut one.file, &mut one.causes)));
+    }
+    for (file, causes) in located {
+        let frames = causes.iter_mut().flat_map(|cause| &mut cause.stacktrace).filter(|frame| frame.project);
+        files.extend(file.iter_mut().chain(frames.flat_map(|frame| &mut frame.file)));
+    }
+    files
+}
+
+/// A root outside the project is that of another checkout of it, as on a CI machine.
+fn in_project(file: &str, root: &Path, project: &Path) -> String {
+    let (path, base) = (root.join(file), if root.starts_with(project) { project } else { root });
+    if path.starts_with(base) { project::relative(&path, base) } else { file.into() }
+}

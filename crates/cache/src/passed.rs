@@ -1,0 +1,61 @@
+//! The inputs on which each namespace or suite last passed, for `--changed`.
+
+use crate::ledger::Mark;
+use crate::scope;
+use crate::tally::{Suite, Tally};
+use anyhow::Result;
+use protocol::{PassedOn, Problem, Target};
+use rusqlite::Connection;
+use std::collections::HashSet;
+
+pub fn load(db: &Connection, session: &str) -> Result<Vec<PassedOn>> {
+    let mut select = db.prepare("SELECT scope, digest, tests FROM passed WHERE session = ?")?;
+    let rows = select.query_and_then([session], |row| {
+        let Target { suite, ns, .. } = scope::parse(row.get_ref(0)?.as_str()?)?;
+        Ok(PassedOn { suite, ns, digest: row.get(1)?, tests: row.get(2)? })
+    });
+    rows?.collect()
+}
+
+pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
+    let session = tally.session();
+    for (id, suite) in &tally.suites {
+        let failed = failed_scopes(suite);
+        for &ns in &failed {
+            let mut forget = db.prepare_cached("DELETE FROM passed WHERE session = ? AND scope = ?")?;
+            forget.execute((session, scope::key(&scope::of(id, ns, None))))?;
+        }
+        if !keeps_faults_apart(suite) {
+            continue;
+        }
+        let unfinished =
+            enclosing(suite.marks().filter(|test| test.2 == Mark::NotRun).map(|test| Some(test.0)));
+        for (scope, digest) in &suite.inputs {
+            let ns = scope.ns.as_deref();
+            if !failed.contains(&ns) && !unfinished.contains(&ns) {
+                let tests =
+                    ns.map_or(suite.tests, |ns| suite.namespaces.get(ns).map_or(0, |found| found.tests));
+                let mut record = db.prepare_cached("REPLACE INTO passed VALUES (?, ?, ?, ?)")?;
+                record.execute((session, scope::key(scope), digest, tests))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn failed_scopes(suite: &Suite) -> HashSet<Option<&str>> {
+    let tests = suite.marks().filter(|(.., mark)| mark.outcome().is_failure()).map(|(ns, ..)| Some(ns));
+    let others = suite.errors.iter().map(|(scope, _)| scope).chain(&suite.unnamed_failures);
+    enclosing(tests.chain(others.map(|scope| scope.ns.as_deref())))
+}
+
+/// The namespaces, and `None` for the suite if there are any.
+fn enclosing<'a>(namespaces: impl Iterator<Item = Option<&'a str>>) -> HashSet<Option<&'a str>> {
+    namespaces.flat_map(|ns| [ns, None]).collect()
+}
+
+/// Whether all that went wrong is known to concern only the namespace that it names.
+fn keeps_faults_apart(suite: &Suite) -> bool {
+    suite.errors.iter().all(|(scope, problem)| *problem == Problem::Load && scope.ns.is_some())
+        && suite.unnamed_failures.iter().all(|scope| scope.ns.is_some())
+}

@@ -1,0 +1,177 @@
+//! What one run has shown, by suite and namespace, in each suite's own names.
+
+use crate::ledger::{Mark, Records};
+use crate::scope;
+use indexmap::IndexMap;
+use protocol::*;
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Tally {
+    /// Its sources are positions in `sources`.
+    pub run: Run,
+    /// Results without a suite are under the default id.
+    pub suites: IndexMap<SuiteId, Suite>,
+    /// Each source with the position of its suite. The first stands for those never started.
+    sources: Vec<(SourceStart, usize)>,
+    /// Where each source is in `sources`. Streams that are joined use a number again.
+    numbers: HashMap<u32, usize>,
+}
+
+#[derive(Default)]
+pub struct Suite {
+    pub namespaces: IndexMap<String, Namespace>,
+    pub errors: Vec<(Target, Problem)>,
+    /// Where tests failed that a log counts and does not name.
+    pub unnamed_failures: Vec<Target>,
+    pub covered: HashSet<Target>,
+    /// The digest of each scope.
+    pub inputs: IndexMap<Target, String>,
+    pub tests: u32,
+}
+
+#[derive(Default)]
+pub struct Namespace {
+    /// As the events name it.
+    pub name: String,
+    pub ms: Option<f64>,
+    pub tests: u32,
+    /// By var. Failures are added when the run has ended, as a retry may supersede them.
+    pub results: IndexMap<String, (Mark, Option<f64>)>,
+    /// What the store had when the first of its tests ended.
+    pub past: Option<Records>,
+}
+
+impl Tally {
+    pub fn new() -> Self {
+        let suites = [(SuiteId::default(), Suite::default())].into();
+        Self { suites, sources: vec![Default::default()], ..Self::default() }
+    }
+
+    pub fn session(&self) -> &str {
+        self.run.start.session.as_deref().unwrap_or_default()
+    }
+
+    /// The earlier outcomes of a test. `load` is asked once for each namespace.
+    pub fn history(
+        &mut self,
+        source: u32,
+        end: &TestEnd,
+        load: impl FnOnce(&str, &Target) -> Option<Records>,
+    ) -> Vec<Outcome> {
+        let (start, suite) = &self.sources[self.position(source)];
+        let (id, suite) = self.suites.get_index_mut(*suite).expect("a source's suite is listed");
+        let namespace = suite.namespace(start, &end.ns);
+        if namespace.past.is_none() {
+            let session = self.run.start.session.as_deref().unwrap_or_default();
+            namespace.past = load(session, &scope::of(id, Some(start.local(&end.ns)), None));
+        }
+        let record = namespace.past.as_ref().and_then(|past| past.get(&end.var));
+        record.map(|record| record.history()).unwrap_or_default()
+    }
+
+    pub fn apply(&mut self, mut event: Event) {
+        let position = self.position(event.source);
+        let (start, suite) = &self.sources[position];
+        let (id, suite) = self.suites.get_index_mut(*suite).expect("a source's suite is listed");
+        let scope = |ns: &Option<String>, var| scope::of(id, ns.as_deref().map(|ns| start.local(ns)), var);
+        match &mut event.body {
+            Body::SourceStart(start) => return self.start(event.source, std::mem::take(start)),
+            Body::Output(_) | Body::Note(_) => return,
+            Body::NsEnd(NsEnd { ns, ms: Some(ms) }) => {
+                *suite.namespace(start, ns).ms.get_or_insert(0.0) += *ms
+            }
+            Body::TestEnd(end) => {
+                if end.attempt == 0 {
+                    suite.count(start, Some(&end.ns), 1);
+                }
+                if end.attempt == 0 && !end.outcome.is_failure() && !end.flaky {
+                    let var = std::mem::take(&mut end.var);
+                    suite.namespace(start, &end.ns).mark(var, end);
+                }
+                // The fold keeps each failure, and here needs only its outcome.
+                (end.assertions, end.output, end.history) = Default::default();
+            }
+            Body::Counts(Counts { ns, passed, failed, skipped, flaky }) => {
+                suite.count(start, ns.as_deref(), passed.saturating_add(*failed).saturating_add(*skipped));
+                if *failed > 0 || (*flaky > 0 && self.run.start.flaky_fails) {
+                    suite.unnamed_failures.push(scope(ns, None));
+                }
+            }
+            Body::SuiteError(error) => {
+                suite.errors.push((scope(&error.ns, error.var.as_deref()), error.problem));
+                error.ns.iter().for_each(|ns| _ = suite.namespace(start, ns));
+                error.causes = Vec::new();
+            }
+            Body::Covered(Covered { ns, var }) => _ = suite.covered.insert(scope(ns, var.as_deref())),
+            Body::Inputs(Inputs { ns, digest }) => _ = suite.inputs.insert(scope(ns, None), digest.clone()),
+            _ => {}
+        }
+        self.run.apply(Event { source: position as u32, ..event });
+    }
+
+    /// Call when the stream has ended. One that was cut vouches for nothing but the results in it.
+    pub fn finish(&mut self, is_whole: bool) {
+        for TestResult { source, end, .. } in std::mem::take(&mut self.run.tests) {
+            let (start, suite) = &self.sources[source as usize];
+            self.suites[*suite].namespace(start, &end.ns).mark(end.var.clone(), &end);
+        }
+        // An error of no suite, such as a stage that died, may have hidden any suite's failures.
+        let is_sound = is_whole && self.suites[0].errors.is_empty();
+        for suite in self.suites.values_mut() {
+            let was_cut_short =
+                suite.errors.iter().any(|(scope, _)| scope.ns.is_none() || scope.var.is_some());
+            if was_cut_short || !is_whole {
+                suite.covered.clear();
+            }
+            if !is_sound {
+                suite.inputs.clear();
+            }
+        }
+    }
+
+    fn position(&self, source: u32) -> usize {
+        self.numbers.get(&source).copied().unwrap_or(0)
+    }
+
+    fn start(&mut self, source: u32, start: SourceStart) {
+        let suite = self.suites.entry(start.suite.clone().unwrap_or_default());
+        self.numbers.insert(source, self.sources.len());
+        self.sources.push((start, suite.index()));
+        suite.or_default();
+    }
+}
+
+impl Suite {
+    /// Each test's namespace, var and mark.
+    pub fn marks(&self) -> impl Iterator<Item = (&str, &str, Mark)> {
+        self.namespaces.iter().flat_map(|(ns, namespace)| {
+            namespace.results.iter().map(move |(var, (mark, _))| (ns.as_str(), var.as_str(), *mark))
+        })
+    }
+
+    fn namespace(&mut self, source: &SourceStart, name: &str) -> &mut Namespace {
+        let local = source.local(name);
+        let at = self.namespaces.get_index_of(local).unwrap_or_else(|| {
+            self.namespaces
+                .insert_full(local.into(), Namespace { name: name.into(), ..Namespace::default() })
+                .0
+        });
+        &mut self.namespaces[at]
+    }
+
+    fn count(&mut self, source: &SourceStart, ns: Option<&str>, tests: u32) {
+        self.tests = self.tests.saturating_add(tests);
+        if let Some(namespace) = ns.map(|ns| self.namespace(source, ns)) {
+            namespace.tests = namespace.tests.saturating_add(tests);
+        }
+    }
+}
+
+impl Namespace {
+    fn mark(&mut self, var: String, end: &TestEnd) {
+        let (mark, ms) = self.results.entry(var).or_insert((Mark::Skipped, None));
+        *mark = Mark::of(end).max(*mark);
+        *ms = end.ms.map(|own| own + ms.unwrap_or(0.0)).or(*ms);
+    }
+}
