@@ -1,7 +1,24 @@
 //! Streaming decoders of other test tools' output.
+//!
+//! Text is cut into clean lines (`lines`), each line is offered to the formats (`log`), and the
+//! one that claims it reports to a `sink`. A format is one module and one row of `FORMATS`.
 
-use anyhow::Result;
+pub mod failure;
+mod go;
+mod junit;
+mod ledger;
+mod lines;
+mod log;
+mod rust;
+mod scan;
+mod sink;
+mod text;
+
+use anyhow::{Result, bail};
+use log::{Format, Log};
 use protocol::Body;
+use sink::Detail;
+pub use text::read_text;
 
 /// Turns the text of one log into events.
 ///
@@ -15,14 +32,54 @@ pub trait Decoder: Send {
     fn finish(&mut self, out: &mut Vec<Body>);
 }
 
-/// The decoder of the format with this name. `auto` recognises the format from the text.
-pub fn decoder(name: &str) -> Result<Box<dyn Decoder>> {
-    anyhow::bail!("unknown format {name:?}")
+const AUTO: &str = "auto";
+
+/// A format's name, its aliases, and its reader.
+type Row = (&'static str, &'static [&'static str], fn() -> Box<dyn Format>);
+
+const FORMATS: &[Row] = &[
+    ("go-json", &["go", "test2json"], new::<go::Json>),
+    ("go-text", &["go", "go-json"], new::<go::Text>),
+    ("junit", &["xml", "junit-xml", "surefire"], new::<junit::Junit>),
+    ("libtest", &["cargo", "rust", "nextest"], new::<rust::Libtest>),
+];
+
+fn new<F: Format + Default + 'static>() -> Box<dyn Format> {
+    Box::<F>::default()
 }
 
-/// Reads a log as text, whatever its encoding, and passes it on piece by piece.
-pub fn read_text(mut log: impl std::io::Read, mut take: impl FnMut(&str) -> Result<()>) -> Result<()> {
-    let mut bytes = Vec::new();
-    log.read_to_end(&mut bytes)?;
-    take(&String::from_utf8_lossy(&bytes))
+/// The names that [`decoder`] takes, apart from aliases.
+pub fn names() -> Vec<&'static str> {
+    [AUTO].into_iter().chain(FORMATS.iter().map(|(name, ..)| *name)).collect()
+}
+
+/// The decoder of the format with this name. `auto` recognises the format from the text.
+pub fn decoder(name: &str) -> Result<Box<dyn Decoder>> {
+    build(name, Detail::Tests)
+}
+
+/// A decoder for a tool that is still running: it also emits `test-start`, and holds back as
+/// few results as it can.
+pub fn live_decoder(name: &str) -> Result<Box<dyn Decoder>> {
+    build(name, Detail::Live)
+}
+
+/// A decoder for when only the verdict is wanted: plain passes and skips come as `counts`.
+pub fn counting_decoder(name: &str) -> Result<Box<dyn Decoder>> {
+    build(name, Detail::Counts)
+}
+
+fn build(name: &str, detail: Detail) -> Result<Box<dyn Decoder>> {
+    let wanted = name.to_ascii_lowercase();
+    let is_wanted =
+        |(name, aliases, _): &&Row| wanted == AUTO || wanted == *name || aliases.contains(&&*wanted);
+    let formats: Vec<_> = FORMATS.iter().filter(is_wanted).map(|(.., new)| new()).collect();
+    if formats.is_empty() {
+        bail!("unknown format {name:?}; the formats are {}", names().join(", "));
+    }
+    let unrecognised = match wanted.as_str() {
+        AUTO => "the output holds no test results in a recognised format".into(),
+        _ => format!("the output was not recognised as {wanted}"),
+    };
+    Ok(Box::new(Log::new(formats, detail, unrecognised)))
 }

@@ -1,0 +1,66 @@
+//! The expected and actual values in a failure's message.
+
+use crate::scan::between;
+
+/// Expected, then actual.
+type Values = (String, String);
+
+// Where a comparison has only sides, custom puts the actual value on the left.
+const EXPECTED: &[&str] = &["expected", "expected value", "want", "wanted", "right"];
+const ACTUAL: &[&str] = &["actual", "received", "received value", "got", "left", "but was"];
+
+/// The message without the lines that only show values, and the values.
+pub fn split(lines: &[&str]) -> (String, Option<Values>) {
+    if let Some((at, values)) = diffed(lines) {
+        return (lines[..at].join("\n"), Some(values));
+    }
+    let find = |labels| lines.iter().enumerate().find_map(|(at, line)| Some((at, labelled(line, labels)?)));
+    match (find(EXPECTED), find(ACTUAL)) {
+        (Some((one, expected)), Some((other, actual))) => {
+            let rest = lines.iter().enumerate().filter(|(at, _)| *at != one && *at != other);
+            let message = rest.map(|(_, line)| *line).collect::<Vec<_>>().join("\n");
+            (message, Some((expected.into(), actual.into())))
+        }
+        _ => {
+            let values = lines.first().and_then(|line| worded(line));
+            (lines.join("\n"), values.map(|(expected, actual)| (expected.into(), actual.into())))
+        }
+    }
+}
+
+fn labelled<'a>(line: &'a str, labels: &[&str]) -> Option<&'a str> {
+    let (label, value) = line.split_once(": ")?;
+    let label = label.trim();
+    labels.iter().any(|known| known.eq_ignore_ascii_case(label)).then_some(value.trim())
+}
+
+/// Both sides of a diff as Jest and Vitest print it, and the line where it starts.
+fn diffed(lines: &[&str]) -> Option<(usize, Values)> {
+    let is_header = |pair: &[&str]| pair[0].starts_with("- Expected") && pair[1].starts_with("+ Received");
+    let at = lines.windows(2).position(is_header)?;
+    let side = |other_mark: char| {
+        let kept = lines[at + 2..].iter().filter(|line| !line.starts_with([other_mark, '@']));
+        kept.map(|line| line.get(2..).unwrap_or_default()).collect::<Vec<_>>().join("\n").trim().to_owned()
+    };
+    Some((at, (side('+'), side('-'))))
+}
+
+/// Values within a sentence, in the customary words of JUnit, TestNG, pytest and Go.
+fn worded(line: &str) -> Option<(&str, &str)> {
+    let junit = || {
+        let (before, after) = line.split_once("> but was:")?;
+        let expected = before.split_once("expected:")?.1.trim_start().strip_prefix('<')?;
+        Some((expected, after.trim().strip_prefix('<')?.strip_suffix('>')?))
+    };
+    let testng =
+        || Some((between(line, "expected [", "] but")?, line.split_once("found [")?.1.strip_suffix(']')?));
+    let pytest = || {
+        let (actual, expected) = line.split_once("assert ")?.1.split_once(" == ")?;
+        (!expected.contains(" == ")).then_some((expected, actual))
+    };
+    let go = || {
+        let (before, expected) = line.rsplit_once(", want ").or_else(|| line.rsplit_once("; want "))?;
+        Some((expected, before.split_once("got ").or_else(|| before.split_once(" = "))?.1))
+    };
+    junit().or_else(testng).or_else(pytest).or_else(go)
+}

@@ -1,0 +1,183 @@
+//! `go test -json`: one event a line, with the packages interleaved.
+
+use super::output::build_error;
+use super::package::Package;
+use super::reruns::Reruns;
+use super::text::Builds;
+use crate::log::{Claim, Format};
+use crate::scan::Block;
+use crate::sink::{Detail, Sink};
+use indexmap::IndexMap;
+use protocol::{Outcome, clip};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use std::borrow::Cow;
+
+#[derive(Default)]
+pub struct Json {
+    running: IndexMap<String, Package>,
+    /// The compiler's output, by import path.
+    builds: IndexMap<String, Block>,
+    /// Before Go 1.24, build errors are plain text among the events.
+    plain_builds: Builds,
+    reruns: Reruns,
+    /// The last line starts like an event and is not one.
+    torn: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+struct Event<'a> {
+    action: &'a str,
+    #[serde(borrow, default)]
+    package: Cow<'a, str>,
+    #[serde(borrow, default)]
+    test: Cow<'a, str>,
+    /// Left escaped, as most of it is never read.
+    output: Option<&'a RawValue>,
+    elapsed: Option<f64>,
+    import_path: Option<String>,
+    failed_build: Option<String>,
+}
+
+impl Event<'_> {
+    fn text(&self) -> String {
+        let text: String =
+            self.output.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
+        if text.contains('\x1b') { clip::plain(&text).into() } else { text }
+    }
+
+    /// Whether the output only repeats a `run`, `pass` or like event of its test.
+    fn is_framing(&self) -> bool {
+        let text = self.output.map_or("", |raw| raw.get().trim_start_matches(['"', ' ']));
+        let word = text.strip_prefix("=== ").or_else(|| text.strip_prefix("--- ")).unwrap_or_default();
+        ["RUN", "PASS:", "FAIL:", "SKIP:", "PAUSE", "CONT", "NAME"]
+            .iter()
+            .any(|known| word.starts_with(known))
+    }
+}
+
+impl Format for Json {
+    fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
+        let is_object = line.starts_with('{');
+        match is_object.then(|| serde_json::from_str::<Event>(line).ok()).flatten() {
+            Some(event) => self.event(&event, out),
+            None if line.starts_with("{\"Time\":")
+                && line.contains("\"Action\":")
+                && !line.ends_with('}') =>
+            {
+                self.torn = true;
+            }
+            None if self.running.is_empty() => return Claim::No,
+            None => _ = self.plain_builds.line(line, out),
+        }
+        if self.running.is_empty() { Claim::Line } else { Claim::Run }
+    }
+
+    fn finish(&mut self, out: &mut Sink) {
+        if self.torn || !self.running.is_empty() {
+            out.cut("go test", "the result of every package");
+        }
+        while let Some((name, _)) = self.running.first() {
+            self.close(&name.clone(), true, out);
+        }
+        for (path, mut output) in self.builds.drain(..).filter(|(path, _)| path.ends_with(FAILED)) {
+            out.push(build_error(package_of(&path), &output.take()));
+        }
+    }
+}
+
+/// Marks the key of a build that failed, until a package reports it.
+const FAILED: &str = " failed";
+
+impl Json {
+    fn event(&mut self, event: &Event, out: &mut Sink) {
+        let (name, test) = (&*event.package, &*event.test);
+        let outcome = match event.action {
+            "pass" | "bench" => Outcome::Passed,
+            "fail" => Outcome::Failed,
+            "skip" => Outcome::Skipped,
+            "output" if event.is_framing() => return,
+            "output" => return self.output(event),
+            "build-output" | "build-fail" => return self.build(event),
+            "start" => {
+                // An earlier run of it was cut.
+                self.close(name, false, out);
+                self.package(name);
+                return;
+            }
+            "run" => {
+                self.package(name).start(test);
+                self.report(name, out);
+                return out.start(name, test, false);
+            }
+            "pause" | "cont" => {
+                self.package(name).pause(test, event.action == "pause");
+                return out.start(name, test, event.action == "pause");
+            }
+            _ => return,
+        };
+        if !test.is_empty() {
+            self.package(name).end(test, outcome, event.elapsed.map(|seconds| seconds * 1000.0), out);
+            self.report(name, out);
+        } else if let Some(path) = &event.failed_build {
+            self.running.swap_remove(name);
+            let output = self.builds.swap_remove(&format!("{path}{FAILED}"));
+            out.push(build_error(name, &output.unwrap_or_default().take()));
+        } else {
+            self.package(name);
+            self.close(name, outcome != Outcome::Failed, out);
+        }
+    }
+
+    fn output(&mut self, event: &Event) {
+        let (text, package) = (event.text(), self.package(&event.package));
+        if !package.is_open(&event.test) && matches!(text.trim_end(), "PASS" | "FAIL") {
+            package.concluded = true;
+        } else if !(event.test.is_empty() && text.starts_with("FAIL\t")) {
+            package.output_of(&event.test).push(&text);
+        }
+    }
+
+    fn build(&mut self, event: &Event) {
+        let path = event.import_path.clone().unwrap_or_default();
+        if event.action == "build-output" {
+            self.builds.entry(path).or_default().push(&event.text());
+        } else {
+            let output = self.builds.swap_remove(&path).unwrap_or_default();
+            self.builds.insert(path + FAILED, output);
+        }
+    }
+
+    fn package(&mut self, name: &str) -> &mut Package {
+        let begin = |all: &mut IndexMap<_, _>| all.insert_full(name.into(), self.reruns.begin(name)).0;
+        let at = self.running.get_index_of(name).unwrap_or_else(|| begin(&mut self.running));
+        &mut self.running[at]
+    }
+
+    fn report(&mut self, name: &str, out: &mut Sink) {
+        let Some(package) = self.running.get_mut(name) else { return };
+        if out.detail == Detail::Live {
+            package.report(name, out);
+        } else if package.passed_parents.is_none() {
+            self.reruns.remember(name, &package.results);
+            package.report(name, out);
+        }
+    }
+
+    fn close(&mut self, name: &str, passed: bool, out: &mut Sink) {
+        let Some(mut package) = self.running.swap_remove(name) else { return };
+        package.close(name, passed, out);
+        if out.detail != Detail::Live {
+            self.reruns.mark(name, &mut package);
+            self.reruns.remember(name, &package.results);
+        }
+        package.report(name, out);
+        out.ran();
+    }
+}
+
+/// `example.com/app` from `example.com/app [example.com/app.test]`.
+fn package_of(import_path: &str) -> &str {
+    import_path.split(' ').next().unwrap_or_default()
+}

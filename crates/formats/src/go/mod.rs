@@ -1,0 +1,11 @@
+//! `go test`, with and without `-json`.
+
+mod json;
+mod output;
+mod package;
+mod reruns;
+mod text;
+
+pub use json::Json;
+pub use output::failure;
+pub use text::Text;

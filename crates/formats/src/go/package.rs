@@ -1,0 +1,169 @@
+//! One run of one package's test binary: its tree of tests, of which only the leaves count.
+
+use super::output;
+use crate::failure::suite_error;
+use crate::ledger::add_failure;
+use crate::scan::{Block, filled};
+use crate::sink::Sink;
+use indexmap::IndexMap;
+use protocol::{Assertion, Outcome, Problem, TestEnd};
+
+#[derive(Default)]
+pub struct Package {
+    /// Results not yet reported. They lack their namespace, which a text log gives last.
+    pub results: Vec<TestEnd>,
+    /// Parents that passed, kept only when this run may be a retry.
+    pub passed_parents: Option<Vec<String>>,
+    pub leaves: u32,
+    /// The binary printed its closing `PASS` or `FAIL`.
+    pub concluded: bool,
+    /// What it printed outside any test.
+    pub output: Block,
+    open: IndexMap<String, Open>,
+    any_failed: bool,
+    /// The first panic in a test.
+    panic: Option<Assertion>,
+    /// A subtest that failed without a word: its panic would be printed under its parent.
+    silent: Option<TestEnd>,
+}
+
+#[derive(Default)]
+struct Open {
+    output: Block,
+    paused: bool,
+    is_parent: bool,
+    child_failed: bool,
+}
+
+impl Package {
+    pub fn is_open(&self, test: &str) -> bool {
+        self.open.contains_key(test)
+    }
+
+    pub fn is_running(&self) -> bool {
+        !self.open.is_empty()
+    }
+
+    pub fn start(&mut self, test: &str) {
+        self.results.extend(self.silent.take());
+        self.concluded = false;
+        if let Some(parent) = self.parent(test) {
+            parent.is_parent = true;
+        }
+        self.open.insert(test.into(), Open::default());
+    }
+
+    pub fn pause(&mut self, test: &str, paused: bool) {
+        if let Some(open) = self.open.get_mut(test) {
+            open.paused = paused;
+        }
+    }
+
+    /// Where the output of this test goes.
+    pub fn output_of(&mut self, test: &str) -> &mut Block {
+        self.open.get_mut(test).map_or(&mut self.output, |open| &mut open.output)
+    }
+
+    pub fn end(&mut self, test: &str, outcome: Outcome, ms: Option<f64>, out: &mut Sink) {
+        let mut open = self.open.swap_remove(test).unwrap_or_default();
+        if outcome.is_failure() {
+            return self.fail(test, open, ms);
+        }
+        self.results.extend(self.silent.take());
+        if open.is_parent {
+            return self.passed_parents.iter_mut().for_each(|parents| parents.push(test.into()));
+        }
+        self.leaves += 1;
+        if !out.names(outcome) && self.passed_parents.is_none() {
+            return out.count(outcome, 1);
+        }
+        let text = open.output.take();
+        let reason = if outcome == Outcome::Skipped { output::skip_reason(&text) } else { None };
+        self.results.push(TestEnd { ms, reason, output: printed(text), ..TestEnd::new("", test, outcome) });
+    }
+
+    /// Ends the run of the package, which `go test` says has `passed` or not.
+    pub fn close(&mut self, name: &str, passed: bool, out: &mut Sink) {
+        self.results.extend(self.silent.take());
+        self.open.sort_unstable_keys();
+        // A benchmark that passes is given no result.
+        while let Some(test) = self.open.last().filter(|_| self.concluded).map(|(test, _)| test.clone())
+            && (passed || test.starts_with("Benchmark"))
+        {
+            self.end(&test, Outcome::Passed, None, out);
+        }
+        let finished = !self.is_running() && if passed { true } else { self.concluded && self.any_failed };
+        self.abandon_open_tests();
+        if finished {
+            return;
+        }
+        let text = self.output.take();
+        let last_words = || Assertion { message: filled(&text), ..Assertion::default() };
+        let cause = self.panic.take().or_else(|| output::panic(&text)).unwrap_or_else(last_words);
+        let timed_out = cause.error.as_ref().is_some_and(|error| error.contains("test timed out"));
+        let what = match self.concluded && !self.any_failed {
+            true => format!("{name} failed outside its tests"),
+            false => format!("the tests of {name} did not run to their end"),
+        };
+        out.push(suite_error(
+            if timed_out { Problem::Timeout } else { Problem::Other },
+            Some(name),
+            &what,
+            cause,
+        ));
+    }
+
+    pub fn report(&mut self, name: &str, out: &mut Sink) {
+        self.results.drain(..).for_each(|test| out.end(TestEnd { ns: name.into(), ..test }));
+    }
+
+    fn fail(&mut self, test: &str, mut open: Open, ms: Option<f64>) {
+        self.any_failed = true;
+        let is_subtest = self.parent(test).map(|parent| parent.child_failed = true).is_some();
+        let text = open.output.take();
+        let failure = output::failure(&text);
+        if failure.fault && self.panic.is_none() {
+            self.panic = Some(failure.clone());
+        }
+        if open.child_failed && !failure.fault {
+            return self.results.extend(self.silent.take_if(|_| !is_subtest));
+        }
+        let mut result = self.silent.take_if(|_| open.child_failed).unwrap_or_else(|| {
+            self.leaves += 1;
+            TestEnd { ms, ..TestEnd::new("", test, Outcome::Failed) }
+        });
+        self.results.extend(self.silent.take());
+        if is_subtest && text.is_empty() {
+            self.silent = Some(result);
+        } else {
+            add_failure(&mut result, failure);
+            self.results.push(TestEnd { output: printed(text), ..result });
+        }
+    }
+
+    fn abandon_open_tests(&mut self) {
+        for (test, mut open) in std::mem::take(&mut self.open) {
+            let text = open.output.take();
+            let panic = output::panic(&text);
+            self.panic = self.panic.take().or_else(|| panic.clone());
+            let mut result = TestEnd { output: printed(text), ..TestEnd::new("", test, Outcome::NotRun) };
+            if !open.paused {
+                add_failure(
+                    &mut result,
+                    panic.unwrap_or_else(|| Assertion::fault("the test did not finish")),
+                );
+            }
+            self.results.extend((!open.is_parent).then_some(result));
+        }
+    }
+
+    /// A subtest's own name may hold slashes.
+    fn parent(&mut self, test: &str) -> Option<&mut Open> {
+        let at = test.rmatch_indices('/').find_map(|(slash, _)| self.open.get_index_of(&test[..slash]))?;
+        Some(&mut self.open[at])
+    }
+}
+
+fn printed(text: String) -> Option<String> {
+    (!text.is_empty()).then_some(text)
+}

@@ -1,0 +1,134 @@
+//! The tree of suites in one JUnit document.
+
+use super::case::{Case, Fault};
+use super::xml::{Node, attribute};
+use crate::scan::number;
+use crate::sink::Sink;
+use anyhow::{Result, ensure};
+use protocol::{Outcome, Problem};
+use quick_xml::events::BytesStart;
+
+const DEEPEST: usize = 256;
+
+#[derive(Default)]
+pub struct Report {
+    open: Vec<Element>,
+    suites: Vec<Suite>,
+    case: Case,
+    /// The failure or error that is being read.
+    fault: Option<Fault>,
+    cases: u64,
+    failures: u32,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Element {
+    Suite,
+    Case,
+    Fault,
+    Output,
+    Other,
+}
+
+struct Suite {
+    name: String,
+    /// How many cases came before it.
+    first_case: u64,
+    claims_failure: bool,
+}
+
+impl Report {
+    pub fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    pub fn take(&mut self, node: Node, out: &mut Sink) -> Result<()> {
+        match (node, self.open.last()) {
+            (Node::Open(tag), _) => {
+                ensure!(self.depth() < DEEPEST, "its elements are nested more than {DEEPEST} deep");
+                let element = self.open(tag)?;
+                self.open.push(element);
+            }
+            (Node::Close, _) => self.close(out),
+            (Node::Text(text), Some(Element::Output)) => self.case.output.push(text),
+            (Node::Text(text), _) => self.fault.iter_mut().for_each(|fault| fault.text.push(text)),
+            (Node::Comment(text), Some(Element::Suite)) => self.node_summary(text, out),
+            (Node::Comment(_), _) => {}
+        }
+        Ok(())
+    }
+
+    fn open(&mut self, tag: &BytesStart) -> Result<Element> {
+        let parent = self.open.last().copied();
+        Ok(match (tag.name().0, parent) {
+            ("testcase", _) => {
+                // Text that was not escaped, or a report that was cut and followed by another.
+                ensure!(!self.open.contains(&Element::Case), "a test case is not closed");
+                self.case.open(tag);
+                Element::Case
+            }
+            ("testsuite" | "testsuites", _) => {
+                let is_positive = |name| {
+                    attribute(tag, name).is_some_and(|count| count.parse() != Ok(0) && !count.is_empty())
+                };
+                let claims_failure = is_positive("errors") || is_positive("failures");
+                let name = attribute(tag, "name").filter(|name| name != "verdikt").unwrap_or_default();
+                self.suites.push(Suite { name, first_case: self.cases, claims_failure });
+                Element::Suite
+            }
+            ("failure" | "error", Some(Element::Case | Element::Suite)) => {
+                self.fault = Some(Fault::open(tag));
+                Element::Fault
+            }
+            ("system-out" | "system-err", Some(Element::Case)) => Element::Output,
+            (_, Some(Element::Case)) => {
+                self.case.mark(tag);
+                Element::Other
+            }
+            _ => Element::Other,
+        })
+    }
+
+    fn close(&mut self, out: &mut Sink) {
+        let suite = self.suites.last().map_or("", |suite| &suite.name);
+        match (self.open.pop(), self.open.last()) {
+            (Some(Element::Case), _) => {
+                self.cases += 1;
+                self.failures += u32::from(self.case.close(suite, out));
+            }
+            (Some(Element::Fault), Some(Element::Case)) => self.case.faults.extend(self.fault.take()),
+            (Some(Element::Fault), _) => {
+                self.cases += 1;
+                self.fault
+                    .take()
+                    .into_iter()
+                    .for_each(|fault| out.push(fault.suite_error(Problem::Other, suite)));
+            }
+            (Some(Element::Suite), _) => {
+                if self
+                    .suites
+                    .pop()
+                    .is_some_and(|suite| suite.claims_failure && suite.first_case == self.cases)
+                {
+                    self.cases += 1;
+                    out.error(
+                        Problem::Other,
+                        "a suite in the JUnit XML reports failures and holds no test case",
+                    );
+                }
+                self.failures *= u32::from(!self.suites.is_empty());
+                out.ran();
+            }
+            _ => {}
+        }
+    }
+
+    /// Node writes a parent that fails on its own as a plain suite, and only `<!-- fail 3 -->` tells.
+    fn node_summary(&mut self, comment: &str, out: &mut Sink) {
+        if let Some((failed, " ")) = comment.strip_prefix(" fail ").and_then(number)
+            && self.failures == 0
+        {
+            out.count(Outcome::Failed, failed);
+        }
+    }
+}

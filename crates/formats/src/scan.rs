@@ -1,0 +1,55 @@
+//! Small steps of reading a line.
+
+use protocol::clip::Capture;
+
+/// The number that the text starts with, and what follows it.
+pub fn number(text: &str) -> Option<(u32, &str)> {
+    let (digits, rest) = text.split_at(text.bytes().take_while(u8::is_ascii_digit).count());
+    Some((digits.parse().ok()?, rest))
+}
+
+/// What lies between the first `open` and the next `close`.
+pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
+    Some(text.split_once(open)?.1.split_once(close)?.0)
+}
+
+pub fn indent(line: &str) -> usize {
+    line.bytes().take_while(|&byte| byte == b' ').count()
+}
+
+/// The sum of the counts with these labels in a summary such as `3 passed, 1 failed`.
+pub fn counted(summary: &str, labels: &[&str]) -> u32 {
+    let words = summary.split([' ', ',', ';', '(', ')']).map(|word| word.trim_end_matches('.'));
+    let pairs = words.clone().zip(words.skip(1)).filter(|(_, label)| labels.contains(label));
+    pairs.filter_map(|(count, _)| count.parse().ok()).fold(0, u32::saturating_add)
+}
+
+/// Milliseconds, from a number of seconds.
+pub fn millis(seconds: &str) -> Option<f64> {
+    seconds.trim().parse::<f64>().ok().filter(|seconds| seconds.is_finite()).map(|seconds| seconds * 1000.0)
+}
+
+/// The trimmed text, unless that is nothing.
+pub fn filled(text: &str) -> Option<String> {
+    Some(text.trim()).filter(|text| !text.is_empty()).map(String::from)
+}
+
+/// Lines gathered within the bounds of one test's output.
+#[derive(Default)]
+pub struct Block(Capture);
+
+impl Block {
+    pub fn line(&mut self, line: &str) {
+        self.0.push(line);
+        self.0.push("\n");
+    }
+
+    pub fn push(&mut self, text: &str) {
+        self.0.push(text);
+    }
+
+    /// Empties the block.
+    pub fn take(&mut self) -> String {
+        std::mem::take(&mut self.0).finish().unwrap_or_default()
+    }
+}
