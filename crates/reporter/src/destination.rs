@@ -5,12 +5,10 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use tempfile::TempPath;
 
-pub type Out = BufWriter<Box<dyn Write>>;
-
 const BUFFER_BYTES: usize = 64 << 10;
 
 pub struct Destination {
-    pub out: Out,
+    pub out: BufWriter<Box<dyn Write>>,
     /// The draft that is being written, and the file that it will replace.
     rename: Option<(TempPath, PathBuf)>,
 }

@@ -1,22 +1,30 @@
 //! The stage that renders a run.
 
 mod destination;
-mod edn;
+mod detail;
+mod entry;
+mod format;
 mod input;
+mod json;
 mod output;
+mod page;
+mod progress;
 mod text;
 mod view;
 
+pub use detail::trace::render_trace;
 pub use text::terminal_line;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use input::Input;
+use crossbeam_channel::RecvTimeoutError;
 use output::Output;
-use protocol::args::Outputs;
+use progress::Progress;
+use protocol::args::{Format, Outputs};
 use protocol::stage::{self, Link};
 use protocol::{Keep, Run};
 use std::process::ExitCode;
+use std::time::Duration;
 use view::View;
 
 const PROGRAM: &str = "verdikt-reporter";
@@ -49,14 +57,26 @@ fn report(Arguments { outputs: wanted, link }: Arguments) -> Result<ExitCode> {
     let mut outputs = Output::all(&wanted);
     let keep = if outputs.iter().any(Output::needs_every_test) { Keep::Everything } else { Keep::Failures };
     let mut run = Run::new(keep);
-    for events in Input::new(reader, link.is_coordinated()) {
+    let mut progress = (wanted.format == Format::Pretty).then(Progress::on_stdout).flatten();
+    let batches = input::read(reader, link.is_coordinated());
+    loop {
+        let wait = if progress.is_some() { progress::TICK } else { Duration::MAX };
+        let events = match batches.recv_timeout(wait) {
+            Err(RecvTimeoutError::Disconnected) => break,
+            received => received.unwrap_or_default(),
+        };
         outputs.iter_mut().for_each(|output| output.follow(&events));
-        events.into_iter().for_each(|event| run.apply(event));
+        for event in events {
+            progress.iter_mut().for_each(|progress| progress.follow(&event));
+            run.apply(event);
+        }
+        progress.iter_mut().for_each(|progress| progress.draw(&run));
     }
+    progress.into_iter().for_each(Progress::erase);
     run.finish();
 
     let cwd = std::env::current_dir().unwrap_or_default();
-    let view = View { run: &run, cwd: &cwd, limit: wanted.limit };
+    let view = View::new(&run, &cwd, wanted.limit);
     let mut code = run.exit_code();
     for error in outputs.into_iter().filter_map(|output| output.finish(&view).err()) {
         eprintln!("{PROGRAM}: {error:#}");

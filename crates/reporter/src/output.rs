@@ -1,12 +1,12 @@
 //! One format on its way to one destination.
 
-use crate::destination::{Destination, Out};
-use crate::edn;
+use crate::destination::Destination;
+use crate::page::Paint;
 use crate::view::View;
+use crate::{format, json};
 use anyhow::{Context, Result};
 use protocol::args::{Format, Outputs};
-use protocol::report::Report;
-use protocol::{Event, stage};
+use protocol::{Body, Event, Keep, stage};
 use std::io::{self, Write};
 use std::path::PathBuf;
 
@@ -29,15 +29,17 @@ impl Output {
     }
 
     pub fn needs_every_test(&self) -> bool {
-        use Format::*;
-        matches!(self.format, Report | Junit | Tap | Ctrf | Html)
+        format::needs(self.format) == Keep::Everything
     }
 
     /// Passes events on as they arrive, if that is the format.
     pub fn follow(&mut self, events: &[Event]) {
         if self.format == Format::Events {
             let written = self.open().and_then(|mut destination| {
-                events.iter().try_for_each(|event| event.write_json_line(&mut destination.out))?;
+                events.iter().try_for_each(|event| match event.body {
+                    Body::Unknown(_) => event.write_json_line(&mut destination.out),
+                    _ => json::write_line(event, &mut destination.out),
+                })?;
                 destination.out.flush().map(|()| destination)
             });
             self.opened = Some(written);
@@ -57,13 +59,8 @@ impl Output {
 
     fn write(&mut self, view: &View) -> Result<()> {
         let mut destination = self.open()?;
-        let out = &mut destination.out;
-        match self.format {
-            Format::Events => {}
-            Format::Report => json_line(&Report::of(view.run, view.cwd), out)?,
-            Format::Edn => edn::write(&view.verdict(), out)?,
-            _ => json_line(&view.verdict(), out)?,
-        }
+        let paint = if self.path.is_none() { Paint::for_stdout() } else { Paint::Plain };
+        format::write(self.format, view, paint, &mut destination.out)?;
         Ok(destination.commit()?)
     }
 
@@ -71,9 +68,4 @@ impl Output {
         let fresh = || self.path.as_deref().map_or_else(|| Ok(Destination::stdout()), Destination::file);
         self.opened.take().unwrap_or_else(fresh)
     }
-}
-
-fn json_line(value: &impl serde::Serialize, out: &mut Out) -> io::Result<()> {
-    serde_json::to_writer(&mut *out, value)?;
-    writeln!(out)
 }

@@ -1,28 +1,28 @@
-//! Text from tests, made harmless.
+//! Text from tests, made harmless to a terminal, an XML parser and a CI system's log.
 
 use protocol::clip;
 use std::borrow::Cow;
 
 /// The text on one line, with each character that a terminal would obey spelled out.
 pub fn terminal_line(text: &str) -> Cow<'_, str> {
-    spell_out(text, is_control)
+    defuse(spell_out(text, &[]), "\\[")
 }
 
-/// The lines of a text, without colours and with other controls spelled out. Tabs are kept.
-#[allow(dead_code)]
-pub fn visible(text: &str) -> String {
+/// The same for a text that keeps its lines and tabs, and loses its colours.
+pub fn lines(text: &str) -> String {
     let text = clip::plain(text).replace("\r\n", "\n");
-    spell_out(&text, |one| is_control(one) && !matches!(one, '\n' | '\t')).into_owned()
+    defuse(spell_out(&text, &['\n', '\t']), "\\[").into_owned()
 }
 
 /// Also the characters that reorder what follows them, and the two that XML forbids.
-fn is_control(one: char) -> bool {
+pub fn is_control(one: char) -> bool {
     one.is_control()
         || matches!(one, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-fn spell_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&is_unsafe) {
+pub fn spell_out<'a>(text: &'a str, allowed: &[char]) -> Cow<'a, str> {
+    let is_unsafe = |one: char| is_control(one) && !allowed.contains(&one);
+    if !text.contains(is_unsafe) {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len() + 8);
@@ -30,4 +30,38 @@ fn spell_out(text: &str, is_unsafe: impl Fn(char) -> bool) -> Cow<'_, str> {
         if is_unsafe(one) { safe.extend(one.escape_default()) } else { safe.push(one) }
     }
     safe.into()
+}
+
+/// Respells the bracket of `##[`, `##vso[` and `##teamcity[`, which CI systems obey anywhere in a line.
+pub fn defuse<'a>(text: Cow<'a, str>, bracket: &str) -> Cow<'a, str> {
+    if !text.contains("##") {
+        return text;
+    }
+    let mut safe = String::with_capacity(text.len() + 8);
+    for piece in text.split_inclusive('[') {
+        let is_command =
+            |before: &&str| ["##", "##vso", "##teamcity"].iter().any(|end| before.ends_with(end));
+        match piece.strip_suffix('[').filter(is_command) {
+            Some(before) => safe.extend([before, bracket]),
+            None => safe.push_str(piece),
+        }
+    }
+    safe.into()
+}
+
+/// `3 more lines`, or `1 more line`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+pub fn duration(ms: f64) -> String {
+    match ms {
+        ..1.0 => "<1 ms".into(),
+        ..999.5 => format!("{ms:.0} ms"),
+        ..59_950.0 => format!("{:.1} s", ms / 1000.0),
+        _ => {
+            let seconds = (ms / 1000.0).round() as u64;
+            format!("{} min {} s", seconds / 60, seconds % 60)
+        }
+    }
 }

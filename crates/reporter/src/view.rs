@@ -1,17 +1,151 @@
 //! A finished run, as every format reads it.
 
-use protocol::{Run, Verdict};
+use crate::detail::{Differ, Sources};
+use crate::entry::{Entry, Kind};
+use crate::page::{Ink, Page, Paint};
+use crate::text;
+use anyhow::{Result, ensure};
+use protocol::{Run, Status, Totals, Verdict};
 use std::path::Path;
+
+/// The most tests that a log may count without naming them, for a format that lists every test.
+const MOST_UNNAMED: u64 = 10_000_000;
 
 pub struct View<'a> {
     pub run: &'a Run,
     pub cwd: &'a Path,
     /// How many failures to list, or 0 for all.
-    pub limit: usize,
+    limit: usize,
+    pub sources: Sources,
+    pub differ: Differ,
 }
 
-impl View<'_> {
+impl<'a> View<'a> {
+    pub fn new(run: &'a Run, cwd: &'a Path, limit: usize) -> Self {
+        Self { run, cwd, limit, sources: Sources::new(&run.start, cwd), differ: Differ::new() }
+    }
+
     pub fn verdict(&self) -> Verdict {
         Verdict::of(self.run, self.limit, self.cwd)
     }
+
+    pub fn path(&self, file: &str) -> String {
+        self.run.display_path(file, self.cwd)
+    }
+
+    /// A page for a format that lists only failures. `--limit 0` asks for everything.
+    pub fn brief_page(&self, paint: Paint) -> Page {
+        Page::new(paint, self.limit > 0)
+    }
+
+    /// Why the run as a whole is red, if it is. The last of them carries the raw tail.
+    pub fn problems(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        let run = self.run;
+        let tail = move || Some(run.raw_tail()).filter(|tail| !tail.is_empty());
+        let shown = self.shown(run.errors.len());
+        let errors = run.errors.iter().zip(1..).map(move |((source, error), nth)| {
+            Entry::of_error(*source, error, (nth == shown).then(tail).flatten())
+        });
+        let is_empty = run.status() == Status::NoTests && !run.end.nothing_to_do;
+        errors.chain(is_empty.then(|| Entry::no_tests("no tests were found or selected".into(), tail())))
+    }
+
+    /// Every test, and then every problem.
+    pub fn entries(&self) -> Result<impl Iterator<Item = Entry<'a>> + use<'a>> {
+        let run = self.run;
+        let sizes = run.unnamed.iter().flat_map(|counts| [counts.passed, counts.failed, counts.skipped]);
+        let count: u64 = sizes.map(u64::from).sum();
+        ensure!(
+            count <= MOST_UNNAMED,
+            "it would list {count} unnamed tests, and the limit is {MOST_UNNAMED}"
+        );
+        let unnamed = run.unnamed.iter().flat_map(|counts| Entry::of_counts(counts, run.start.flaky_fails));
+        Ok(run.tests.iter().map(Entry::of_test).chain(unnamed).chain(self.problems()))
+    }
+
+    /// The problems, the failures and the flaky tests, in that order.
+    pub fn attention(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+        let flaky = self.run.tests.iter().filter(|test| test.end.flaky && !test.end.outcome.is_failure());
+        self.problems().chain(self.run.failures().chain(flaky).map(Entry::of_test))
+    }
+
+    /// As many of [`Self::attention`] as `--limit` allows, and how many more there are.
+    pub fn listed(&self) -> (Vec<Entry<'a>>, usize) {
+        let mut all = self.attention();
+        (all.by_ref().take(self.shown(usize::MAX)).collect(), all.count())
+    }
+
+    fn shown(&self, count: usize) -> usize {
+        if self.limit == 0 { count } else { count.min(self.limit) }
+    }
+
+    /// Whether a failure is new or known, how many tries it had, and its time.
+    pub fn remarks(&self, entry: &Entry) -> Vec<(Ink, String)> {
+        let has_past = self.run.stored.is_some() || !entry.end.history.is_empty();
+        let age = match entry.streak() {
+            _ if !(has_past && entry.is_failure() && matches!(entry.kind, Kind::Test)) => None,
+            0 => Some((Ink::Warn, "new".into())),
+            1 => Some((Ink::Dim, "known: failed in the last run".into())),
+            streak => Some((Ink::Dim, format!("known: failed in the last {streak} runs"))),
+        };
+        let tries = match (entry.end.flaky, entry.earlier.len() + 1) {
+            (true, 1) => Some("passed on a retry".into()),
+            (true, tries) => Some(format!("passed on try {tries}")),
+            (false, tries) => (tries > 1).then(|| format!("failed all {tries} tries")),
+        };
+        let time = entry.end.ms.filter(|&ms| ms >= 1.0).map(text::duration);
+        age.into_iter().chain([tries, time].into_iter().flatten().map(|text| (Ink::Dim, text))).collect()
+    }
+
+    /// The status in words, and its colour.
+    pub fn badge(&self) -> (&'static str, Ink) {
+        match self.run.status() {
+            Status::Passed => ("PASSED", Ink::Good),
+            Status::Failed => ("FAILED", Ink::Bad),
+            Status::Error => ("ERROR", Ink::Bad),
+            Status::NoTests if self.run.end.nothing_to_do => ("NOTHING TO RUN", Ink::Good),
+            Status::NoTests => ("NO TESTS", Ink::Bad),
+        }
+    }
+
+    /// Each count that is not 0, in words.
+    pub fn tally(&self) -> Vec<(Ink, String)> {
+        let errors = self.run.errors.len();
+        let errors = (errors > 0).then(|| (Ink::Bad, text::counted(errors, "suite error")));
+        let left_out = self.run.left_out.filter(|&count| count > 0);
+        let left_out = left_out.map(|count| (Ink::Dim, format!("{count} left out as unchanged")));
+        errors.into_iter().chain(tally(self.run.totals)).chain(left_out).collect()
+    }
+
+    /// The tally on one line.
+    pub fn summary(&self) -> String {
+        self.tally().into_iter().map(|(_, count)| count).collect::<Vec<_>>().join(", ")
+    }
+
+    /// How the run went, beyond its counts.
+    pub fn facts(&self) -> Vec<String> {
+        let Run { start, end, stored, .. } = self.run;
+        let facts = [
+            end.ms.map(text::duration),
+            self.run.startup().map(|startup| format!("{startup} start")),
+            start.shard.map(|shard| format!("shard {}/{}", shard.index, shard.count)),
+            start.seed.map(|seed| format!("seed {seed}")),
+            stored.map(|number| format!("run {number}")),
+        ];
+        facts.into_iter().flatten().collect()
+    }
+}
+
+pub fn tally(totals: Totals) -> impl Iterator<Item = (Ink, String)> {
+    let counts = [
+        (Ink::Bad, totals.failed, "failed"),
+        (Ink::Good, totals.passed, "passed"),
+        (Ink::Warn, totals.flaky, "flaky"),
+        (Ink::Dim, totals.skipped, "skipped"),
+        (Ink::Warn, totals.not_run, "not run"),
+    ];
+    counts
+        .into_iter()
+        .filter(|&(_, count, _)| count > 0)
+        .map(|(ink, count, word)| (ink, format!("{count} {word}")))
 }

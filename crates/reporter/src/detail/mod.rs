@@ -1,0 +1,108 @@
+//! What a person needs to understand one failure. Every format that has room for it shows the same.
+
+mod diff;
+mod rerun;
+mod source;
+pub mod trace;
+
+pub use diff::Differ;
+pub use source::Sources;
+
+use crate::entry::Entry;
+use crate::page::{Ink, Page, Paint};
+use crate::view::View;
+use protocol::{Assertion, TestEnd};
+
+/// How many failed assertions of one test a brief page shows.
+const BRIEF_ASSERTIONS: usize = 10;
+
+/// Values that fit in this many bytes are compared at a glance, with no list of differences.
+const GLANCE_BYTES: usize = 40;
+
+impl View<'_> {
+    /// The failed assertions, the output, and the command that runs the test again.
+    pub fn explain(&self, entry: &Entry, page: &mut Page) {
+        self.put_failures(entry.failed_try(), page);
+        self.put_sequel(entry, page);
+    }
+
+    /// What follows the failed assertions.
+    pub fn put_sequel(&self, entry: &Entry, page: &mut Page) {
+        page.block("output", Ink::Plain, entry.failed_try().output.as_deref().unwrap_or(""));
+        if let Some(command) = rerun::command(self, entry) {
+            page.row("rerun").put(Ink::Dim, &command).end_line();
+        }
+    }
+
+    /// The failed assertions alone, as plain text, for formats that keep the output elsewhere.
+    pub fn failures_text(&self, test: &TestEnd) -> String {
+        let mut page = Page::new(Paint::Plain, false);
+        self.put_failures(test, &mut page);
+        page.take()
+    }
+
+    fn put_failures(&self, test: &TestEnd, page: &mut Page) {
+        let assertions = test.counted_assertions();
+        let mut failures = assertions.iter().filter(|assertion| assertion.is_failure());
+        for (nth, failure) in failures.by_ref().take(page.room(BRIEF_ASSERTIONS)).enumerate() {
+            match (&failure.file, &test.file) {
+                (Some(file), _) => self.put_place(file, failure.line, page),
+                (None, Some(file)) => self.put_place(file, failure.line.or(test.line), page),
+                (None, None) if nth > 0 => _ = page.heading("and").end_line(),
+                (None, None) => {}
+            }
+            self.put_failure(failure, page);
+        }
+        page.omitted(failures.count(), "more failed assertion");
+    }
+
+    fn put_place(&self, file: &str, line: Option<u32>, page: &mut Page) {
+        page.heading("at").put(Ink::Place, &place(&self.path(file), line)).end_line();
+        if let Some(line) = line {
+            self.sources.put(file, line, page);
+        }
+    }
+
+    fn put_failure(&self, failure: &Assertion, page: &mut Page) {
+        let Assertion { context, message, expected, actual, gen_input, error, causes, .. } = failure;
+        page.block("in", Ink::Plain, context.as_deref().unwrap_or(""));
+        let is_plain_throw = failure.fault && !failure.fixture && error.is_some();
+        let is_repeated = |message: &&str| {
+            let thrown = causes.first().map(|cause| &cause.message);
+            error.iter().chain(thrown).any(|error| error.contains(message))
+        };
+        let message = message.as_deref().filter(|message| !is_plain_throw && !is_repeated(message));
+        page.block("message", Ink::Bold, message.unwrap_or(""));
+        put_value("fails for", Ink::Bad, gen_input.as_deref(), page);
+        match (expected, actual) {
+            (Some(expected), Some(actual)) if gen_input.is_none() => self.differ.put(expected, actual, page),
+            _ => {
+                put_value("expected", Ink::Good, expected.as_deref(), page);
+                put_value("actual", Ink::Plain, actual.as_deref(), page);
+            }
+        }
+        if failure.diffs.len() > 1 || expected.as_ref().is_some_and(|value| value.len() > GLANCE_BYTES) {
+            for (_, (missing, unwanted)) in failure.diffs.iter().take(page.room(BRIEF_ASSERTIONS)) {
+                for (label, ink, part) in [("missing", Ink::Good, missing), ("unwanted", Ink::Bad, unwanted)]
+                {
+                    put_value(label, ink, Some(part.as_str()).filter(|part| part.trim() != "nil"), page);
+                }
+            }
+        }
+        if causes.is_empty() {
+            page.block("error", Ink::Bad, error.as_deref().unwrap_or(""));
+        }
+        trace::put_short(causes, |file| self.path(file), page);
+        if failure.repeats > 0 {
+            page.row("").put(Ink::Dim, &format!("{} times", u64::from(failure.repeats) + 1)).end_line();
+        }
+    }
+}
+
+fn put_value(label: &str, ink: Ink, value: Option<&str>, page: &mut Page) {
+    page.rows(label, ink, &value.unwrap_or("").split_terminator('\n').collect::<Vec<_>>());
+}
+
+fn place(file: &str, line: Option<u32>) -> String {
+    line.map_or_else(|| file.into(), |line| format!("{file}:{line}"))
+}

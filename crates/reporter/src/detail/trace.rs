@@ -1,0 +1,58 @@
+//! An exception and its causes.
+
+use crate::page::{Ink, Page, Paint};
+use protocol::{Cause, Frame};
+
+/// How many frames of one cause a brief page shows: in the project, or else anywhere.
+const PROJECT_FRAMES: usize = 8;
+const OTHER_FRAMES: usize = 5;
+
+/// Every frame, cause by cause, with the project's own picked out if stdout is a terminal.
+pub fn render_trace(causes: &[Cause]) -> String {
+    let mut page = Page::new(Paint::for_stdout(), false);
+    for (nth, cause) in causes.iter().enumerate() {
+        put_heading(nth, cause, &mut page);
+        cause.stacktrace.iter().for_each(|frame| put_frame(frame, str::to_string, &mut page));
+    }
+    page.take()
+}
+
+/// Each cause, with the frame that threw it and the project's frames that are not shown above.
+pub fn put_short(causes: &[Cause], path: impl Fn(&str) -> String, page: &mut Page) {
+    let mut outer: &[Frame] = &[];
+    for (nth, cause) in causes.iter().enumerate().take(page.room(PROJECT_FRAMES)) {
+        put_heading(nth, cause, page);
+        let frames = cause.stacktrace.as_slice();
+        let shared = frames.iter().skip(1).rev().zip(outer.iter().rev()).take_while(|(a, b)| a == b).count();
+        let own = &frames[..frames.len() - shared];
+        let has_project = frames.iter().any(|frame| frame.project);
+        let wanted = own.iter().enumerate().filter(|(at, frame)| *at == 0 || frame.project || !has_project);
+        let mut shown: Vec<&Frame> = wanted.map(|(_, frame)| frame).collect();
+        // Recursion repeats a frame, and so does the JVM's call of a Clojure function.
+        shown.dedup_by(|a, b| a.name == b.name && a.file == b.file);
+        let room = page.room(if has_project { PROJECT_FRAMES } else { OTHER_FRAMES });
+        shown.iter().take(room).for_each(|frame| put_frame(frame, &path, page));
+        page.omitted(shown.len().saturating_sub(room), "more frame");
+        outer = frames;
+    }
+    page.omitted(causes.len().saturating_sub(page.room(PROJECT_FRAMES)), "more cause");
+}
+
+fn put_heading(nth: usize, cause: &Cause, page: &mut Page) {
+    let parts = [cause.class.as_str(), &cause.message].into_iter().filter(|part| !part.is_empty());
+    page.block(if nth == 0 { "error" } else { "caused by" }, Ink::Bad, &parts.collect::<Vec<_>>().join(": "));
+    page.block("data", Ink::Plain, cause.data.as_deref().unwrap_or(""));
+}
+
+fn put_frame(frame: &Frame, path: impl Fn(&str) -> String, page: &mut Page) {
+    let (name_ink, place_ink) = if frame.project { (Ink::Plain, Ink::Place) } else { (Ink::Dim, Ink::Dim) };
+    page.row("");
+    if !frame.name.is_empty() {
+        page.put(Ink::Plain, "  ").put(name_ink, &frame.name);
+    }
+    if let Some(file) = &frame.file {
+        let file = if frame.project { path(file) } else { file.clone() };
+        page.put(Ink::Plain, "  ").put(place_ink, &super::place(&file, frame.line));
+    }
+    page.end_line();
+}

@@ -1,0 +1,83 @@
+//! For a person at a terminal, where what matters most comes last.
+
+use crate::entry::Entry;
+use crate::page::{Ink, Page, Paint};
+use crate::text;
+use crate::view::View;
+use protocol::{Assertion, clip};
+use std::io::{self, Write};
+
+/// On a terminal, this many failures have scrolled away, and are named again above the summary.
+const RECAP_FROM: usize = 4;
+
+pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> {
+    let (mut entries, unlisted) = view.listed();
+    entries.sort_by_key(|entry| (entry.is_failure(), !entry.is_test()));
+    let mut page = view.brief_page(paint);
+    for (nth, entry) in entries.iter().enumerate() {
+        put_badge(entry.badge(), &mut page).put(Ink::Bold, &entry.title());
+        for (ink, remark) in view.remarks(entry) {
+            page.put(Ink::Dim, " · ").put(ink, &remark);
+        }
+        page.end_line();
+        if entries[..nth].last().is_some_and(|above| has_same_fixture_error(above, entry)) {
+            page.row("error").put(Ink::Bad, "the same as above").end_line();
+            view.put_sequel(entry, &mut page);
+        } else {
+            view.explain(entry, &mut page);
+        }
+        out.write_all(page.end_line().take().as_bytes())?;
+    }
+    if paint == Paint::Terminal && entries.len() >= RECAP_FROM {
+        put_recap(&entries, &mut page);
+    }
+    if unlisted > 0 {
+        page.put(Ink::Dim, &format!("… and {unlisted} more; --limit 0 lists all")).end_line().end_line();
+    }
+    put_summary(view, &mut page);
+    out.write_all(page.take().as_bytes())
+}
+
+fn has_same_fixture_error(above: &Entry, entry: &Entry) -> bool {
+    let is_fixture_error = |one: &Assertion| one.fixture;
+    entry.end.failures().next().is_some_and(is_fixture_error) && entry.end.failures().eq(above.end.failures())
+}
+
+fn put_badge<'a>((word, ink): (&str, Ink), page: &'a mut Page) -> &'a mut Page {
+    match page.paint {
+        Paint::Plain => page.put(ink, word),
+        _ => page.put(ink.marked(), &format!(" {word} ")),
+    }
+    .put(Ink::Plain, " ")
+}
+
+fn put_recap(entries: &[Entry], page: &mut Page) {
+    let columns = usize::from(console::Term::stdout().size().1);
+    for entry in entries {
+        let ((word, ink), title) = (entry.badge(), entry.title());
+        page.put(ink, &format!("{word:>6} ")).put(Ink::Plain, &title);
+        let room = columns.saturating_sub(console::measure_text_width(&title) + 10);
+        if room >= 10 {
+            let message = clip::plain(&entry.failure().message).into_owned();
+            page.put(Ink::Plain, "  ")
+                .put(Ink::Dim, &console::truncate_str(&text::terminal_line(&message), room, "…"));
+        }
+        page.end_line();
+    }
+    page.end_line();
+}
+
+fn put_summary(view: &View, page: &mut Page) {
+    for note in &view.run.notes {
+        page.block("note", Ink::Plain, note);
+    }
+    let tally = view.tally();
+    put_badge(view.badge(), page);
+    for (nth, (ink, count)) in tally.iter().enumerate() {
+        page.put(Ink::Plain, if nth > 0 { ", " } else { "" }).put(*ink, count);
+    }
+    for (nth, fact) in view.facts().iter().enumerate() {
+        page.put(Ink::Dim, if nth > 0 || !tally.is_empty() { " · " } else { "" }).put(Ink::Dim, fact);
+    }
+    page.end_line();
+}
