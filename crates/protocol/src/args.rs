@@ -1,7 +1,7 @@
 //! Flags that the coordinator shares with the stage that they concern.
 
 use crate::var_query::VarQuery;
-use crate::{Changed, DEFAULT_LIMIT, PathSelector, Query, Shard, project};
+use crate::{Changed, DEFAULT_LIMIT, PathSelector, Query, Shard, Timing, project};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use std::path::{Path, PathBuf};
@@ -42,6 +42,9 @@ pub struct Selection {
     /// Part I of N, counted from 1; `auto` asks the CI system
     #[arg(long, value_name = "I/N", value_parser = Shard::parse)]
     pub shard: Option<Shard>,
+    /// Balance the shards by these times: an events file, or `verdikt history --format timings`
+    #[arg(long, value_name = "FILE", requires = "shard")]
+    pub timings: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -81,6 +84,9 @@ pub struct Running {
     /// Hand this argument to the framework
     #[arg(long = "arg", value_name = "ARG", allow_hyphen_values = true)]
     pub args: Vec<String>,
+    /// Keep this run's failures apart from those of other sessions
+    #[arg(long, value_name = "NAME")]
+    pub session: Option<String>,
 }
 
 fn seconds(text: &str) -> Result<f64> {
@@ -121,6 +127,8 @@ impl Query {
             seed: running.seed,
             lua: running.lua,
             args: running.args,
+            session: running.session,
+            timings: selection.timings.as_deref().map(Timing::read_all).transpose()?.unwrap_or_default(),
             ..here
         };
         if let Some(json) = &selection.query {

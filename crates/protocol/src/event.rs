@@ -78,17 +78,6 @@ words! {
         Stderr,
     }
 
-    /// How a source ended, beyond its exit status.
-    pub enum Ending {
-        /// Nothing is known against it; the parser compares its exit status with its results.
-        #[default]
-        Finished,
-        /// It ended before its probe said that it was done.
-        Cut,
-        /// Other events already account for the way it ended.
-        Explained,
-    }
-
     /// The kinds of suite error that a client may want to tell apart.
     pub enum Problem {
         /// A selected namespace does not exist.
@@ -127,6 +116,8 @@ records! {
         pub ms: Option<f64>,
         /// Set by a retest, `--changed` or a shard that is known to have nothing to do.
         pub nothing_to_do: bool,
+        /// In a shard that ran to its end, a digest of all that there was to split.
+        pub split: Option<String>,
     }
 
     /// A process or a log begins. Events of several sources may interleave.
@@ -147,14 +138,13 @@ records! {
     pub struct SourceEnd {
         pub code: Option<i32>,
         pub signal: Option<i32>,
-        pub ending: Ending,
+        /// Other events account for how it ended. If not, the parser compares this with its results.
+        pub explained: bool,
     }
 
     /// Tests that will run. Each must get a `test-end`.
     pub struct Plan {
         pub tests: Vec<Test>,
-        /// This source has yet to plan some of its namespaces.
-        pub more: bool,
     }
 
     pub struct NsStart {

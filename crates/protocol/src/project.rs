@@ -54,3 +54,59 @@ pub fn relative(path: &Path, base: &Path) -> String {
         other => other.into(),
     }
 }
+
+/// Folders that tools write to as they run, whether or not an ignore file says so.
+const GENERATED: &[&str] = &[
+    ".cpcache",
+    ".git",
+    ".mypy_cache",
+    ".nbb",
+    ".pytest_cache",
+    ".ruff_cache",
+    ".shadow-cljs",
+    ".venv",
+    ".verdikt",
+    "__pycache__",
+    "node_modules",
+];
+
+/// Whether the path is, or is in, something that a test run writes and a person does not edit.
+pub fn is_generated(path: &Path) -> bool {
+    path.ancestors().any(is_generated_folder)
+}
+
+fn is_generated_folder(path: &Path) -> bool {
+    let builds_here = || {
+        ["Cargo.toml", "pom.xml", "project.clj", "deps.edn"]
+            .iter()
+            .any(|name| path.with_file_name(name).exists())
+    };
+    path.file_name()
+        .is_some_and(|name| GENERATED.iter().any(|known| name == *known) || name == "target" && builds_here())
+}
+
+/// Walks what a person edits at and below `top`: no ignored or generated files, nor `except`.
+pub fn walk(
+    top: &Path,
+    depth: Option<usize>,
+    except: Vec<PathBuf>,
+) -> impl Iterator<Item = ignore::DirEntry> + use<> {
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.hidden(false).require_git(false).follow_links(true).max_depth(depth);
+    let state = env::var_os("VERDIKT_STATE_DIR").and_then(|dir| std::path::absolute(dir).ok());
+    walk.filter_entry(move |entry| {
+        !is_generated_folder(entry.path())
+            && !except.iter().chain(&state).any(|folder| folder == entry.path())
+    });
+    walk.build().flatten()
+}
+
+/// The files of [`walk`].
+pub fn files(
+    top: &Path,
+    depth: Option<usize>,
+    except: Vec<PathBuf>,
+) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_file = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_file());
+    walk(top, depth, except).filter(is_file).map(ignore::DirEntry::into_path)
+}

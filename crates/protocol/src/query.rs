@@ -39,6 +39,8 @@ records! {
         pub timings: Vec<Timing>,
         /// Plan the tests and run none.
         pub list: bool,
+        /// Announce the processes that would run tests, and start none.
+        pub dry_run: bool,
         pub fail_fast: bool,
         /// Seconds for each test.
         pub timeout: Option<f64>,
@@ -75,6 +77,8 @@ records! {
     #[derive(Eq, Hash)]
     pub struct Target {
         pub suite: SuiteId,
+        /// What the suite's namespaces were shown with, so that a retest shows the same ids.
+        pub prefix: Option<String>,
         pub ns: Option<String>,
         pub var: Option<String>,
     }
@@ -114,3 +118,17 @@ impl crate::record::Omit for f64 {}
 
 /// Where a swapped runner finds its query: as JSON, or in the file that this names.
 pub const QUERY_VARIABLE: &str = "VERDIKT_QUERY";
+
+impl Query {
+    /// Whether nothing narrows the run within a suite.
+    pub fn selects_everything(&self) -> bool {
+        let names =
+            [&self.namespaces, &self.vars, &self.filters, &self.include, &self.exclude, &self.modules];
+        names.into_iter().chain([&self.include_regexps, &self.exclude_regexps]).all(Vec::is_empty)
+            && self.paths.is_empty()
+            && self.search.is_none()
+            && self.changed.is_none()
+            && self.shard.is_none()
+            && !self.retest
+    }
+}

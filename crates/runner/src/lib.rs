@@ -1,5 +1,111 @@
 //! The stage that selects and runs tests.
+//!
+//! [`discover`] finds the suites, [`conductor`] runs each through its [`adapter`], and the
+//! [`engine`] owns every process that an adapter asks for.
 
-pub fn main() -> std::process::ExitCode {
-    unimplemented!()
+pub mod adapter;
+mod adapters;
+mod changed;
+mod conductor;
+mod discover;
+pub mod engine;
+pub mod select;
+pub mod suite;
+
+use anyhow::{Context, Result};
+use clap::{CommandFactory, Parser};
+use protocol::args::{Running, Selection};
+use protocol::stage::{self, Link};
+use protocol::{QUERY_VARIABLE, Query, failed_run, os};
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+/// Selects and runs a project's tests, and writes what happens as JSON Lines events.
+///
+/// Without arguments, it takes its query from VERDIKT_QUERY if that is set. It exits with 0
+/// whatever the tests do: the verdict is the reporter's.
+#[derive(Parser)]
+#[command(name = "verdikt-runner", version)]
+struct Args {
+    /// Run as if started in this folder
+    #[arg(short = 'C', value_name = "DIR")]
+    directory: Option<PathBuf>,
+    #[command(flatten)]
+    selection: Selection,
+    #[command(flatten)]
+    running: Running,
+    /// Run this command, and leave its output to the parser
+    #[arg(last = true, value_name = "CMD")]
+    command: Vec<String>,
+    #[command(flatten)]
+    link: Link,
+}
+
+pub fn command() -> clap::Command {
+    Args::command()
+}
+
+pub fn main() -> ExitCode {
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
+    let result = match words.as_slice() {
+        [flag, name, rest @ ..] if flag == adapter::WORKER_FLAG => {
+            adapters::named(name).and_then(|one| one.worker(rest))
+        }
+        [flag, marker] if flag == "--guard" => guard(marker),
+        [flag] if flag == "--stop" => {
+            adapters::all().try_for_each(|one| one.stop()).map(|()| ExitCode::SUCCESS)
+        }
+        _ => run(Args::parse(), words.is_empty()),
+    };
+    stage::exit("verdikt-runner", result)
+}
+
+fn run(args: Args, is_bare: bool) -> Result<ExitCode> {
+    let (mut reader, mut writer) = args.link.open()?;
+    let stop = Arc::new(engine::Stop::new()?);
+    let on_signal = stop.clone();
+    os::on_interrupt(move || on_signal.interrupt())?;
+    let query = if args.link.is_coordinated() {
+        let (query, stop) = (reader.value()?, stop.clone());
+        // The coordinator closes its end to stop the run, and so does its death.
+        std::thread::spawn(move || {
+            _ = reader.batch();
+            stop.interrupt();
+        });
+        Ok(query)
+    } else {
+        own_query(args, is_bare)
+    };
+    match query {
+        Ok(query) => conductor::run(&engine::Engine::new(query, writer, stop))?,
+        Err(error) => writer.send_all(&failed_run(error))?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn own_query(args: Args, is_bare: bool) -> Result<Query> {
+    if let Some(given) = std::env::var(QUERY_VARIABLE).ok().filter(|_| is_bare) {
+        let json =
+            if given.trim_start().starts_with('{') { Ok(given) } else { std::fs::read_to_string(given) };
+        let query: Query = serde_json::from_str(&json.context(QUERY_VARIABLE)?).context(QUERY_VARIABLE)?;
+        let here = Query::here()?;
+        return Ok(if query.project.is_empty() {
+            Query { project: here.project, cwd: here.cwd, ..query }
+        } else {
+            query
+        });
+    }
+    if let Some(directory) = &args.directory {
+        std::env::set_current_dir(directory)
+            .with_context(|| format!("cannot enter {}", directory.display()))?;
+    }
+    Ok(Query { command: args.command, ..Query::from_args(args.selection, args.running)? })
+}
+
+/// Outlives a killed coordinator just long enough to end the programs that stood in for stages.
+fn guard(marker: &str) -> Result<ExitCode> {
+    std::io::copy(&mut std::io::stdin(), &mut std::io::sink())?;
+    os::kill_marked(marker);
+    Ok(ExitCode::SUCCESS)
 }

@@ -3,11 +3,19 @@
 use crate::SourceEnd;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp};
+use std::hash::{BuildHasher, RandomState};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 
-/// Set to a value of its own for each run, and inherited by all of its processes.
+/// The variable that marks the processes of a run.
 pub const RUN_MARKER: &str = "VERDIKT_RUN";
+
+/// A fresh value for [`RUN_MARKER`]. It extends the inherited one, so that a run within a run
+/// belongs to both.
+pub fn new_marker() -> String {
+    let unique = RandomState::new().hash_one(std::process::id());
+    format!("{}{unique:x}/", std::env::var(RUN_MARKER).unwrap_or_default())
+}
 
 /// Makes the command lead a new process group, out of reach of the terminal's Ctrl-C.
 pub fn in_own_group(command: &mut Command) -> &mut Command {
@@ -27,15 +35,15 @@ pub fn kill_process(pid: u32) {
     _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL);
 }
 
-/// Kills every process of a run but those `spared`, even if it has left its group and lost its
+/// Kills every process of a run, even if it has left its group and lost its
 /// parent. Finds nothing on a system without `/proc`.
-pub fn kill_marked(marker: &str, spared: &[u32]) {
+pub fn kill_marked(marker: &str) {
     let wanted = format!("{RUN_MARKER}={marker}");
     for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
         let Ok(pid) = entry.file_name().to_string_lossy().parse::<u32>() else { continue };
         let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
-        let is_marked = environment.split(|&byte| byte == 0).any(|pair| pair == wanted.as_bytes());
-        if is_marked && pid != std::process::id() && !spared.contains(&pid) {
+        let is_marked = environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(wanted.as_bytes()));
+        if is_marked {
             match getpgid(Some(Pid::from_raw(pid as i32))) {
                 // Its group may hold children that have cleared their environment.
                 Ok(group) if group != getpgrp() => kill_group(group.as_raw() as u32),

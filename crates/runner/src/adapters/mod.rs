@@ -1,0 +1,35 @@
+//! The frameworks. Adding one takes a folder here and a line in [`all`].
+
+mod cargo;
+mod clojure;
+mod command;
+mod go;
+mod javascript;
+mod lua;
+mod maven;
+mod pytest;
+
+use crate::adapter::Adapter;
+use anyhow::{Context, Result};
+
+pub fn all() -> impl Iterator<Item = &'static dyn Adapter> {
+    const FOLDERS: &[&[&dyn Adapter]] = &[
+        clojure::ADAPTERS,
+        lua::ADAPTERS,
+        pytest::ADAPTERS,
+        javascript::ADAPTERS,
+        cargo::ADAPTERS,
+        go::ADAPTERS,
+        maven::ADAPTERS,
+        command::ADAPTERS,
+    ];
+    FOLDERS.iter().copied().flatten().copied()
+}
+
+pub fn named(name: &str) -> Result<&'static dyn Adapter> {
+    let found = all().find(|adapter| adapter.traits().name.eq_ignore_ascii_case(name));
+    found.with_context(|| {
+        let names: Vec<&str> = all().map(|adapter| adapter.traits().name).collect();
+        format!("unknown framework {name:?}; there are {}", names.join(", "))
+    })
+}

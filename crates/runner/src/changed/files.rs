@@ -1,0 +1,78 @@
+//! The files that a suite's results may depend on.
+
+use crate::suite::Suite;
+use protocol::{Query, os, project};
+use std::hash::BuildHasher;
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+
+/// A larger file is known by its size and times, and not read.
+const LARGEST_READ: u64 = 1 << 20;
+/// Nor are any read in a suite of more files than this.
+const MOST_READ: usize = 5000;
+
+pub struct Snapshot {
+    /// Absolute and sorted.
+    pub files: Vec<PathBuf>,
+    pub hashes: Vec<u64>,
+    /// The folders that `files` are from, for telling whether a deleted file was among them.
+    places: Vec<PathBuf>,
+    others: Vec<PathBuf>,
+}
+
+impl Snapshot {
+    /// The suite's folder and its outside inputs. A run of the whole project adds the files that
+    /// are in no suite; any other adds only those that lie directly in the folders above.
+    pub fn take(query: &Query, suite: &Suite, all: &[Suite], started: SystemTime) -> Self {
+        let project = Path::new(&query.project);
+        let own: Vec<PathBuf> =
+            [suite.root.clone()].into_iter().chain(suite.adapter.outside_inputs(suite)).collect();
+        let mut files: Vec<PathBuf> =
+            own.iter().flat_map(|place| project::files(place, None, Vec::new())).collect();
+        let (mut places, mut others) = (own, Vec::new());
+        if suite.root != project && suite.root.starts_with(project) {
+            others = all.iter().map(|one| one.root.clone()).filter(|root| root != project).collect();
+            if query.paths.is_empty() {
+                files.extend(project::files(project, None, others.clone()));
+            } else {
+                let above = suite.root.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
+                files.extend(above.flat_map(|folder| project::files(folder, Some(1), Vec::new())));
+            }
+            places.push(project.into());
+        }
+        files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        files.dedup();
+        // Tests that are already running may have read a file before or after a later write.
+        let unsure_after = query.changed.is_none().then_some(started);
+        let hashes = files.iter().map(|file| hash(file, files.len() <= MOST_READ, unsure_after)).collect();
+        Self { files, hashes, places, others }
+    }
+
+    /// The positions of those paths that concern the suite, or `None` if one of them is gone.
+    pub fn locate(&self, paths: &[PathBuf]) -> Option<Vec<usize>> {
+        let is_ours = |path: &Path| {
+            let is_under = |folders: &[PathBuf]| folders.iter().any(|folder| path.starts_with(folder));
+            is_under(&self.places[..1]) || is_under(&self.places) && !is_under(&self.others)
+        };
+        let position =
+            |path: &PathBuf| self.files.binary_search_by(|file| file.as_os_str().cmp(path.as_os_str())).ok();
+        let concerned = paths
+            .iter()
+            .filter(|path| position(path).is_some() || is_ours(path) && !project::is_generated(path));
+        concerned.map(position).collect()
+    }
+}
+
+fn hash(file: &Path, may_read: bool, unsure_after: Option<SystemTime>) -> u64 {
+    let size = || std::fs::metadata(file).ok();
+    let contents =
+        size().filter(|found| may_read && found.len() <= LARGEST_READ).and_then(|_| std::fs::read(file).ok());
+    // Looked at after the read, so that a write during it shows.
+    let metadata = size();
+    let written = metadata.as_ref().and_then(|found| found.modified().ok());
+    let unsure =
+        unsure_after.filter(|&started| written.is_some_and(|at| (started..=SystemTime::now()).contains(&at)));
+    let stamp = metadata.as_ref().filter(|_| contents.is_none()).map(os::file_stamp);
+    Xxh3DefaultBuilder.hash_one((file, contents, stamp, unsure))
+}

@@ -1,0 +1,67 @@
+//! Which files each namespace can reach.
+
+use crate::adapter::Graph;
+use std::collections::HashMap;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// Files are given by position. The whole suite is the namespace `None`.
+pub struct Reach {
+    namespaces: Vec<(Option<String>, Vec<usize>)>,
+    requires: Vec<Vec<usize>>,
+    /// Files that no namespace is known to reach, and so any might.
+    unplaced: Vec<usize>,
+}
+
+impl Reach {
+    pub fn new(graph: Option<Graph>, files: usize) -> Self {
+        let mut requires = vec![Vec::new(); files];
+        let namespaces = match graph.filter(|graph| !graph.namespaces.is_empty()) {
+            Some(graph) => {
+                graph.requires.into_iter().for_each(|(from, to)| requires[from].push(to));
+                graph.namespaces.into_iter().map(|(ns, own)| (Some(ns), own)).collect()
+            }
+            None => vec![(None, Vec::new())],
+        };
+        let mut reach = Self { namespaces, requires, unplaced: Vec::new() };
+        let own: Vec<usize> = reach.namespaces.iter().flat_map(|(_, own)| own).copied().collect();
+        let mut is_placed = vec![false; files];
+        reach.from(&own).into_iter().for_each(|file| is_placed[file] = true);
+        // What such a file requires may be loaded by any test too.
+        reach.unplaced = reach.from(&(0..files).filter(|&file| !is_placed[file]).collect::<Vec<_>>());
+        reach
+    }
+
+    /// A digest for each namespace, from the hash of each file's path and contents.
+    pub fn digests(&self, hashes: &[u64], settings: &str) -> HashMap<Option<String>, String> {
+        let sum = |files: &[usize]| files.iter().map(|&file| hashes[file]).fold(0, u64::wrapping_add);
+        let shared = sum(&self.unplaced) ^ xxh3_64(settings.as_bytes());
+        let digest = |own: &[usize]| format!("{shared:016x}{:016x}", sum(&self.from(own)));
+        self.namespaces.iter().map(|(ns, own)| (ns.clone(), digest(own))).collect()
+    }
+
+    /// The namespaces that reach none of the touched files. `None` is a file that is gone.
+    pub fn untouched(&self, touched: Option<&[usize]>) -> Vec<&Option<String>> {
+        let Some(touched) = touched else { return Vec::new() };
+        let mut is_touched = vec![false; self.requires.len()];
+        touched.iter().for_each(|&file| is_touched[file] = true);
+        let is_clean = |files: &[usize]| !files.iter().any(|&file| is_touched[file]);
+        let candidates = self.namespaces.iter().filter(|_| is_clean(&self.unplaced));
+        candidates
+            .filter(|(_, own)| touched.is_empty() || is_clean(&self.from(own)))
+            .map(|(ns, _)| ns)
+            .collect()
+    }
+
+    /// The files and all that they require, each once.
+    fn from(&self, files: &[usize]) -> Vec<usize> {
+        let mut is_seen = vec![false; self.requires.len()];
+        let (mut found, mut pending) = (Vec::new(), files.to_vec());
+        while let Some(file) = pending.pop() {
+            if !std::mem::replace(&mut is_seen[file], true) {
+                found.push(file);
+                pending.extend(&self.requires[file]);
+            }
+        }
+        found
+    }
+}

@@ -1,0 +1,173 @@
+//! One run from start to end: its suites, their retries, and what is left to say afterwards.
+
+use crate::adapter::{Adapter, Grain, Traits};
+use crate::changed::Changes;
+use crate::discover;
+use crate::engine::{Engine, Job, Step};
+use crate::select::{Criteria, Names, Selector};
+use crate::suite::{Folder, Suite};
+use anyhow::{Result, ensure};
+use protocol::{Covered, Note, Problem, Query, RunEnd, RunStart, SuiteError, SuiteId};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+pub fn run(engine: &Engine) -> Result<()> {
+    engine.emit(0, opening(&engine.query));
+    let end = run_suites(engine).unwrap_or_else(|error| {
+        engine.emit(0, SuiteError::from(error));
+        RunEnd::default()
+    });
+    if engine.stop.is_interrupted() {
+        engine.emit(0, SuiteError::new(Problem::Interrupted, "the run was interrupted"));
+    }
+    engine.emit(0, RunEnd { ms: Some(engine.elapsed_ms()), ..end });
+    engine.close()
+}
+
+fn opening(query: &Query) -> RunStart {
+    RunStart {
+        root: Some(if query.command.is_empty() { &query.project } else { &query.cwd }.clone()),
+        session: query.session.clone(),
+        shard: query.shard,
+        plan: query.shard.map(|_| plan_digest(query)),
+        seed: query.seed,
+        list: query.list || query.dry_run,
+        fail_fast: query.fail_fast,
+        flaky_fails: query.flaky_fails,
+        ..RunStart::now()
+    }
+}
+
+/// Covers what decides the split, and nothing that may differ between machines.
+fn plan_digest(query: &Query) -> String {
+    let relative = |path: &str| protocol::project::relative(path.as_ref(), query.project.as_ref());
+    let paths: Vec<_> = query.paths.iter().map(|one| (relative(&one.path), one.line)).collect();
+    let names =
+        (&query.namespaces, &query.vars, &query.filters, &query.include, &query.exclude, &query.modules);
+    let patterns = (&query.include_regexps, &query.exclude_regexps, &query.search, &query.framework);
+    let text = serde_json::to_string(&(paths, names, patterns, &query.timings)).unwrap_or_default();
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
+}
+
+fn run_suites(engine: &Engine) -> Result<RunEnd> {
+    let query = &engine.query;
+    let suites =
+        if query.command.is_empty() { discover::suites(query)? } else { vec![GivenCommand::suite(query)] };
+    if suites.is_empty() && !query.retest {
+        engine.emit(
+            0,
+            Note::new(
+                "no test suite was detected here; describe one in verdikt.toml, or use `verdikt run -- CMD`",
+            ),
+        );
+    }
+    let criteria = Criteria::new(query, &suites)?;
+    let (finished, has_left_out) = (AtomicBool::new(true), AtomicBool::new(false));
+    engine.in_parallel(suites.iter().collect(), |suite| {
+        let (is_finished, left_out) = run_suite(engine, &criteria, suite, &suites)?;
+        finished.fetch_and(is_finished, Relaxed);
+        has_left_out.fetch_or(left_out, Relaxed);
+        Ok(())
+    })?;
+    let finished = finished.into_inner() && !engine.stop.is_set();
+    // A name may only have seemed to match nothing because the run never got to it.
+    if finished && !query.dry_run && !has_left_out.load(Relaxed) {
+        criteria.unmatched().into_iter().for_each(|error| engine.emit(0, error));
+    }
+    let split = criteria.split.as_ref().and_then(|split| split.digest());
+    let nothing_to_do = query.retest || has_left_out.into_inner() || split.is_some();
+    Ok(RunEnd { ms: None, nothing_to_do, split: split.filter(|_| finished) })
+}
+
+/// Returns whether the suite ran to its end, and whether `--changed` left any of it out.
+fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite, all: &[Suite]) -> Result<(bool, bool)> {
+    let query = &engine.query;
+    std::thread::scope(|scope| {
+        let mut changes = Changes::survey(scope, query, suite, all);
+        let left_out = changes.left_out()?;
+        let job = Job::new(engine, suite, Selector::new(criteria, suite, left_out.namespaces.clone()), 0);
+        let is_wanted = job.selector.wants_suite() && suite.root.is_dir() && !left_out.is_everything;
+        let mut is_finished = !is_wanted || pass(&job);
+        let mut failed = job.ledger.lock().unwrap().failed.clone();
+        for attempt in 1..=query.retries {
+            if !is_finished || failed.is_empty() || suite.traits().grain == Grain::Suite {
+                break;
+            }
+            let retry = Job::new(engine, suite, job.selector.narrowed_to(Names::of_ids(failed)), attempt);
+            is_finished = pass(&retry);
+            failed = retry.ledger.lock().unwrap().failed.clone();
+        }
+        if !job.is_stopped() && !query.list && !query.dry_run {
+            covered(&job).into_iter().for_each(|scope| job.emit(scope));
+            changes.report(&job, is_wanted);
+        }
+        if query.fail_fast && !failed.is_empty() {
+            engine.stop.halt();
+        }
+        Ok((is_finished, left_out.is_everything || !left_out.namespaces.is_empty()))
+    })
+}
+
+/// Returns whether the pass ran to its end.
+fn pass(job: &Job) -> bool {
+    if let Err(error) = job.suite.adapter.run(job)
+        && !job.is_stopped()
+    {
+        job.emit(SuiteError::from(error));
+    }
+    let ledger = job.ledger.lock().unwrap();
+    !ledger.has_errors && !job.is_stopped() && (job.query.list || ledger.ended >= ledger.planned)
+}
+
+/// What this run selected all of.
+fn covered(job: &Job) -> Vec<Covered> {
+    let query = job.query;
+    let unnarrowed = Query { retest: false, changed: None, ..query.clone() }.selects_everything();
+    let outstanding = query.outstanding.iter().filter(|target| unnarrowed && target.suite == job.suite.id);
+    let mut scopes: Vec<_> =
+        outstanding.map(|target| Covered { ns: target.ns.clone(), var: target.var.clone() }).collect();
+    if job.selector.wants_everything() {
+        scopes.push(Covered::default());
+    } else {
+        let ledger = job.ledger.lock().unwrap();
+        let whole = ledger.namespaces.iter().filter(|ns| job.selector.is_whole(ns));
+        scopes.extend(whole.map(|ns| Covered { ns: Some(ns.clone()), var: None }));
+    }
+    scopes
+}
+
+/// `verdikt run -- CMD`.
+struct GivenCommand;
+
+impl GivenCommand {
+    fn suite(query: &Query) -> Suite {
+        Suite {
+            id: SuiteId::default(),
+            root: query.cwd.clone().into(),
+            config: Default::default(),
+            adapter: &Self,
+            prefix: None,
+        }
+    }
+}
+
+impl Adapter for GivenCommand {
+    fn traits(&self) -> Traits {
+        Traits { grain: Grain::Suite, ..Traits::default() }
+    }
+
+    fn detect(&self, _: &Folder) -> bool {
+        false
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let query = job.query;
+        let is_plain = query.selects_everything() && query.timeout.is_none() && query.retries == 0;
+        ensure!(
+            is_plain,
+            "a command after -- runs as it is: give it its own flags to select, time or retry tests"
+        );
+        let mut command = job.suite.command(&query.command[0]);
+        command.args(&query.command[1..]).args(&query.args);
+        job.run(Step { decode: Some(query.from.clone().unwrap_or("auto".into())), ..Step::plain(command) })
+    }
+}

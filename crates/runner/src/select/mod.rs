@@ -1,0 +1,235 @@
+//! Which tests a query means. Every framework's selection is decided here, and nowhere else.
+
+mod criteria;
+mod lines;
+mod names;
+mod shard;
+
+pub(crate) use criteria::Criteria;
+pub(crate) use names::Names;
+pub(crate) use shard::balance;
+
+use crate::adapter::Grain;
+use crate::suite::Suite;
+use criteria::Asked;
+use protocol::{PathSelector, Test, test_id};
+use std::collections::HashSet;
+use std::path::Path;
+use std::sync::Mutex;
+
+/// The selection within one suite. Namespaces are in the suite's own names, and files are absolute
+/// or relative to its root. Asking is also how a selected name is known to match something.
+pub struct Selector<'a> {
+    criteria: &'a Criteria<'a>,
+    suite: &'a Suite,
+    /// `--ns` and `--var`.
+    names: Option<Names>,
+    /// What a retest or a retry runs again.
+    again: Option<Names>,
+    /// Namespaces that `--changed` leaves out, but for the tests in `outstanding`.
+    unchanged: HashSet<String>,
+    outstanding: Names,
+    /// Empty if the whole suite is selected.
+    paths: Vec<&'a PathSelector>,
+    claimed_modules: Mutex<Vec<String>>,
+    /// The namespaces that the adapter was told to load.
+    wanted: Mutex<HashSet<String>>,
+}
+
+impl<'a> Selector<'a> {
+    pub(crate) fn new(criteria: &'a Criteria<'a>, suite: &'a Suite, unchanged: HashSet<String>) -> Self {
+        let query = criteria.query;
+        let (whole, inside): (Vec<_>, Vec<_>) =
+            query.paths.iter().partition(|one| suite.root.starts_with(&one.path));
+        whole.iter().for_each(|one| criteria.matched(Asked::Path(&one.path, None)));
+        let paths = inside
+            .into_iter()
+            .filter(|one| whole.is_empty() && Path::new(&one.path).starts_with(&suite.root));
+        let outstanding =
+            || Names::of_targets(query.outstanding.iter().filter(|target| target.suite == suite.id));
+        Self {
+            criteria,
+            suite,
+            names: Names::of_query(query, suite),
+            again: query.retest.then(outstanding),
+            unchanged,
+            outstanding: outstanding(),
+            paths: paths.collect(),
+            claimed_modules: Mutex::default(),
+            wanted: Mutex::default(),
+        }
+    }
+
+    /// A selection of just these tests, all of which an earlier pass selected.
+    pub(crate) fn narrowed_to(&self, tests: Names) -> Self {
+        Self { again: Some(tests), ..Self::new(self.criteria, self.suite, HashSet::new()) }
+    }
+
+    /// Whether the framework can be left to find and run everything.
+    pub fn wants_everything(&self) -> bool {
+        let query = self.criteria.query;
+        self.wants_whole_namespaces()
+            && self.names.is_none()
+            && self.again.as_ref().is_none_or(Names::has_everything)
+            && self.unchanged.is_empty()
+            && self.paths.is_empty()
+            && (query.shard.is_none() || self.suite.traits().grain == Grain::Suite)
+            && (query.modules.is_empty() || !self.claimed_modules.lock().unwrap().is_empty())
+            && query.include_regexps.is_empty()
+            && query.exclude_regexps.is_empty()
+    }
+
+    /// Whether [`Self::wants_namespace`] alone decides, so that no tests need to be listed.
+    pub fn wants_whole_namespaces(&self) -> bool {
+        let has_tests = |names: &Option<Names>| names.as_ref().is_some_and(Names::has_single_tests);
+        !self.criteria.looks_at_tests()
+            && !has_tests(&self.names)
+            && !has_tests(&self.again)
+            && !self.unchanged.iter().any(|ns| self.outstanding.touches(ns))
+            && self.paths.iter().all(|one| one.line.is_none())
+            && !self.shards_by_test()
+    }
+
+    /// The path arguments within the suite. Empty if they select all of it.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.paths.iter().map(|one| Path::new(&one.path))
+    }
+
+    /// The tests of a namespace that were asked for by name, if only such are wanted there.
+    /// For frameworks with tests that cannot be listed, such as Go's subtests.
+    pub fn named_in(&self, ns: &str) -> Option<Vec<String>> {
+        let outstanding = self.unchanged.contains(ns).then_some(&self.outstanding);
+        [self.again.as_ref(), self.names.as_ref(), outstanding]
+            .into_iter()
+            .flatten()
+            .find_map(|names| names.vars_in(ns))
+    }
+
+    /// Tells that the adapter selects this `--module` itself, as a suite id or a launcher's `%s`.
+    pub fn claim_module(&self, name: &str) {
+        self.criteria.matched(Asked::Module(name));
+        self.claimed_modules.lock().unwrap().push(name.into());
+    }
+
+    /// Whether a namespace may hold a selected test, and so is worth loading. Ask for every one
+    /// that exists. `place` is its file, or its folder if it has several.
+    pub fn wants_namespace(&self, ns: &str, place: Option<&Path>) -> bool {
+        let place = place.map(|place| self.suite.root.join(place));
+        let is_wanted =
+            self.is_in_scope(ns, place.as_deref()) && (self.shards_by_test() || self.is_in_shard(ns, None));
+        if let Some(names) = &self.names {
+            names.note_namespace(ns, is_wanted, self.criteria);
+        }
+        self.wanted.lock().unwrap().extend(is_wanted.then(|| ns.into()));
+        is_wanted
+    }
+
+    pub(crate) fn was_wanted(&self, ns: &str) -> bool {
+        self.wanted.lock().unwrap().contains(ns)
+    }
+
+    /// Which of these tests are wanted. For `FILE:LINE`, give all the tests of a file together.
+    pub fn pick(&self, tests: &[Test]) -> Vec<bool> {
+        let mut picks = self.pick_unsharded(tests);
+        for (test, pick) in tests.iter().zip(&mut picks) {
+            *pick = *pick && self.is_in_shard(&test.ns, self.shards_by_test().then_some(&test.var));
+        }
+        picks
+    }
+
+    /// Like [`Self::pick`], for tests that can only run together.
+    pub(crate) fn pick_together(&self, tests: &[Test]) -> Vec<bool> {
+        let is_wanted = self.pick_unsharded(tests).contains(&true) && self.is_in_shard(&tests[0].ns, None);
+        vec![is_wanted; tests.len()]
+    }
+
+    /// Whether the user asked for this test in particular, which overrides a project's own default.
+    pub(crate) fn singles_out(&self, test: &Test) -> bool {
+        !self.criteria.query.include.is_empty()
+            || self.paths.iter().any(|one| one.line.is_some())
+            || [&self.names, &self.again]
+                .into_iter()
+                .flatten()
+                .any(|names| names.names_test(&test.ns, &test.var))
+    }
+
+    /// Takes a result as proof that the names which it answers to exist.
+    pub(crate) fn saw(&self, ns: &str, var: &str) {
+        if let Some(names) = &self.names {
+            names.note_test(ns, var, self.criteria);
+        }
+    }
+
+    /// Whether a suite that cannot be split falls to this shard.
+    pub(crate) fn wants_suite(&self) -> bool {
+        let id = &self.suite.id;
+        let unit = format!("{}:{}:{}", id.root, id.framework, id.ordinal);
+        self.suite.traits().grain != Grain::Suite
+            || self.criteria.split.as_ref().is_none_or(|split| split.has(&unit))
+    }
+
+    /// Whether all of this namespace runs, if it runs at all.
+    pub(crate) fn is_whole(&self, ns: &str) -> bool {
+        !self.criteria.looks_at_tests()
+            && self.named_in(ns).is_none()
+            && self.paths.iter().all(|one| one.line.is_none())
+            && !self.shards_by_test()
+    }
+
+    fn pick_unsharded(&self, tests: &[Test]) -> Vec<bool> {
+        let at_lines = lines::pick(&self.paths, tests, &self.suite.root, self.criteria);
+        let mut last: Option<(&Test, bool)> = None;
+        let wants = |(at, test): (usize, _)| {
+            let test: &Test = test;
+            self.saw(&test.ns, &test.var);
+            let is_in_scope = match last {
+                Some((last, answer)) if (&last.ns, &last.file) == (&test.ns, &test.file) => answer,
+                _ => self.is_in_scope(
+                    &test.ns,
+                    test.file.as_ref().map(|file| self.suite.root.join(file)).as_deref(),
+                ),
+            };
+            last = Some((test, is_in_scope));
+            is_in_scope
+                && at_lines.as_ref().is_none_or(|picks| picks[at])
+                && [&self.names, &self.again]
+                    .into_iter()
+                    .flatten()
+                    .all(|names| names.has(&test.ns, &test.var))
+                && (!self.unchanged.contains(&test.ns) || self.outstanding.has(&test.ns, &test.var))
+                && self.criteria.wants_test(test, self.suite)
+        };
+        tests.iter().enumerate().map(wants).collect()
+    }
+
+    fn is_in_scope(&self, ns: &str, place: Option<&Path>) -> bool {
+        let own_file = self.suite.traits().file_namespaces.then(|| self.suite.root.join(ns));
+        let place = own_file.as_deref().or(place);
+        // Both are worked out first, as each notes what it matched.
+        let is_in_paths = self.is_in_paths(place);
+        let is_in_module =
+            !self.claimed_modules.lock().unwrap().is_empty() || self.criteria.is_in_module(ns, place);
+        is_in_paths
+            && is_in_module
+            && [&self.names, &self.again].into_iter().flatten().all(|names| names.touches(ns))
+            && (!self.unchanged.contains(ns) || self.outstanding.touches(ns))
+            && self.criteria.wants_namespace(ns)
+    }
+
+    fn is_in_paths(&self, place: Option<&Path>) -> bool {
+        let Some(place) = place.filter(|_| !self.paths.is_empty()) else { return true };
+        let holds = |path: &Path| place.starts_with(path) || path.parent() == Some(place) && path.is_file();
+        let found = self.paths.iter().filter(|one| holds(one.path.as_ref()));
+        found.inspect(|one| self.criteria.matched(Asked::Path(&one.path, None))).count() > 0
+    }
+
+    fn shards_by_test(&self) -> bool {
+        self.suite.traits().grain == Grain::Test
+            && self.criteria.split.as_ref().is_some_and(|split| split.by_test)
+    }
+
+    fn is_in_shard(&self, ns: &str, var: Option<&String>) -> bool {
+        let split = self.criteria.split.as_ref().filter(|_| self.suite.traits().grain != Grain::Suite);
+        split.is_none_or(|split| split.has(&test_id(&self.suite.shown(ns), var.map_or("", |var| var))))
+    }
+}
