@@ -96,7 +96,7 @@ impl Run {
             Body::NsEnd(NsEnd { ns, ms: Some(ms) }) if everything => {
                 *self.namespaces.entry(ns).or_default().get_or_insert(0.0) += ms;
             }
-            Body::TestEnd(end) if end.attempt > 0 => self.supersede(end),
+            Body::TestEnd(end) if end.attempt > 0 => self.supersede(event.source, end),
             Body::TestEnd(end) => self.add(event.source, end),
             Body::Counts(counts) => self.add_unnamed(counts),
             Body::Output(output) => self.tail.push(&output.text),
@@ -190,7 +190,7 @@ impl Run {
     }
 
     /// Replaces one earlier failure of this id. Any other failure with that id stands.
-    fn supersede(&mut self, mut retry: TestEnd) {
+    fn supersede(&mut self, source: u32, mut retry: TestEnd) {
         if matches!(retry.outcome, Outcome::Skipped | Outcome::NotRun) {
             return;
         }
@@ -210,7 +210,7 @@ impl Run {
                 let test = &mut self.tests[at];
                 test.earlier.push(std::mem::replace(&mut test.end, retry));
             }
-            None if retry.outcome.is_failure() => self.add(0, retry),
+            None if retry.outcome.is_failure() => self.add(source, retry),
             None => {}
         }
     }

@@ -26,6 +26,7 @@ impl Link {
     }
 
     pub fn open(&self) -> Result<(Reader, Writer)> {
+        os::survive_size_limit()?;
         let socket = match self.socket {
             Some(Socket::Stdin) => os::inherited_socket(io::stdin())?,
             Some(Socket::Stdout) => os::inherited_socket(io::stdout())?,

@@ -6,13 +6,23 @@ use nix::unistd::{AccessFlags, access, geteuid};
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// Makes a folder, and any missing parents, that only this user can enter.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Takes away whatever access other users have to a file or folder.
+pub fn make_private(path: &Path) -> io::Result<()> {
+    let mode = fs::metadata(path)?.mode();
+    if mode & 0o077 == 0 {
+        Ok(())
+    } else {
+        fs::set_permissions(path, PermissionsExt::from_mode(mode & 0o7700))
+    }
 }
 
 pub fn is_writable(path: &Path) -> bool {

@@ -13,11 +13,19 @@ pub fn on_interrupt(mut react: impl FnMut() + Send + 'static) -> io::Result<()> 
     Ok(())
 }
 
-/// Carries on after a request to stop, or a write past the limit on file sizes.
-/// The signals are handled and not ignored, because children would inherit the latter.
+/// Carries on after a request to stop.
 pub fn survive_interrupts() -> io::Result<()> {
-    let mut signals = INTERRUPTS.into_iter().chain([SIGXFSZ]);
-    signals.try_for_each(|signal| signal_hook::flag::register(signal, Arc::default()).map(drop))
+    INTERRUPTS.into_iter().try_for_each(survive)
+}
+
+/// Makes a write past the limit on file sizes an error like any other.
+pub fn survive_size_limit() -> io::Result<()> {
+    survive(SIGXFSZ)
+}
+
+/// The signal is handled and not ignored, because children would inherit the latter.
+fn survive(signal: i32) -> io::Result<()> {
+    signal_hook::flag::register(signal, Arc::default()).map(drop)
 }
 
 pub fn signal_name(signal: i32) -> String {
