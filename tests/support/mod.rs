@@ -100,7 +100,10 @@ impl Project {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env("PATH", search_path()).env("CI", "true").stdin(Stdio::null());
         command.env("VERDIKT_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
-        command.env_remove("VERDIKT_STATE_DIR").env_remove("GITHUB_STEP_SUMMARY").envs(self.env.iter().cloned());
+        command
+            .env_remove("VERDIKT_STATE_DIR")
+            .env_remove("GITHUB_STEP_SUMMARY")
+            .envs(self.env.iter().cloned());
         command
     }
 
@@ -137,7 +140,11 @@ pub struct Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        Self { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
+        Self {
+            code: output.status.code().unwrap_or(-1),
+            stdout: text(&output.stdout),
+            stderr: text(&output.stderr),
+        }
     }
 }
 

@@ -115,8 +115,8 @@ function layOut() {
   const end = bars.reduce((latest, bar) => Math.max(latest, bar.to), 0);
   const lanes = [];
   for (const bar of bars.sort((a, b) => a.from - b.from)) {
-    // Clocks are coarse: an overlap that is too small to see is none.
-    const free = lanes.findIndex((busyUntil) => busyUntil <= bar.from + Math.max(1, end / 2000));
+    // Clocks are coarse: an overlap of a millisecond is none.
+    const free = lanes.findIndex((busyUntil) => busyUntil <= bar.from + 1);
     bar.lane = free >= 0 ? free : Math.min(lanes.length, MOST_LANES - 1);
     lanes[bar.lane] = Math.max(bar.to, lanes[bar.lane] ?? 0);
   }
@@ -139,7 +139,7 @@ function addTimeline() {
     for (const [state, [, , colour]] of Object.entries(STATES).reverse()) {
       pen.fillStyle = getComputedStyle(canvas).getPropertyValue(colour);
       for (const { from, to, lane } of bars.filter((bar) => bar.test.state === state)) {
-        const length = Math.max(((to - from) / end) * width - 1, 1.5);
+        const length = Math.max(((to - from) / end) * width - 1, state === "p" ? 1 : 3);
         pen.fillRect((from / end) * width, lane * LANE_HEIGHT + 2, length, LANE_HEIGHT - 2);
       }
     }
