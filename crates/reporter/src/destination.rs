@@ -19,10 +19,15 @@ impl Destination {
     }
 
     pub fn file(path: &Path) -> io::Result<Self> {
-        // `/dev/stdout` may lead to a plain file, which someone else holds open.
+        // Opened again, a redirected stream would have a second position, and overwrite itself.
+        match path.to_str() {
+            Some("-" | "/dev/stdout" | "/dev/fd/1") => return Ok(Self::stdout()),
+            Some("/dev/stderr" | "/dev/fd/2") => return Ok(Self::new(io::stderr(), None)),
+            _ => {}
+        }
+        // A descriptor may lead to a plain file, which someone else holds open.
         let is_descriptor = path.starts_with("/dev/fd") || path.starts_with("/proc");
-        let is_device = path.parent() == Some("/dev".as_ref());
-        if is_descriptor || is_device || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+        if is_descriptor || fs::metadata(path).is_ok_and(|found| !found.is_file()) {
             return Ok(Self::new(File::options().append(true).open(path)?, None));
         }
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;

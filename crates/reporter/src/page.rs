@@ -127,15 +127,11 @@ impl Page {
         }
     }
 
-    /// A row for each line of a message or of output, without the colours that it came with.
+    /// A row for each line of a text, without the colours that it came with.
     pub fn block(&mut self, label: &str, ink: Ink, text: &str) {
-        // After a carriage return, a terminal would have shown only the rest of the line.
         let text = clip::plain(text);
-        let lines = text
-            .trim_end()
-            .lines()
-            .filter_map(|line| line.rsplit('\r').find(|part| !part.is_empty()).or(Some("")));
-        self.rows(label, ink, &lines.skip_while(|line| line.is_empty()).collect::<Vec<_>>());
+        let lines = text.trim_end().lines().skip_while(|line| line.is_empty());
+        self.rows(label, ink, &lines.collect::<Vec<_>>());
     }
 
     /// A row for each line. Of too many, the first and the last are shown.

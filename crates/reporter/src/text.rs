@@ -8,10 +8,15 @@ pub fn terminal_line(text: &str) -> Cow<'_, str> {
     defuse(spell_out(text, &[]), "\\[")
 }
 
-/// The same for a text that keeps its lines and tabs, and loses its colours.
+/// The same for a message, which loses its colours.
+pub fn plain_line(text: &str) -> String {
+    terminal_line(&clip::plain(text)).into()
+}
+
+/// The text without its colours, and with every other control but line breaks and tabs spelled out.
 pub fn lines(text: &str) -> String {
     let text = clip::plain(text).replace("\r\n", "\n");
-    defuse(spell_out(&text, &['\n', '\t']), "\\[").into_owned()
+    spell_out(&text, &['\n', '\t']).into_owned()
 }
 
 /// Also the characters that reorder what follows them, and the two that XML forbids.

@@ -28,7 +28,11 @@ impl View<'_> {
 
     /// What follows the failed assertions.
     pub fn put_sequel(&self, entry: &Entry, page: &mut Page) {
-        page.block("output", Ink::Plain, entry.failed_try().output.as_deref().unwrap_or(""));
+        let output = entry.failed_try().output.as_deref().unwrap_or("");
+        // A progress bar redraws its line, and a terminal would have shown only the last state.
+        let lines =
+            output.lines().map(|line| line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or(""));
+        page.block("output", Ink::Plain, &lines.collect::<Vec<_>>().join("\n"));
         if let Some(command) = rerun::command(self, entry) {
             page.row("rerun").put(Ink::Dim, &command).end_line();
         }

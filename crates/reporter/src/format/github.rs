@@ -5,7 +5,7 @@ use crate::page::Paint;
 use crate::text;
 use crate::view::View;
 use anyhow::{Context, Result};
-use protocol::{clip, project};
+use protocol::project;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{env, fs};
@@ -52,12 +52,8 @@ fn annotate(view: &View, out: &mut impl Write) -> io::Result<()> {
             failure.line.iter().try_for_each(|line| write!(out, ",line={line}"))?;
         }
         view.explain(entry, &mut page);
-        let headline = clip::plain(&failure.message);
-        writeln!(
-            out,
-            "::{}",
-            data(format!("{}\n{}", text::terminal_line(&headline), page.take()).trim_end())
-        )?;
+        let headline = text::plain_line(&failure.message);
+        writeln!(out, "::{}", data(format!("{headline}\n{}", page.take()).trim_end()))?;
     }
     let is_unexplained =
         view.run.exit_code() != 0 && (unlisted > 0 || !entries.iter().any(|one| one.is_failure()));

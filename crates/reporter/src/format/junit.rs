@@ -7,6 +7,7 @@ use crate::view::View;
 use anyhow::Result;
 use protocol::{Failure, Outcome, TestEnd};
 use quick_xml::Writer;
+use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesDecl, BytesText, Event};
 use std::io::{self, Write};
 
@@ -23,7 +24,7 @@ pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
     }
     let counts = [("tests", tests), ("failures", failures), ("errors", errors), ("skipped", skipped)];
     let mut entries = view.entries()?;
-    let mut xml = Writer::new_with_indent(&mut *out, b' ' as char, 2);
+    let mut xml = Writer::new_with_indent(&mut *out, ' ', 2);
     xml.write_event(Event::Decl(BytesDecl::new("1.0", Some("UTF-8"), None)))?;
     xml.create_element("testsuite")
         .with_attribute(("name", "verdikt"))
@@ -57,7 +58,7 @@ fn write_case(view: &View, entry: &Entry, xml: &mut Writer<impl Write>) -> io::R
         if matches!(end.outcome, Outcome::Skipped | Outcome::NotRun) {
             let reason = entry.skip_reason();
             xml.create_element("skipped")
-                .with_attribute(("message", text::lines(&reason).as_str()))
+                .with_attribute(("message", text::terminal_line(&reason)))
                 .write_empty()?;
         }
         if end.outcome == Outcome::Errored {
@@ -72,7 +73,7 @@ fn write_case(view: &View, entry: &Entry, xml: &mut Writer<impl Write>) -> io::R
 fn write_failure(element: &str, view: &View, entry: &Entry, xml: &mut Writer<impl Write>) -> io::Result<()> {
     let body = view.failures_text(entry.failed_try());
     xml.create_element(element)
-        .with_attribute(("message", text::lines(&entry.failure().message).as_str()))
+        .with_attribute(("message", text::plain_line(&entry.failure().message).as_str()))
         .with_attribute(("type", text::terminal_line(entry.marker().unwrap_or(class(&entry.end)))))
         .write_text_content(BytesText::new(&body))
         .map(drop)
@@ -80,7 +81,7 @@ fn write_failure(element: &str, view: &View, entry: &Entry, xml: &mut Writer<imp
 
 fn write_try(element: &str, view: &View, test: &TestEnd, xml: &mut Writer<impl Write>) -> io::Result<()> {
     xml.create_element(element)
-        .with_attribute(("message", text::lines(&Failure::of_test(test).message).as_str()))
+        .with_attribute(("message", text::plain_line(&Failure::of_test(test).message).as_str()))
         .with_attribute(("type", text::terminal_line(class(test))))
         .write_inner_content(|xml| {
             xml.create_element("stackTrace").write_text_content(BytesText::new(&view.failures_text(test)))?;
@@ -91,7 +92,11 @@ fn write_try(element: &str, view: &View, test: &TestEnd, xml: &mut Writer<impl W
 
 fn write_output(test: &TestEnd, xml: &mut Writer<impl Write>) -> io::Result<()> {
     let Some(output) = &test.output else { return Ok(()) };
-    xml.create_element("system-out").write_text_content(BytesText::new(&text::lines(output))).map(drop)
+    // Character references read back the same, and mean nothing to a CI system that sees them printed.
+    let escaped = text::defuse(partial_escape(text::lines(output)), "&#91;");
+    let inert = |line: &str| line.replacen("::", "&#58;:", usize::from(line.trim_start().starts_with("::")));
+    let content = BytesText::from_escaped(escaped.split_inclusive('\n').map(inert).collect::<String>());
+    xml.create_element("system-out").write_text_content(content).map(drop)
 }
 
 /// A test's own exception cannot pass for one of our markers.

@@ -4,7 +4,7 @@ use crate::entry::Entry;
 use crate::page::{Ink, Page, Paint};
 use crate::text;
 use crate::view::View;
-use protocol::{Assertion, clip};
+use protocol::Assertion;
 use std::io::{self, Write};
 
 /// On a terminal, this many failures have scrolled away, and are named again above the summary.
@@ -58,9 +58,8 @@ fn put_recap(entries: &[Entry], page: &mut Page) {
         page.put(ink, &format!("{word:>6} ")).put(Ink::Plain, &title);
         let room = columns.saturating_sub(console::measure_text_width(&title) + 10);
         if room >= 10 {
-            let message = clip::plain(&entry.failure().message).into_owned();
-            page.put(Ink::Plain, "  ")
-                .put(Ink::Dim, &console::truncate_str(&text::terminal_line(&message), room, "…"));
+            let message = text::plain_line(&entry.failure().message);
+            page.put(Ink::Plain, "  ").put(Ink::Dim, &console::truncate_str(&message, room, "…"));
         }
         page.end_line();
     }

@@ -29,9 +29,9 @@ pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
     }
     if !problems.is_empty() {
         let first = problems.remove(0);
-        let tail = text::lines(&view.run.raw_tail());
+        let tail = view.run.raw_tail();
         problems.iter().try_for_each(|problem| writeln!(out, "# also: {problem}"))?;
-        tail.lines().try_for_each(|line| writeln!(out, "# | {line}"))?;
+        tail.lines().try_for_each(|line| writeln!(out, "# | {}", text::terminal_line(line)))?;
         writeln!(out, "Bail out! {first}")?;
     }
     Ok(())

@@ -8,7 +8,7 @@ use crate::{json, text};
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
-use protocol::Outcome;
+use protocol::{Outcome, clip};
 use serde::Serialize;
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
@@ -56,7 +56,7 @@ pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
         ink => ink.class(),
         tally => Serde(tally.collect::<Vec<_>>()),
         facts => text::terminal_line(&facts.collect::<Vec<_>>().join(" · ")).into_owned(),
-        notes => view.run.notes.iter().map(|note| text::lines(note)).collect::<Vec<_>>(),
+        notes => view.run.notes.iter().map(|note| text::terminal_line(&clip::one_line(note, usize::MAX)).into_owned()).collect::<Vec<_>>(),
         cards => Serde(view.attention().map(|entry| card(view, &entry)).collect::<Vec<_>>()),
         slowest => Serde(slowest.collect::<Vec<_>>()),
         // With no `<`, nothing in the data can end its element.
