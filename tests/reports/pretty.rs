@@ -142,6 +142,12 @@ ERROR 1 suite error, 2 failed, 1 not run, 4 left out as unchanged
     assert_eq!(shown, expected);
 }
 
+#[test]
+fn failures_that_a_log_only_counts_come_with_its_tail() {
+    let shown = pretty([json!({"event": "output", "text": "..FF"}), json!({"event": "counts", "failed": 2})]);
+    assert!(shown.starts_with("FAIL 2 unnamed tests\n") && shown.contains("output │ ..FF\n"), "{shown}");
+}
+
 /// A terminal of this test's own, in which the reporter reads what `send` writes.
 struct Terminal {
     project: Project,

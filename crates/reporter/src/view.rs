@@ -41,7 +41,7 @@ impl<'a> View<'a> {
     /// Why the run as a whole is red, if it is. The last of them carries the raw tail.
     pub fn problems(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let run = self.run;
-        let tail = move || Some(run.raw_tail()).filter(|tail| !tail.is_empty());
+        let tail = move || raw_tail(run);
         let shown = self.shown(run.errors.len());
         let errors = run.errors.iter().zip(1..).map(move |((source, error), nth)| {
             Entry::of_error(*source, error, (nth == shown).then(tail).flatten())
@@ -66,7 +66,9 @@ impl<'a> View<'a> {
     /// The problems, the failures and the flaky tests, in that order.
     pub fn attention(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let flaky = self.run.tests.iter().filter(|test| test.end.flaky && !test.end.outcome.is_failure());
-        self.problems().chain(self.run.failures().chain(flaky).map(Entry::of_test))
+        let count = self.run.totals.failed - self.run.failures().count() as u64;
+        let unnamed = (count > 0).then(|| Entry::unnamed_failures(count, raw_tail(self.run)));
+        self.problems().chain(unnamed).chain(self.run.failures().chain(flaky).map(Entry::of_test))
     }
 
     /// As many of [`Self::attention`] as `--limit` allows, and how many more there are.
@@ -134,6 +136,10 @@ impl<'a> View<'a> {
         ];
         facts.into_iter().flatten().collect()
     }
+}
+
+fn raw_tail(run: &Run) -> Option<String> {
+    Some(run.raw_tail()).filter(|tail| !tail.is_empty())
 }
 
 pub fn tally(totals: Totals) -> impl Iterator<Item = (Ink, String)> {

@@ -55,10 +55,10 @@ fn annotate(view: &View, out: &mut impl Write) -> io::Result<()> {
         let headline = text::plain_line(&failure.message);
         writeln!(out, "::{}", data(format!("{headline}\n{}", page.take()).trim_end()))?;
     }
-    let is_unexplained =
-        view.run.exit_code() != 0 && (unlisted > 0 || !entries.iter().any(|one| one.is_failure()));
-    let level = if is_unexplained { "::error::" } else { "" };
-    writeln!(out, "{}", format!("{level}{} {}", view.badge().0, view.summary()).trim_end())
+    if unlisted > 0 {
+        writeln!(out, "… and {unlisted} more")?;
+    }
+    writeln!(out, "{}", format!("{} {}", view.badge().0, view.summary()).trim_end())
 }
 
 fn data(text: &str) -> String {
