@@ -1,1 +1,87 @@
-fn main() {}
+//! The coordinator: turns a command line into a pipeline, and exits by its verdict.
+
+mod cli;
+mod doctor;
+mod generate;
+mod list;
+mod trace;
+
+use anyhow::{Context, Result};
+use cli::{Action, Cli, Reporting, RunArgs, TestArgs};
+use pipeline::{Origin, Pipeline, Stopper, Swaps, sibling};
+use protocol::args::{Format, Logs};
+use protocol::{Keep, Query, Run, os, stage};
+use std::process::{Command, ExitCode};
+
+fn main() -> ExitCode {
+    stage::exit("verdikt", act(Cli::read()))
+}
+
+fn act(cli: Cli) -> Result<ExitCode> {
+    if let Some(directory) = &cli.directory {
+        std::env::set_current_dir(directory).with_context(|| format!("cannot enter {}", directory.display()))?;
+    }
+    let session_flag = |session: Option<String>| session.map(|name| format!("--session={name}"));
+    match cli.action.unwrap_or(Action::Run(cli.run)) {
+        Action::Run(RunArgs { tests, from, command }) => run_tests(tests, |query| Query { command, from, ..query }),
+        Action::Retest(tests) => run_tests(tests, |query| Query { retest: true, ..query }),
+        Action::Watch(_) => unimplemented!(),
+        Action::List { selection, running, format } => list::run(Query::from_args(selection, running)?, format),
+        Action::Doctor { selection, running } => doctor::run(Query::from_args(selection, running)?),
+        Action::Trace(args) => trace::run(args),
+        Action::Report { run, session, reporting } => {
+            let args = session_flag(session).into_iter().chain(run.map(|run| run.to_string())).collect();
+            report(&reporting, |_| Ok(Origin::Stored { args }))
+        }
+        Action::Parse { logs, reporting } => report(&reporting, |swaps| {
+            let outputs = &reporting.outputs;
+            let formats = || outputs.files.iter().map(|(format, _)| *format).chain([outputs.format]);
+            let are_counts_enough = !swaps.reads_logs() && formats().all(|format| matches!(format, Format::Verdict | Format::Edn));
+            let args = are_counts_enough.then(|| "--count-passes".into()).into_iter().chain(logs.to_args());
+            Ok(Origin::Logs { args: args.collect(), store: false })
+        }),
+        Action::Merge { files, save, session, flaky, reporting } => {
+            let logs = Logs { files, flaky, ..Logs::default() };
+            let args = ["--merge".into()].into_iter().chain(session_flag(session)).chain(logs.to_args());
+            report(&reporting, |_| Ok(Origin::Logs { args: args.collect(), store: save }))
+        }
+        Action::History(args) => hand_over(sibling("cache").arg("history").args(args.to_args())),
+        Action::Stop => hand_over(sibling("runner").arg("--stop")),
+        Action::Nrepl(server) => hand_over(sibling("nrepl").args(server.args)),
+        Action::Mcp(server) => hand_over(sibling("mcp").args(server.args)),
+        Action::Completions { shell } => generate::completions(shell),
+        Action::Man { folder } => generate::man_pages(&folder),
+        Action::Schema { format } => generate::schema(format),
+    }
+}
+
+fn run_tests(args: TestArgs, adjust: impl FnOnce(Query) -> Query) -> Result<ExitCode> {
+    let query = Query::from_args(args.selection, args.running).map(adjust);
+    report(&args.reporting, |_| Ok(Origin::Tests(Box::new(query?))))
+}
+
+fn report(reporting: &Reporting, origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Result<ExitCode> {
+    Ok(run_and_report(reporting, &stop_on_interrupt()?, origin)?.exit_code().into())
+}
+
+/// Even a mistake in the arguments or the configuration is reported in the chosen format.
+fn run_and_report(reporting: &Reporting, stopper: &Stopper, origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Result<Run> {
+    let project = std::path::PathBuf::from(Query::here()?.project);
+    let (origin, swaps) = match Swaps::load(&project, &reporting.stages) {
+        Ok(swaps) => (origin(&swaps), swaps),
+        Err(error) => (Err(error), Swaps::default()),
+    };
+    let (origin, outputs) = (origin.unwrap_or_else(Origin::Failure), Some(reporting.outputs.clone()));
+    Ok(Pipeline { origin, project, swaps, outputs, keep: Keep::Failures }.run(stopper, |_| ()))
+}
+
+fn stop_on_interrupt() -> Result<Stopper> {
+    let stopper = Stopper::default();
+    let on_signal = stopper.clone();
+    os::on_interrupt(move || on_signal.stop())?;
+    Ok(stopper)
+}
+
+fn hand_over(command: &mut Command) -> Result<ExitCode> {
+    Err(os::exec(command)).with_context(|| format!("cannot start {}", command.get_program().display()))
+}

@@ -208,3 +208,31 @@ impl Outputs {
         files.chain([format!("--format={}", self.format), format!("--limit={}", self.limit)]).collect()
     }
 }
+
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Input")]
+pub struct Logs {
+    /// Logs, reports or event files [default: stdin]
+    #[arg(value_name = "FILE")]
+    pub files: Vec<String>,
+    /// Their format, if it is not to be recognised
+    #[arg(long, value_name = "FORMAT")]
+    pub from: Option<String>,
+    /// How the command that wrote them exited
+    #[arg(long, value_name = "N", allow_hyphen_values = true)]
+    pub exit_code: Option<i32>,
+    /// How a test that passes only on a retry counts
+    #[arg(long, value_enum, default_value_t)]
+    pub flaky: Flaky,
+}
+
+impl Logs {
+    /// The same flags again, for the parser's command line. They must come last there.
+    pub fn to_args(&self) -> Vec<String> {
+        let from = self.from.iter().map(|format| format!("--from={format}"));
+        let exit_code = self.exit_code.map(|code| format!("--exit-code={code}"));
+        let flaky = (self.flaky == Flaky::Fail).then(|| "--flaky=fail".into());
+        let files = (!self.files.is_empty()).then(|| "--".into()).into_iter().chain(self.files.clone());
+        from.chain(exit_code).chain(flaky).chain(files).collect()
+    }
+}

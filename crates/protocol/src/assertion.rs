@@ -82,9 +82,7 @@ impl Assertion {
         let detail = match (&self.error, &self.gen_input, &self.expected, &self.actual) {
             (Some(error), ..) => Some(line(error)),
             (_, Some(input), ..) => Some(format!("fails for {}", line(input))),
-            (_, _, Some(expected), Some(actual)) => {
-                Some(format!("expected {}, got {}", line(expected), line(actual)))
-            }
+            (_, _, Some(expected), Some(actual)) => Some(contrast(expected, actual)),
             (_, _, None, Some(actual)) => Some(format!("got {}", line(actual))),
             _ => None,
         };
@@ -98,4 +96,15 @@ impl Assertion {
             (message, detail) => message.or(detail).unwrap_or_else(|| "failed".into()),
         }
     }
+}
+
+/// Two values side by side. Long ones start a little before the place where they differ.
+fn contrast(expected: &str, actual: &str) -> String {
+    const LEAD: usize = 60;
+    let [expected, actual] = [expected, actual].map(|value| clip::one_line(value, usize::MAX));
+    let same = expected.bytes().zip(actual.bytes()).take_while(|(a, b)| a == b).count();
+    let is_long = expected.len().max(actual.len()) > HEADLINE_PART && same > 2 * LEAD;
+    let (mark, from) = if is_long { ("…", expected.floor_char_boundary(same - LEAD)) } else { ("", 0) };
+    let [expected, actual] = [expected, actual].map(|value| clip::one_line(&value[from..], HEADLINE_PART));
+    format!("expected {mark}{expected}, got {mark}{actual}")
 }

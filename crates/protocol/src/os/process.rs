@@ -13,8 +13,12 @@ pub const RUN_MARKER: &str = "VERDIKT_RUN";
 /// A fresh value for [`RUN_MARKER`]. It extends the inherited one, so that a run within a run
 /// belongs to both.
 pub fn new_marker() -> String {
-    let unique = RandomState::new().hash_one(std::process::id());
-    format!("{}{unique:x}/", std::env::var(RUN_MARKER).unwrap_or_default())
+    format!("{}{}/", std::env::var(RUN_MARKER).unwrap_or_default(), unique_name())
+}
+
+/// A short word that no other call, in any process, returns.
+pub fn unique_name() -> String {
+    format!("{:x}", RandomState::new().hash_one(std::process::id()))
 }
 
 /// Makes the command lead a new process group, out of reach of the terminal's Ctrl-C.

@@ -1,0 +1,49 @@
+//! Settles the parts of a query that depend on stored runs.
+
+use crate::program::sibling;
+use anyhow::{Context, Result, ensure};
+use protocol::store::{Answer, Question};
+use protocol::{Query, SuiteId};
+use std::path::Path;
+use std::process::Stdio;
+
+/// Asks `verdikt-cache query`.
+pub fn ask(project: &Path, question: &Question) -> Result<Answer> {
+    let converse = || {
+        let mut command = sibling("cache");
+        command.arg("--project").arg(project).arg("query");
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let sent = serde_json::to_writer(child.stdin.take().context("no pipe")?, question);
+        let output = child.wait_with_output()?;
+        ensure!(output.status.success(), "it ended with {}", output.status);
+        sent?;
+        Ok(serde_json::from_slice(&output.stdout)?)
+    };
+    converse().context("cannot ask verdikt-cache")
+}
+
+pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
+    let question = Question {
+        session: query.session.clone(),
+        outstanding: query.retest || query.changed.is_some(),
+        passed: query.changed.is_some(),
+        // Shards must all split by the same times, and this machine's are its own.
+        timings: query.jobs > Some(1) && query.shard.is_none(),
+        test: None,
+    };
+    if !question.outstanding && !question.timings {
+        return Ok(());
+    }
+    let answer = ask(query.project.as_ref(), &question)?;
+    if query.retest {
+        ensure!(answer.last_status.is_some(), "there is no stored run to retest: run the tests first");
+        let has_strangers = answer.outstanding.iter().any(|target| target.suite == SuiteId::default());
+        ensure!(!has_strangers || !is_runner_ours, "the last failures came from a command of your own, in which verdikt cannot select tests: run it again");
+    }
+    query.outstanding = answer.outstanding;
+    query.timings.extend(answer.timings);
+    if let Some(changed) = &mut query.changed {
+        changed.passed = answer.passed;
+    }
+    Ok(())
+}
