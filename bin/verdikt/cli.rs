@@ -173,7 +173,9 @@ impl Cli {
             let parsed = Self::command().ignore_errors(true).try_get_matches_from(&words[..=at]);
             parsed.is_ok_and(|matches| matches.subcommand().is_some())
         };
-        if let Some(at) = (1..words.len()).find(|&at| is_command(&words[at]) && (at == 1 || opens_command(at))) {
+        if let Some(at) =
+            (1..words.len()).find(|&at| is_command(&words[at]) && (at == 1 || opens_command(at)))
+        {
             words[1..=at].rotate_right(1);
         }
         Self::parse_from(words)

@@ -19,11 +19,14 @@ struct Listed {
 pub fn run(query: Query, format: Plain) -> Result<ExitCode> {
     let cwd = query.cwd.clone();
     let mut tests = Vec::new();
-    let run = Pipeline::of_tests(Query { list: true, ..query }, Keep::Failures).run(&crate::stop_on_interrupt()?, |event| {
-        if let Body::Plan(plan) = &event.body {
-            tests.extend_from_slice(&plan.tests);
-        }
-    });
+    let run = Pipeline::of_tests(Query { list: true, ..query }, Keep::Failures).run(
+        &crate::stop_on_interrupt()?,
+        |event| {
+            if let Body::Plan(plan) = &event.body {
+                tests.extend_from_slice(&plan.tests);
+            }
+        },
+    );
     print_errors(&run, cwd.as_ref());
     let is_complete = run.status() != Status::Error && (!tests.is_empty() || run.end.nothing_to_do);
     if tests.is_empty() && run.errors.is_empty() {

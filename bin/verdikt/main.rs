@@ -19,14 +19,19 @@ fn main() -> ExitCode {
 
 fn act(cli: Cli) -> Result<ExitCode> {
     if let Some(directory) = &cli.directory {
-        std::env::set_current_dir(directory).with_context(|| format!("cannot enter {}", directory.display()))?;
+        std::env::set_current_dir(directory)
+            .with_context(|| format!("cannot enter {}", directory.display()))?;
     }
     let session_flag = |session: Option<String>| session.map(|name| format!("--session={name}"));
     match cli.action.unwrap_or(Action::Run(cli.run)) {
-        Action::Run(RunArgs { tests, from, command }) => run_tests(tests, |query| Query { command, from, ..query }),
+        Action::Run(RunArgs { tests, from, command }) => {
+            run_tests(tests, |query| Query { command, from, ..query })
+        }
         Action::Retest(tests) => run_tests(tests, |query| Query { retest: true, ..query }),
         Action::Watch(_) => unimplemented!(),
-        Action::List { selection, running, format } => list::run(Query::from_args(selection, running)?, format),
+        Action::List { selection, running, format } => {
+            list::run(Query::from_args(selection, running)?, format)
+        }
         Action::Doctor { selection, running } => doctor::run(Query::from_args(selection, running)?),
         Action::Trace(args) => trace::run(args),
         Action::Report { run, session, reporting } => {
@@ -36,7 +41,8 @@ fn act(cli: Cli) -> Result<ExitCode> {
         Action::Parse { logs, reporting } => report(&reporting, |swaps| {
             let outputs = &reporting.outputs;
             let formats = || outputs.files.iter().map(|(format, _)| *format).chain([outputs.format]);
-            let are_counts_enough = !swaps.reads_logs() && formats().all(|format| matches!(format, Format::Verdict | Format::Edn));
+            let are_counts_enough = !swaps.reads_logs()
+                && formats().all(|format| matches!(format, Format::Verdict | Format::Edn));
             let args = are_counts_enough.then(|| "--count-passes".into()).into_iter().chain(logs.to_args());
             Ok(Origin::Logs { args: args.collect(), store: false })
         }),
@@ -65,7 +71,11 @@ fn report(reporting: &Reporting, origin: impl FnOnce(&Swaps) -> Result<Origin>) 
 }
 
 /// Even a mistake in the arguments or the configuration is reported in the chosen format.
-fn run_and_report(reporting: &Reporting, stopper: &Stopper, origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Result<Run> {
+fn run_and_report(
+    reporting: &Reporting,
+    stopper: &Stopper,
+    origin: impl FnOnce(&Swaps) -> Result<Origin>,
+) -> Result<Run> {
     let project = std::path::PathBuf::from(Query::here()?.project);
     let (origin, swaps) = match Swaps::load(&project, &reporting.stages) {
         Ok(swaps) => (origin(&swaps), swaps),

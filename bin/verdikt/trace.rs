@@ -12,7 +12,10 @@ pub fn run(args: TraceArgs) -> Result<ExitCode> {
     let here = Query::here()?;
     let mut causes = stored_causes(&args, here.project.as_ref())?;
     for frame in causes.iter_mut().flat_map(|cause| &mut cause.stacktrace).filter(|frame| frame.project) {
-        frame.file = frame.file.take().map(|file| project::relative(&Path::new(&here.project).join(file), here.cwd.as_ref()));
+        frame.file = frame
+            .file
+            .take()
+            .map(|file| project::relative(&Path::new(&here.project).join(file), here.cwd.as_ref()));
     }
     let text = match args.format {
         Plain::Pretty => reporter::render_trace(&causes),
@@ -23,17 +26,28 @@ pub fn run(args: TraceArgs) -> Result<ExitCode> {
 }
 
 fn stored_causes(args: &TraceArgs, project: &Path) -> Result<Vec<Cause>> {
-    let ask = |name: &str| pipeline::ask(project, &Question { session: args.session.clone(), test: Some(name.into()), ..Question::default() });
+    let ask = |name: &str| {
+        pipeline::ask(
+            project,
+            &Question { session: args.session.clone(), test: Some(name.into()), ..Question::default() },
+        )
+    };
     let id = test_id(&args.ns, &args.var);
     let causes = match ask(&id)?.test {
         Some(test) => match args.index {
             Some(index) => test.indexed_assertions().nth(index).map(|assertion| assertion.causes.clone()),
-            None => test.failures().map(|assertion| assertion.causes.clone()).find(|causes| !causes.is_empty()),
+            None => {
+                test.failures().map(|assertion| assertion.causes.clone()).find(|causes| !causes.is_empty())
+            }
         },
-        None => Some(ask(&args.ns)?.error.with_context(|| format!("no-error: no result of {id} is stored"))?.causes),
+        None => Some(
+            ask(&args.ns)?.error.with_context(|| format!("no-error: no result of {id} is stored"))?.causes,
+        ),
     };
     let place = args.index.map_or(String::new(), |index| format!(" at index {index}"));
-    causes.filter(|causes| !causes.is_empty()).with_context(|| format!("no-error: {id} has no exception{place}"))
+    causes
+        .filter(|causes| !causes.is_empty())
+        .with_context(|| format!("no-error: {id} has no exception{place}"))
 }
 
 fn with_every_key(Cause { class, message, data, stacktrace }: &Cause) -> serde_json::Value {

@@ -1,6 +1,7 @@
 //! Passes events on, decoding raw output, and checks plan against results and results against
 //! exit status. A stream that has been through once goes through again unchanged.
 
+use crate::awaited::Awaited;
 use crate::source::Source;
 use anyhow::Result;
 use indexmap::IndexMap;
@@ -15,8 +16,7 @@ pub struct Audit {
     start: RunStart,
     is_open: bool,
     sources: IndexMap<u32, Source>,
-    /// By suite and id: the planned tests that have not ended, each with its source.
-    awaited: IndexMap<Option<SuiteId>, IndexMap<String, Vec<(u32, Test)>>>,
+    awaited: IndexMap<Option<SuiteId>, Awaited>,
     /// Suites that have said why tests are missing. `None` speaks for all.
     excused: HashSet<Option<SuiteId>>,
     was_any_red: bool,
@@ -85,7 +85,10 @@ impl Audit {
     /// Closes a stream that was cut.
     pub fn finish(mut self) -> Result<()> {
         if self.is_open {
-            self.take(Event::new(0, SuiteError::new(Problem::Other, "the event stream was cut before run-end")));
+            self.take(Event::new(
+                0,
+                SuiteError::new(Problem::Other, "the event stream was cut before run-end"),
+            ));
             self.take(Event::new(0, RunEnd::default()));
         }
         self.flush()
@@ -125,10 +128,11 @@ impl Audit {
         match &mut event.body {
             Body::Plan(plan) if !self.start.list => {
                 let suite = self.source(from).suite.clone();
-                let awaited = self.awaited.entry(suite).or_default();
-                plan.tests.iter().for_each(|test| awaited.entry(test.id()).or_default().push((from, test.clone())));
+                self.awaited.entry(suite).or_default().plan(from, &plan.tests);
             }
-            Body::TestStart(test) => _ = self.source(from).running.insert((test.ns.clone(), test.var.clone())),
+            Body::TestStart(test) => {
+                _ = self.source(from).running.insert((test.ns.clone(), test.var.clone()))
+            }
             Body::TestEnd(test) => self.end_test(from, test),
             Body::Counts(counts) => self.source(from).count_failures(counts.failed),
             Body::SuiteError(_) => {
@@ -144,17 +148,9 @@ impl Audit {
 
     fn end_test(&mut self, from: u32, test: &mut TestEnd) {
         self.source(from).end_test(test);
-        let Some(awaited) = self.awaited.get_mut(&self.sources[&from].suite).filter(|_| test.attempt == 0) else { return };
-        // Only leaves have results, so a subtest answers for the planned test that it is in.
-        let id = test.id();
-        let mut parents = id.rmatch_indices('/').map(|(at, _)| &id[..at]).take_while(|parent| parent.len() > test.ns.len());
-        let own = awaited.get_index_of(&id);
-        let Some(at) = own.or_else(|| parents.find_map(|parent| awaited.get_index_of(parent))) else { return };
-        if !awaited[at].is_empty() {
-            let (_, planned) = awaited[at].remove(0);
-            if test.file.is_none() {
-                (test.file, test.line) = (planned.file, planned.line);
-            }
+        if let Some(awaited) = self.awaited.get_mut(&self.sources[&from].suite).filter(|_| test.attempt == 0)
+        {
+            awaited.settle(test);
         }
     }
 
@@ -191,7 +187,7 @@ impl Audit {
         }
         let was_stopped = self.start.fail_fast && self.was_any_red;
         for (suite, awaited) in std::mem::take(&mut self.awaited) {
-            let missing: Vec<(u32, Test)> = awaited.into_values().flatten().collect();
+            let missing = awaited.into_missing();
             let is_excused = was_stopped || self.excused.contains(&suite) || self.excused.contains(&None);
             if let Some((from, test)) = missing.first().filter(|_| !is_excused) {
                 let message = match missing.len() - 1 {
@@ -199,10 +195,16 @@ impl Audit {
                     others => format!("{} and {others} more were planned and never ran", test.id()),
                 };
                 let (ns, var) = (Some(test.ns.clone()), Some(test.var.clone()));
-                self.send(&Event::new(*from, SuiteError { ns, var, ..SuiteError::new(Problem::Other, message) }));
+                self.send(&Event::new(
+                    *from,
+                    SuiteError { ns, var, ..SuiteError::new(Problem::Other, message) },
+                ));
             }
             for (from, Test { ns, var, file, line, .. }) in missing {
-                self.send(&Event::new(from, TestEnd { file, line, ..TestEnd::new(ns, var, Outcome::NotRun) }));
+                self.send(&Event::new(
+                    from,
+                    TestEnd { file, line, ..TestEnd::new(ns, var, Outcome::NotRun) },
+                ));
             }
         }
         self.is_open = false;

@@ -63,10 +63,13 @@ impl<'a> Inputs<'a> {
     }
 
     fn read(&mut self, file: &str, name: &str) -> Result<()> {
-        let input: Box<dyn Read + Send> = if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
+        let input: Box<dyn Read + Send> =
+            if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
         let mut input = BufReader::new(input);
         let mut first = Vec::new();
-        while first.trim_ascii().is_empty() && (&mut input).take(LONGEST_FIRST_LINE).read_until(b'\n', &mut first)? > 0 {}
+        while first.trim_ascii().is_empty()
+            && (&mut input).take(LONGEST_FIRST_LINE).read_until(b'\n', &mut first)? > 0
+        {}
         let format = self.args.logs.from.as_deref().unwrap_or("auto");
         let are_events = self.args.merge || format.eq_ignore_ascii_case(EVENTS) || opens_a_run(&first);
         let input = Cursor::new(first).chain(input);
@@ -78,7 +81,10 @@ impl<'a> Inputs<'a> {
         self.sources += 1;
         let from = self.sources;
         let log = (file != "-").then(|| file.into());
-        self.audit.take(Event::new(from, SourceStart { log, decode: Some(format.into()), ..SourceStart::default() }));
+        self.audit.take(Event::new(
+            from,
+            SourceStart { log, decode: Some(format.into()), ..SourceStart::default() },
+        ));
         formats::read_text(input, |text| {
             self.audit.take_text(from, text);
             self.audit.flush()
@@ -100,7 +106,9 @@ impl<'a> Inputs<'a> {
                         self.open(start.clone());
                     }
                     _ if !has_begun => anyhow::bail!("it does not open with run-start"),
-                    Body::RunEnd(end) => self.parts.last_mut().into_iter().for_each(|part| part.end = Some(end.clone())),
+                    Body::RunEnd(end) => {
+                        self.parts.last_mut().into_iter().for_each(|part| part.end = Some(end.clone()))
+                    }
                     Body::SuiteError(error) if self.args.merge && self.errors.contains(error) => {}
                     body => {
                         if let (Body::SuiteError(error), true) = (&*body, self.args.merge) {
@@ -109,7 +117,8 @@ impl<'a> Inputs<'a> {
                         if let Body::SourceStart(start) = body {
                             start.decode = start.decode.take().map(|own| self.forced_format().unwrap_or(own));
                         }
-                        event.source = if event.source == 0 { 0 } else { event.source.saturating_add(offset) };
+                        event.source =
+                            if event.source == 0 { 0 } else { event.source.saturating_add(offset) };
                         self.sources = self.sources.max(event.source);
                         self.audit.take(event);
                     }

@@ -1,6 +1,7 @@
 //! The stage that decodes raw output and checks a run for gaps.
 
 mod audit;
+mod awaited;
 mod inputs;
 mod shards;
 mod source;

@@ -15,7 +15,10 @@ pub fn gaps(parts: &[Part], is_merge: bool) -> Vec<SuiteError> {
             if !is_same_plan(first, part) || parts[..at].iter().any(|other| has_other_tests(other, part)) {
                 gaps.push(format!("{} is from another plan than {}", part.file, first.file));
             } else if let Some(twin) = parts[..at].iter().find(|other| is_twin(other, part)) {
-                let what = part.start.shard.map_or("the same run".into(), |shard| format!("shard {}/{}", shard.index, shard.count));
+                let what = part
+                    .start
+                    .shard
+                    .map_or("the same run".into(), |shard| format!("shard {}/{}", shard.index, shard.count));
                 gaps.push(format!("{what} is doubled: it is in {} and in {}", twin.file, part.file));
             }
         }
@@ -43,7 +46,9 @@ fn is_twin(a: &Part, b: &Part) -> bool {
 
 fn missing(first: &Part, parts: &[Part]) -> Option<String> {
     let count = first.start.shard?.count;
-    let is_missing = |&index: &u32| parts.iter().all(|part| part.start.shard.is_none_or(|shard| shard.index != index));
-    let missing: Vec<String> = (1..=count).filter(is_missing).take(MOST_LISTED).map(|index| format!("{index}/{count}")).collect();
+    let is_missing =
+        |&index: &u32| parts.iter().all(|part| part.start.shard.is_none_or(|shard| shard.index != index));
+    let missing: Vec<String> =
+        (1..=count).filter(is_missing).take(MOST_LISTED).map(|index| format!("{index}/{count}")).collect();
     (!missing.is_empty()).then(|| format!("shard {} is missing", missing.join(", ")))
 }

@@ -59,7 +59,8 @@ impl Source {
         }
         if test.outcome.is_failure() || test.attempt > 0 {
             let standing = self.failures.entry(test.id()).or_default();
-            *standing = standing.saturating_sub(u32::from(test.attempt > 0)) + u32::from(test.outcome.is_failure());
+            *standing =
+                standing.saturating_sub(u32::from(test.attempt > 0)) + u32::from(test.outcome.is_failure());
         }
     }
 

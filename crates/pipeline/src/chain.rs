@@ -40,13 +40,22 @@ impl Chain {
         chain.preface = failed_run(error);
         // Our own reporter is the last resort for showing the error.
         let mut reporters = [swaps.reporter.as_ref(), None].into_iter();
-        if outputs.as_ref().is_some_and(|outputs| !reporters.any(|swap| chain.start_reporter(swap, outputs).is_ok())) {
+        if outputs
+            .as_ref()
+            .is_some_and(|outputs| !reporters.any(|swap| chain.start_reporter(swap, outputs).is_ok()))
+        {
             eprintln!("verdikt: {message}");
         }
         chain
     }
 
-    fn start_all(&mut self, origin: Origin, project: &Path, swaps: &Swaps, outputs: Option<&Outputs>) -> Result<()> {
+    fn start_all(
+        &mut self,
+        origin: Origin,
+        project: &Path,
+        swaps: &Swaps,
+        outputs: Option<&Outputs>,
+    ) -> Result<()> {
         let in_project = |command: &mut Command| _ = command.arg("--project").arg(project);
         let (filters, is_stored) = match origin {
             Origin::Failure(error) => return Err(error),
@@ -58,13 +67,17 @@ impl Chain {
             }
             Origin::Logs { args, store } => {
                 match &swaps.parser {
-                    Some(program) => self.push_swapped("parser", Role::Reading, program, |command| _ = command.args(args))?,
+                    Some(program) => {
+                        self.push_swapped("parser", Role::Reading, program, |command| _ = command.args(args))?
+                    }
                     None => self.push("parser", Role::Reading, None, |command| _ = command.args(args))?,
                 }
                 (swaps.filters.as_slice(), store)
             }
             Origin::Stored { args } => {
-                self.push("cache", Role::Reading, None, |command| _ = command.arg("--project").arg(project).arg("show").args(args))?;
+                self.push("cache", Role::Reading, None, |command| {
+                    _ = command.arg("--project").arg(project).arg("show").args(args)
+                })?;
                 (&[][..], false)
             }
         };
@@ -95,26 +108,47 @@ impl Chain {
     }
 
     fn start_reporter(&mut self, swap: Option<&Program>, outputs: &Outputs) -> Result<()> {
-        ensure!(swap.is_none() || outputs.files.is_empty(), "--out is the work of verdikt-reporter, which has been swapped out");
+        ensure!(
+            swap.is_none() || outputs.files.is_empty(),
+            "--out is the work of verdikt-reporter, which has been swapped out"
+        );
         self.push("reporter", Role::Reporter, swap, |command| _ = command.args(outputs.to_args()))
     }
 
     /// Starts the swapped program as it is, or else our own with what `configure` adds.
-    fn push(&mut self, name: &str, role: Role, swap: Option<&Program>, configure: impl FnOnce(&mut Command)) -> Result<()> {
+    fn push(
+        &mut self,
+        name: &str,
+        role: Role,
+        swap: Option<&Program>,
+        configure: impl FnOnce(&mut Command),
+    ) -> Result<()> {
         match swap {
             Some(program) => self.push_swapped(name, role, program, |_| ()),
             None => Stage::ours(name, role, configure).map(|started| self.stages.push(started)),
         }
     }
 
-    fn push_swapped(&mut self, name: &str, role: Role, program: &Program, configure: impl FnOnce(&mut Command)) -> Result<()> {
+    fn push_swapped(
+        &mut self,
+        name: &str,
+        role: Role,
+        program: &Program,
+        configure: impl FnOnce(&mut Command),
+    ) -> Result<()> {
         // Our stages end when the coordinator dies. Others may not, so a guard waits to end them.
         if self.guard.is_none() {
             let mut guard = sibling("runner");
-            guard.args(["--guard", &self.marker]).stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null());
+            guard
+                .args(["--guard", &self.marker])
+                .stdin(Stdio::piped())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null());
             self.guard = os::in_own_group(&mut guard).spawn().ok();
         }
-        let started = Stage::swapped(name, role, program, |command| configure(command.env(os::RUN_MARKER, &self.marker)))?;
+        let started = Stage::swapped(name, role, program, |command| {
+            configure(command.env(os::RUN_MARKER, &self.marker))
+        })?;
         self.stages.push(started);
         Ok(())
     }

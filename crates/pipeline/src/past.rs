@@ -38,7 +38,10 @@ pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
     if query.retest {
         ensure!(answer.last_status.is_some(), "there is no stored run to retest: run the tests first");
         let has_strangers = answer.outstanding.iter().any(|target| target.suite == SuiteId::default());
-        ensure!(!has_strangers || !is_runner_ours, "the last failures came from a command of your own, in which verdikt cannot select tests: run it again");
+        ensure!(
+            !has_strangers || !is_runner_ours,
+            "the last failures came from a command of your own, in which verdikt cannot select tests: run it again"
+        );
     }
     query.outstanding = answer.outstanding;
     query.timings.extend(answer.timings);

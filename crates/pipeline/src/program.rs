@@ -48,14 +48,27 @@ impl Swaps {
     pub fn load(project: &Path, flags: &[String]) -> Result<Self> {
         let stages = Config::load(project)?.stages;
         let seconds = stages.stall_timeout.unwrap_or(STALL_SECONDS);
-        let mut swaps = Self { stall_timeout: (seconds > 0).then(|| Duration::from_secs(seconds.into())), ..Self::default() };
-        let single = [("runner", stages.runner), ("parser", stages.parser), ("cache", stages.cache), ("reporter", stages.reporter)];
+        let mut swaps = Self {
+            stall_timeout: (seconds > 0).then(|| Duration::from_secs(seconds.into())),
+            ..Self::default()
+        };
+        let single = [
+            ("runner", stages.runner),
+            ("parser", stages.parser),
+            ("cache", stages.cache),
+            ("reporter", stages.reporter),
+        ];
         let filters = stages.filters.into_iter().map(|words| ("filter", words));
-        for (name, words) in single.into_iter().filter_map(|(name, words)| Some((name, words?))).chain(filters) {
-            swaps.set(name, Program { words, folder: Some(project.into()) }).context("[stages] in verdikt.toml")?;
+        for (name, words) in
+            single.into_iter().filter_map(|(name, words)| Some((name, words?))).chain(filters)
+        {
+            swaps
+                .set(name, Program { words, folder: Some(project.into()) })
+                .context("[stages] in verdikt.toml")?;
         }
         for flag in flags {
-            let (name, line) = flag.split_once('=').with_context(|| format!("--stage {flag}: expected NAME=CMD"))?;
+            let (name, line) =
+                flag.split_once('=').with_context(|| format!("--stage {flag}: expected NAME=CMD"))?;
             let words = shell_words::split(line).with_context(|| format!("--stage {flag}"))?;
             swaps.set(name, Program { words, folder: None }).with_context(|| format!("--stage {flag}"))?;
         }

@@ -60,7 +60,9 @@ pub fn run(stage: &Stage, mut output: Reader, mut outlet: Outlet, on_fault: impl
     stage.is_due.fetch_or(stage.role != Role::Reporter, Relaxed);
     match carried {
         // One of ours that ends with input unread resets the socket; its exit says more.
-        Err(error) if !protocol::stage::is_closed_pipe(&error) => stage.condemn(format!("cannot be understood: {error:#}")),
+        Err(error) if !protocol::stage::is_closed_pipe(&error) => {
+            stage.condemn(format!("cannot be understood: {error:#}"))
+        }
         _ => {}
     }
     let exit = stage.exit.wait();
@@ -75,7 +77,8 @@ pub fn run(stage: &Stage, mut output: Reader, mut outlet: Outlet, on_fault: impl
         let start = (!has_spoken).then(|| RunStart::now().into());
         let end = (!has_closed).then(|| RunEnd::default().into());
         let bodies: [Option<Body>; 3] = [start, Some(SuiteError::new(Problem::Other, fault).into()), end];
-        _ = outlet.send(Batch::Events(bodies.into_iter().flatten().map(|body| Event::new(0, body)).collect()));
+        _ = outlet
+            .send(Batch::Events(bodies.into_iter().flatten().map(|body| Event::new(0, body)).collect()));
     }
     outlet.close();
 }

@@ -58,14 +58,25 @@ impl Stage {
             _ => command.arg("--socket=stdin").stdin(theirs).stdout(Stdio::null()),
         };
         configure(&mut command);
-        let child = command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
+        let child =
+            command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))?;
         let input = (role != Role::Reading).then_some(Writer::new(socket.try_clone()?, Encoding::Frames));
         let output = Some(Reader::new(socket.try_clone()?, Encoding::Frames));
-        Ok(Started { stage: Self::new(format!("verdikt-{name}"), role, &child, Some(socket)), child, input, output })
+        Ok(Started {
+            stage: Self::new(format!("verdikt-{name}"), role, &child, Some(socket)),
+            child,
+            input,
+            output,
+        })
     }
 
     /// Starts another program on pipes, out of reach of Ctrl-C, so that it can finish its work.
-    pub fn swapped(name: &str, role: Role, program: &Program, configure: impl FnOnce(&mut Command)) -> Result<Started> {
+    pub fn swapped(
+        name: &str,
+        role: Role,
+        program: &Program,
+        configure: impl FnOnce(&mut Command),
+    ) -> Result<Started> {
         let name = format!("the {name} `{}`", clip::one_line(&shell_words::join(&program.words), 100));
         let mut command = program.command();
         match role {
@@ -83,7 +94,18 @@ impl Stage {
 
     fn new(name: String, role: Role, child: &Child, socket: Option<Socket>) -> Self {
         let (exit, fault) = Default::default();
-        Self { name, role, pid: child.id(), socket, exit, fault, is_due: false.into(), is_held_up: false.into(), is_over: false.into(), activity: 0.into() }
+        Self {
+            name,
+            role,
+            pid: child.id(),
+            socket,
+            exit,
+            fault,
+            is_due: false.into(),
+            is_held_up: false.into(),
+            is_over: false.into(),
+            activity: 0.into(),
+        }
     }
 
     pub fn is_swapped(&self) -> bool {

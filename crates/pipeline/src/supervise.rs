@@ -23,7 +23,8 @@ pub struct Aftermath {
 }
 
 pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {
-    let (mut stages, mut children, mut inputs, mut outputs) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let (mut stages, mut children, mut inputs, mut outputs) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     for started in chain.stages.drain(..) {
         stages.push(started.stage);
         children.push(started.child);
@@ -31,7 +32,7 @@ pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {
         outputs.push(started.output);
     }
     let (stages, preface) = (&stages, std::mem::take(&mut chain.preface));
-    let mut tap = Some(tap);
+    let mut tap: Option<Tap> = Some(&mut *tap);
     let mut outlet_to = |at: usize| Outlet {
         next: stages.get(at).zip(inputs.get_mut(at).and_then(Option::take)),
         tap: tap.take_if(|_| at == chain.before_fold),
@@ -114,10 +115,16 @@ fn watch(stages: &[Stage], chain: &Chain, [asked, broken]: [&Receiver<()>; 2], a
             let is_due = stage.is_due.load(Relaxed) || is_runner && chain.test_timeout.is_some();
             let is_waited_for = (is_due || is_overdue && is_runner) && !stage.is_held_up.load(Relaxed);
             let now = stage.activity.load(Relaxed);
-            *waited = if is_waited_for && std::mem::replace(activity, now) == now { *waited + TICK } else { Duration::ZERO };
+            *waited = if is_waited_for && std::mem::replace(activity, now) == now {
+                *waited + TICK
+            } else {
+                Duration::ZERO
+            };
             let patience = match chain.stall_timeout {
                 _ if is_overdue && (is_runner || stage.is_swapped()) => Some(TIME_TO_STOP / 3),
-                Some(limit) if stage.is_swapped() => Some(limit + chain.test_timeout.filter(|_| is_runner).unwrap_or_default()),
+                Some(limit) if stage.is_swapped() => {
+                    Some(limit + chain.test_timeout.filter(|_| is_runner).unwrap_or_default())
+                }
                 _ => None,
             };
             if patience.is_some_and(|patience| *waited >= patience) && !stage.is_over.load(Relaxed) {

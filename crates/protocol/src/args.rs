@@ -188,7 +188,7 @@ pub struct Outputs {
     #[arg(long, value_enum, default_value_t)]
     pub format: Format,
     /// Also write this format to a file
-    #[arg(long = "out", value_name = "FORMAT=FILE", value_parser = out_file)]
+    #[arg(id = "out", long = "out", value_name = "FORMAT=FILE", value_parser = out_file)]
     pub files: Vec<(Format, PathBuf)>,
     /// How many failures to list; 0 lists all
     #[arg(long, value_name = "N", default_value_t = DEFAULT_LIMIT)]

@@ -69,6 +69,7 @@ kinds! {
     Inputs = "inputs",
     LeftOut = "left-out",
     Stored = "stored",
+    Prevented = "prevented",
 }
 
 words! {
@@ -197,6 +198,11 @@ records! {
     pub struct Covered {
         pub ns: Option<String>,
         pub var: Option<String>,
+    }
+
+    /// The run stopped before it had planned this namespace, or without `ns` this suite.
+    pub struct Prevented {
+        pub ns: Option<String>,
     }
 
     /// A digest of the files that could reach a namespace, or without `ns` a whole suite, when

@@ -185,6 +185,7 @@ impl Run {
             self.standing.entry(end.id()).or_default().push(self.tests.len());
         }
         if end.outcome.is_failure() || end.flaky || self.keep == Keep::Everything {
+            end.assertions.shrink_to_fit();
             self.tests.push(TestResult { source, end, earlier: Vec::new() });
         }
     }

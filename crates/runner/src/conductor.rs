@@ -7,7 +7,7 @@ use crate::engine::{Engine, Job, Step};
 use crate::select::{Criteria, Names, Selector};
 use crate::suite::{Folder, Suite};
 use anyhow::{Result, ensure};
-use protocol::{Covered, Note, Problem, Query, RunEnd, RunStart, SuiteError, SuiteId};
+use protocol::{Covered, Note, Prevented, Problem, Query, RunEnd, RunStart, SuiteError, SuiteId};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub fn run(engine: &Engine) -> Result<()> {
@@ -96,7 +96,10 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite, all: &[Suite])
             is_finished = pass(&retry);
             failed = retry.ledger.lock().unwrap().failed.clone();
         }
-        if !job.is_stopped() && !query.list && !query.dry_run {
+        let is_real = !query.list && !query.dry_run;
+        if is_real && job.is_stopped() && is_wanted {
+            prevented(&job).into_iter().for_each(|scope| job.emit(scope));
+        } else if is_real && !job.is_stopped() {
             covered(&job).into_iter().for_each(|scope| job.emit(scope));
             changes.report(&job, is_wanted);
         }
@@ -109,13 +112,27 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite, all: &[Suite])
 
 /// Returns whether the pass ran to its end.
 fn pass(job: &Job) -> bool {
-    if let Err(error) = job.suite.adapter.run(job)
+    if !job.is_stopped()
+        && let Err(error) = job.suite.adapter.run(job)
         && !job.is_stopped()
     {
         job.emit(SuiteError::from(error));
     }
     let ledger = job.ledger.lock().unwrap();
     !ledger.has_errors && !job.is_stopped() && (job.query.list || ledger.ended >= ledger.planned)
+}
+
+/// What a stopped run never planned, and so cannot report as not run.
+fn prevented(job: &Job) -> Vec<Prevented> {
+    let (wanted, ledger) = (job.selector.wanted(), job.ledger.lock().unwrap());
+    match job.query {
+        // All that a retest or `--changed` does not reach is still due the next time.
+        query if query.retest || query.changed.is_some() => Vec::new(),
+        query if wanted.is_empty() && ledger.planned == 0 => {
+            Vec::from_iter(query.selects_everything().then(Prevented::default))
+        }
+        _ => wanted.difference(&ledger.reached).map(|ns| Prevented { ns: Some(ns.clone()) }).collect(),
+    }
 }
 
 /// What this run selected all of.

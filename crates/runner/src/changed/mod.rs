@@ -110,12 +110,12 @@ impl<'scope> Changes<'scope> {
             job.emit(protocol::LeftOut { tests: self.tests_left_out });
         }
         self.notes.into_iter().for_each(|note| job.emit(Note::new(note)));
-        let ran = job.ledger.lock().unwrap().namespaces.clone();
+        let (ran, wanted) = (job.ledger.lock().unwrap().namespaces.clone(), job.selector.wanted());
         let is_whole_suite = job.selector.wants_everything();
         for (ns, digest) in self.survey.into_iter().flat_map(|survey| survey.digests) {
             let is_whole = match &ns {
                 // One that was wanted whole and gave no result has no tests.
-                Some(ns) => job.selector.is_whole(ns) && (ran.contains(ns) || job.selector.was_wanted(ns)),
+                Some(ns) => job.selector.is_whole(ns) && (ran.contains(ns) || wanted.contains(ns)),
                 None => is_whole_suite && has_run,
             };
             if is_whole {

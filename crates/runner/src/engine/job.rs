@@ -33,7 +33,10 @@ pub struct Job<'a> {
 pub(crate) struct Ledger {
     pub planned: usize,
     pub ended: usize,
+    /// Those with a result.
     pub namespaces: HashSet<String>,
+    /// Those whose tests were offered or listed, or that ran to their end.
+    pub reached: HashSet<String>,
     pub failed: Vec<String>,
     pub has_errors: bool,
 }
@@ -118,6 +121,7 @@ impl<'a> Job<'a> {
     /// must then get a result.
     pub fn plan(&self, mut tests: Vec<Test>) -> Vec<Test> {
         tests.iter_mut().for_each(|test| outgoing::localise(&mut test.ns, self.suite));
+        self.reach(&tests);
         let mut picks = self.selector.pick(&tests).into_iter();
         tests.retain(|_| picks.next() == Some(true));
         self.announce(self.source, tests.clone());
@@ -180,7 +184,7 @@ impl<'a> Job<'a> {
 
     /// Calls `work` on each item, on up to `-j` threads.
     pub fn in_parallel<T: Send>(&self, items: Vec<T>, work: impl Fn(T) -> Result<()> + Sync) -> Result<()> {
-        self.engine.in_parallel(items, work)
+        self.engine.in_parallel(items, |item| if self.is_stopped() { Ok(()) } else { work(item) })
     }
 
     /// Deals namespaces into up to `-j` groups of about equal time, the longest first.
@@ -241,6 +245,11 @@ impl<'a> Job<'a> {
         })
     }
 
+    pub(super) fn reach(&self, tests: &[Test]) {
+        let namespaces = tests.chunk_by(|a, b| a.ns == b.ns).map(|tests| tests[0].ns.clone());
+        self.ledger.lock().unwrap().reached.extend(namespaces);
+    }
+
     /// A retry announces nothing: a test that it does not reach simply stays failed.
     pub(super) fn announce(&self, source: u32, tests: Vec<Test>) {
         let mut tests = tests.into_iter().filter(|_| self.attempt == 0).peekable();
@@ -254,6 +263,7 @@ impl<'a> Job<'a> {
         let mut ledger = self.ledger.lock().unwrap();
         match &mut body {
             Body::Plan(plan) => ledger.planned += plan.tests.len(),
+            Body::NsEnd(end) => _ = ledger.reached.insert(end.ns.clone()),
             Body::SuiteError(_) => ledger.has_errors = true,
             Body::TestEnd(test) => {
                 self.selector.saw(&test.ns, &test.var);

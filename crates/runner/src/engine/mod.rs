@@ -78,7 +78,7 @@ impl Engine {
     ) -> Result<()> {
         let threads = items.len().min(self.query.jobs.unwrap_or(1) as usize);
         let queue = Mutex::new(items.into_iter());
-        let next = || queue.lock().unwrap().next().filter(|_| !self.stop.is_set());
+        let next = || queue.lock().unwrap().next();
         let drain = || std::iter::from_fn(next).map(&work).fold(Ok(()), Result::and);
         std::thread::scope(|scope| {
             let others: Vec<_> = (1..threads).map(|_| scope.spawn(drain)).collect();

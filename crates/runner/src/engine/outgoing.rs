@@ -16,6 +16,7 @@ pub(super) fn each_namespace(body: &mut Body, change: impl FnMut(&mut String)) {
         Body::Output(event) => event.ns.as_mut(),
         Body::SuiteError(event) => event.ns.as_mut(),
         Body::Covered(event) => event.ns.as_mut(),
+        Body::Prevented(event) => event.ns.as_mut(),
         Body::Inputs(event) => event.ns.as_mut(),
         _ => None,
     };

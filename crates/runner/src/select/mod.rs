@@ -124,8 +124,8 @@ impl<'a> Selector<'a> {
         is_wanted
     }
 
-    pub(crate) fn was_wanted(&self, ns: &str) -> bool {
-        self.wanted.lock().unwrap().contains(ns)
+    pub(crate) fn wanted(&self) -> HashSet<String> {
+        self.wanted.lock().unwrap().clone()
     }
 
     /// Which of these tests are wanted. For `FILE:LINE`, give all the tests of a file together.

@@ -1,0 +1,39 @@
+//! The planned tests of one suite that have no result yet.
+
+use indexmap::IndexMap;
+use protocol::{Test, TestEnd};
+
+/// By id, in the order of the plan, each with the source that planned it.
+#[derive(Default)]
+pub struct Awaited(IndexMap<String, Vec<(u32, Test)>>);
+
+impl Awaited {
+    pub fn plan(&mut self, source: u32, tests: &[Test]) {
+        for test in tests {
+            self.0.entry(test.id()).or_insert_with(|| Vec::with_capacity(1)).push((source, test.clone()));
+        }
+    }
+
+    /// Strikes off the test that has this result, and lends it the plan's location if it has none.
+    pub fn settle(&mut self, result: &mut TestEnd) {
+        // Only leaves have results, so a subtest answers for the planned test that it is in.
+        let id = result.id();
+        let parents = id
+            .rmatch_indices('/')
+            .map(|(at, _)| &id[..at])
+            .take_while(|parent| parent.len() > result.ns.len());
+        let found = std::iter::once(id.as_str()).chain(parents).find_map(|id| self.0.get_index_of(id));
+        let Some(namesakes) = found.map(|at| &mut self.0[at]).filter(|namesakes| !namesakes.is_empty())
+        else {
+            return;
+        };
+        let (_, planned) = namesakes.remove(0);
+        if result.file.is_none() {
+            (result.file, result.line) = (planned.file, planned.line);
+        }
+    }
+
+    pub fn into_missing(self) -> Vec<(u32, Test)> {
+        self.0.into_values().flatten().collect()
+    }
+}
