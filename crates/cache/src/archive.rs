@@ -1,7 +1,7 @@
 //! The events of a run, as compressed JSON Lines within a bound.
 
 use crate::lz4;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use protocol::clip::Tail;
 use protocol::{Body, Event, Output, Problem, SuiteError};
 use rusqlite::Connection;
@@ -96,12 +96,8 @@ pub fn first_chunk(run: i64) -> i64 {
     run << 20
 }
 
-/// Hands `each` the lines of a stored run, some at a time.
-pub fn read(db: &Connection, run: i64, mut each: impl FnMut(&str) -> Result<()>) -> Result<()> {
+/// The chunks of a stored run, in order and still compressed.
+pub fn chunks(db: &Connection, run: i64) -> rusqlite::Result<Vec<Vec<u8>>> {
     let mut select = db.prepare("SELECT events FROM chunk WHERE id >= ? AND id < ? ORDER BY id")?;
-    let mut chunks = select.query((first_chunk(run), first_chunk(run + 1)))?;
-    while let Some(chunk) = chunks.next()? {
-        each(&lz4::unpack(chunk.get_ref(0)?.as_blob()?).with_context(|| format!("run {run} is damaged"))?)?;
-    }
-    Ok(())
+    select.query_map((first_chunk(run), first_chunk(run + 1)), |row| row.get(0))?.collect()
 }

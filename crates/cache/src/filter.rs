@@ -4,7 +4,7 @@ use crate::archive::Archive;
 use crate::folder::Folder;
 use crate::store::{self, Revision, Store};
 use crate::tally::Tally;
-use crate::{commit, ledger, prune};
+use crate::{commit, ledger};
 use anyhow::Result;
 use protocol::stage::Link;
 use protocol::stream::Writer;
@@ -105,9 +105,9 @@ impl Filter<'_> {
         }
         run_end.iter().for_each(|end| self.send(end));
         self.flush();
-        if let Some((store, run)) = self.store.as_mut().zip(stored) {
-            // The run is safe, and a later one will try again.
-            _ = prune::if_due(self.folder, store, run);
+        if let Some(store) = self.store.filter(|_| stored.is_some()) {
+            // The run is safe in the log, and a later one will try again.
+            _ = store.checkpoint_if_due(self.folder);
         }
         // Freeing each test's names would only delay the exit.
         std::mem::forget(self.tally);
@@ -115,14 +115,13 @@ impl Filter<'_> {
     }
 
     fn save(&mut self) -> Result<i64> {
+        let identity = self.folder.identity();
         match self.commit() {
             Err(error) if store::is_damage(&error) => {
                 (self.store, self.opened_at) = (None, None);
-                if let Some(aside) = Store::set_aside_if_damaged(self.folder)? {
-                    self.note(format!(
-                        "the store was damaged, and has been set aside in {}",
-                        aside.display()
-                    ));
+                if let Some(aside) = self.folder.set_aside(identity)? {
+                    let aside = aside.display();
+                    self.note(format!("the store was damaged, and has been set aside in {aside}"));
                 }
                 self.commit()
             }

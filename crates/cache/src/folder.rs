@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use protocol::{os, project};
 use std::fs::{self, File, TryLockError};
-use std::io;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -45,9 +45,23 @@ impl Folder {
         fs::metadata(self.path.join(LOG)).map_or(0, |found| found.len())
     }
 
+    /// The first bytes of the database and of its log. A missing file has none.
+    /// Not while connected: closing any descriptor of the database drops SQLite's locks on it.
+    pub fn heads(&self, bytes: u64) -> io::Result<(Vec<u8>, Vec<u8>)> {
+        let head = |name| {
+            let mut head = Vec::new();
+            match File::open(self.path.join(name)) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(head),
+                file => file?.take(bytes).read_to_end(&mut head).map(|_| head),
+            }
+        };
+        Ok((head(DATABASE)?, head(LOG)?))
+    }
+
     /// Makes the folder, private to the user and ignored by git.
     pub fn prepare(&self) -> io::Result<()> {
         os::create_private_dir(&self.path)?;
+        os::make_private(&self.path)?;
         let ignore = self.path.join(".gitignore");
         if fs::metadata(&ignore).is_ok_and(|found| found.len() > 0) {
             return Ok(());
@@ -69,7 +83,12 @@ impl Folder {
     }
 
     /// Moves the store's files to a new folder beside them, and returns that.
-    pub fn set_aside(&self) -> io::Result<PathBuf> {
+    /// Does nothing if another run has already replaced the store that had this identity.
+    pub fn set_aside(&self, identity: Option<i64>) -> io::Result<Option<PathBuf>> {
+        let _lock = self.lock()?;
+        if self.identity() != identity {
+            return Ok(None);
+        }
         let mut names = (1..).map(|number| self.path.join(format!("damaged-{number}")));
         let aside = names.find(|name| !name.exists()).expect("the names never end");
         os::create_private_dir(&aside)?;
@@ -77,7 +96,7 @@ impl Folder {
         for name in [LOG_INDEX, LOG, DATABASE].into_iter().filter(|name| self.path.join(name).exists()) {
             fs::rename(self.path.join(name), aside.join(name))?;
         }
-        Ok(aside)
+        Ok(Some(aside))
     }
 
     /// A run's root as it is stored: relative if it is in the project, which may later be moved.

@@ -1,7 +1,8 @@
 //! Recent runs, the flakiest tests and the slowest.
 
 use crate::folder::Folder;
-use crate::ledger::{self, Mark, Record};
+use crate::ledger;
+use crate::record::{Mark, Record};
 use crate::runs::{self, Summary};
 use crate::store::Store;
 use crate::table;
@@ -69,21 +70,18 @@ pub struct Slow {
 pub fn run(folder: &Folder, args: &HistoryArgs) -> Result<()> {
     let limit = if args.limit == 0 { usize::MAX } else { args.limit };
     let (mut history, mut timings) = (History::default(), Vec::new());
-    if let Some(mut store) = Store::open(folder)? {
-        let db = store.db.transaction()?;
-        let session = runs::visible(&db, args.session.as_deref().unwrap_or_default())?;
-        history.runs = runs::recent(&db, session, limit)?;
-        for namespace in ledger::namespaces(&db, session)? {
-            for (var, record) in ledger::records(&db, session, &namespace.scope)? {
+    Store::read(folder, |db| {
+        let session = runs::visible(db, args.session.as_deref().unwrap_or_default())?;
+        history.runs = runs::recent(db, session, limit)?;
+        for namespace in ledger::namespaces(db, session)? {
+            for (var, record) in ledger::records(db, session, &namespace.scope)? {
                 history.flakiest.extend(flakiness(&namespace.name, &var, &record));
-                timings.extend(record.ms().map(|ms| Timing {
-                    ns: namespace.name.clone(),
-                    var: Some(var),
-                    ms,
-                }));
+                let ms = namespace.ms.and(record.ms());
+                timings.extend(ms.map(|ms| Timing { ns: namespace.name.clone(), var: Some(var), ms }));
             }
         }
-    }
+        Ok(())
+    })?;
     history.flakiest.sort_by_key(|test| Reverse((test.flaky, test.flips)));
     history.flakiest.truncate(limit);
     history.slowest = slowest(&timings, limit);

@@ -1,8 +1,9 @@
 //! Finding the latest result of one test, or the error of one namespace.
 
 use crate::folder::Folder;
-use crate::{archive, ledger};
-use anyhow::Result;
+use crate::scope::Scope;
+use crate::{archive, ledger, lz4};
+use anyhow::{Context, Result};
 use protocol::*;
 use rusqlite::Connection;
 use std::collections::HashMap;
@@ -11,20 +12,22 @@ use std::path::Path;
 type Found = (Option<TestEnd>, Option<SuiteError>);
 
 pub fn find(db: &Connection, folder: &Folder, session: &str, id: &str) -> Result<Found> {
-    // The name as a run gave it comes before another suite's name without its prefix.
     let mut candidates = Vec::new();
     for row in ledger::namespaces(db, session)? {
         let local = row.scope.ns.as_deref().unwrap_or_default();
         for (is_exact, ns) in [(true, row.name.as_str()), (false, local)] {
             let Some(var) = var_of(id, ns) else { continue };
             let record = ledger::records(db, session, &row.scope)?.swap_remove(var);
-            let run = record.map(|record| record.last_run()).or(var.is_empty().then_some(row.last_run));
-            let target = Target { var: Some(var.into()), ..row.scope.clone() };
-            candidates.extend(run.map(|run| (is_exact, run, target)));
+            // Without a record, the namespace's last run may still hold an error of this name.
+            let run = record.as_ref().map_or(row.last_run, |record| record.last_run());
+            // The name as a run gave it comes before another suite's name without its prefix.
+            let rank = (record.is_some() || var.is_empty(), is_exact, run);
+            let target = Scope { var: Some(var.into()), ..row.scope.clone() };
+            candidates.push((rank, target));
         }
     }
-    match candidates.into_iter().max_by_key(|&(is_exact, run, _)| (is_exact, run)) {
-        Some((_, run, target)) => search(db, folder, run, &target),
+    match candidates.into_iter().max_by_key(|&(rank, _)| rank) {
+        Some(((.., run), target)) => search(db, folder, run, &target),
         None => Ok((None, None)),
     }
 }
@@ -35,11 +38,12 @@ fn var_of<'a>(id: &'a str, ns: &str) -> Option<&'a str> {
     if ns.is_empty() || rest.is_empty() { Some(rest) } else { rest.strip_prefix('/') }
 }
 
-fn search(db: &Connection, folder: &Folder, run: i64, target: &Target) -> Result<Found> {
+fn search(db: &Connection, folder: &Folder, run: i64, target: &Scope) -> Result<Found> {
     let var = target.var.as_deref().unwrap_or_default();
     let quoted_var = format!("\"var\":{}", serde_json::to_string(var)?);
     let (mut fold, mut sources) = (Run::new(Keep::Everything), HashMap::new());
-    archive::read(db, run, |lines| {
+    for chunk in archive::chunks(db, run)? {
+        let lines = lz4::unpack(&chunk).with_context(|| format!("run {run} is damaged"))?;
         // Parsing every result would take most of the time.
         let may_matter = |line: &&str| match line.strip_prefix(r#"{"event":"test-"#) {
             Some(rest) => rest.contains(&quoted_var),
@@ -64,16 +68,24 @@ fn search(db: &Connection, folder: &Folder, run: i64, target: &Target) -> Result
                 _ => {}
             }
         }
-        Ok(())
-    })?;
-    // Of several tests with one id, the first that failed.
-    let mut test = fold.tests.into_iter().map(|test| test.end).min_by_key(|end| !end.outcome.is_failure());
+    }
+    let mut test = fold.tests.into_iter().map(|test| test.end).reduce(joined);
     let mut error = fold.errors.into_iter().map(|(_, error)| error).find(|error| error.ns.is_some());
     let root = folder.resolve(fold.start.root.as_deref().unwrap_or_default());
     for file in files(&mut test, &mut error) {
         *file = in_project(file, &root, &folder.project);
     }
     Ok((test, error))
+}
+
+/// Two tests of one id as one, with their assertions numbered as the report numbers them.
+fn joined(mut first: TestEnd, next: TestEnd) -> TestEnd {
+    let mut assertions = first.counted_assertions().into_owned();
+    assertions.extend_from_slice(&next.counted_assertions());
+    if !first.outcome.is_failure() && next.outcome != Outcome::Skipped {
+        first = next;
+    }
+    TestEnd { assertions, ..first }
 }
 
 fn files<'a>(test: &'a mut Option<TestEnd>, error: &'a mut Option<SuiteError>) -> Vec<&'a mut String> {

@@ -12,6 +12,7 @@ mod outstanding;
 mod passed;
 mod prune;
 mod query;
+mod record;
 mod runs;
 mod scope;
 mod show;
@@ -50,7 +51,7 @@ enum Mode {
     /// Write the events of a stored run
     Show {
         /// The run's number [default: the latest]
-        run: Option<u64>,
+        run: Option<i64>,
         /// Take the latest run of this session
         #[arg(long, value_name = "NAME")]
         session: Option<String>,

@@ -1,55 +1,67 @@
 //! What a retest must run: whatever failed or was kept from running, until it passes or is gone.
 
-use crate::scope;
+use crate::scope::Scope;
 use crate::tally::{Suite, Tally};
 use anyhow::Result;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
 use protocol::{Outcome, SuiteId, Target};
 use rusqlite::Connection;
 
+/// An entry, and the prefix that its suite had when it was recorded.
+type Entry = (Scope, Option<String>);
+
 pub fn load(db: &Connection, session: &str) -> Result<Vec<Target>> {
-    let mut select = db.prepare("SELECT scope FROM outstanding WHERE session = ?")?;
-    select.query_and_then([session], |row| scope::parse(row.get_ref(0)?.as_str()?))?.collect()
+    let target = |(Scope { suite, ns, var }, prefix)| Target { suite, ns, var, prefix };
+    Ok(entries(db, session)?.into_iter().map(target).collect())
 }
 
 pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
     let session = tally.session();
-    let mut fresh: IndexSet<Target> =
-        tally.suites.iter().flat_map(|(id, suite)| left_by(id, suite)).collect();
-    for old in load(db, session)? {
-        let stands = fresh.swap_remove(&old);
-        if !stands && tally.suites.get(&old.suite).is_some_and(|suite| clears(suite, &old)) {
-            let mut delete = db.prepare_cached("DELETE FROM outstanding WHERE session = ? AND scope = ?")?;
-            delete.execute((session, scope::key(&old)))?;
+    let mut fresh = IndexMap::new();
+    for (id, suite) in &tally.suites {
+        fresh.extend(left_by(id, suite).map(|scope| (scope, &suite.prefix)));
+    }
+    for (old, prefix) in entries(db, session)? {
+        match fresh.get(&old) {
+            Some(&same) if *same == prefix => _ = fresh.swap_remove(&old),
+            None if is_cleared(tally, &old) => {
+                let delete = "DELETE FROM outstanding WHERE session = ? AND scope = ?";
+                db.prepare_cached(delete)?.execute((session, old))?;
+            }
+            _ => {}
         }
     }
-    for new in &fresh {
-        db.prepare_cached("INSERT INTO outstanding VALUES (?, ?)")?.execute((session, scope::key(new)))?;
+    for (scope, prefix) in fresh {
+        db.prepare_cached("REPLACE INTO outstanding VALUES (?, ?, ?)")?.execute((session, scope, prefix))?;
     }
     Ok(())
 }
 
-fn left_by(id: &SuiteId, suite: &Suite) -> impl Iterator<Item = Target> {
-    let tests =
-        suite.marks().filter(|(.., mark)| !matches!(mark.outcome(), Outcome::Passed | Outcome::Skipped));
-    let errors = suite.errors.iter().map(|(scope, _)| scope).filter(|_| *id != SuiteId::default());
-    tests
-        .map(|(ns, var, _)| scope::of(id, Some(ns), Some(var)))
-        .chain(errors.chain(&suite.unnamed_failures).cloned())
+fn entries(db: &Connection, session: &str) -> rusqlite::Result<Vec<Entry>> {
+    let mut select = db.prepare("SELECT scope, prefix FROM outstanding WHERE session = ?")?;
+    select.query_map([session], |row| row.try_into())?.collect()
 }
 
-fn clears(suite: &Suite, old: &Target) -> bool {
-    // Nothing can select among results that have no suite, so each run replaces them.
+fn left_by(id: &SuiteId, suite: &Suite) -> impl Iterator<Item = Scope> {
+    let is_settled = |outcome| matches!(outcome, Outcome::Passed | Outcome::Skipped);
+    let tests = suite.marks().filter(move |(.., mark)| !is_settled(mark.outcome()));
+    let errors = suite.errors.iter().map(|(scope, _)| scope).filter(|_| *id != SuiteId::default());
+    let others = errors.chain(&suite.unnamed_failures).cloned();
+    tests.map(|(ns, var, _)| Scope::new(id, Some(ns), Some(var))).chain(others)
+}
+
+fn is_cleared(tally: &Tally, old: &Scope) -> bool {
+    // Nothing can select among results that have no suite, so any later results replace them.
     if old.suite == SuiteId::default() {
-        return suite.tests > 0;
+        return tally.suites.values().any(|suite| suite.tests > 0);
     }
-    let has_passed = |ns: &str, var: &str| {
-        let result = suite.namespaces.get(ns).and_then(|namespace| namespace.results.get(var));
-        result.is_some_and(|(mark, _)| mark.outcome() == Outcome::Passed)
-    };
-    suite.covered.contains(old)
-        || match (&old.ns, &old.var) {
-            (Some(ns), Some(var)) => has_passed(ns, var),
-            _ => suite.covered.contains(&scope::of(&old.suite, None, None)),
+    let Some(suite) = tally.suites.get(&old.suite) else { return false };
+    match (&old.ns, &old.var) {
+        _ if suite.covered.contains(old) => true,
+        (Some(ns), Some(var)) => {
+            let result = suite.namespaces.get(ns).and_then(|namespace| namespace.results.get(var));
+            result.is_some_and(|(mark, _)| mark.outcome() == Outcome::Passed)
         }
+        _ => suite.covered.contains(&Scope::new(&old.suite, None, None)),
+    }
 }

@@ -1,17 +1,17 @@
 //! The inputs on which each namespace or suite last passed, for `--changed`.
 
-use crate::ledger::Mark;
-use crate::scope;
+use crate::record::Mark;
+use crate::scope::Scope;
 use crate::tally::{Suite, Tally};
 use anyhow::Result;
-use protocol::{PassedOn, Problem, Target};
+use protocol::{PassedOn, Problem};
 use rusqlite::Connection;
 use std::collections::HashSet;
 
 pub fn load(db: &Connection, session: &str) -> Result<Vec<PassedOn>> {
     let mut select = db.prepare("SELECT scope, digest, tests FROM passed WHERE session = ?")?;
     let rows = select.query_and_then([session], |row| {
-        let Target { suite, ns, .. } = scope::parse(row.get_ref(0)?.as_str()?)?;
+        let Scope { suite, ns, .. } = row.get(0)?;
         Ok(PassedOn { suite, ns, digest: row.get(1)?, tests: row.get(2)? })
     });
     rows?.collect()
@@ -23,7 +23,7 @@ pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
         let failed = failed_scopes(suite);
         for &ns in &failed {
             let mut forget = db.prepare_cached("DELETE FROM passed WHERE session = ? AND scope = ?")?;
-            forget.execute((session, scope::key(&scope::of(id, ns, None))))?;
+            forget.execute((session, Scope::new(id, ns, None)))?;
         }
         if !keeps_faults_apart(suite) {
             continue;
@@ -36,7 +36,7 @@ pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
                 let tests =
                     ns.map_or(suite.tests, |ns| suite.namespaces.get(ns).map_or(0, |found| found.tests));
                 let mut record = db.prepare_cached("REPLACE INTO passed VALUES (?, ?, ?, ?)")?;
-                record.execute((session, scope::key(scope), digest, tests))?;
+                record.execute((session, scope, digest, tests))?;
             }
         }
     }

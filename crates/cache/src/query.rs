@@ -6,6 +6,7 @@ use crate::{PROGRAM, latest, ledger, outstanding, passed, runs};
 use anyhow::{Context, Result};
 use protocol::Timing;
 use protocol::store::{Answer, Question};
+use rusqlite::Connection;
 use std::io::{self, Write};
 
 pub fn run(folder: &Folder) -> Result<()> {
@@ -13,31 +14,27 @@ pub fn run(folder: &Folder) -> Result<()> {
     let question =
         serde_json::from_str(text.trim_start_matches('\u{feff}')).context("stdin is not a question")?;
     // Knowing nothing is safe: a retest is then an error, and `--changed` runs everything.
-    let answer = answer(folder, &question).unwrap_or_else(|error| {
-        eprintln!("{PROGRAM}: {error:#}");
-        Answer::default()
-    });
+    let answer = Store::read(folder, |db| answer(db, folder, &question));
+    let answer =
+        answer.inspect_err(|error| eprintln!("{PROGRAM}: {error:#}")).ok().flatten().unwrap_or_default();
     Ok(writeln!(io::stdout(), "{}", serde_json::to_string(&answer)?)?)
 }
 
-fn answer(folder: &Folder, question: &Question) -> Result<Answer> {
-    let Some(mut store) = Store::open(folder)? else { return Ok(Answer::default()) };
-    let db = store.db.transaction()?;
-    let session = runs::visible(&db, question.session.as_deref().unwrap_or_default())?;
-    let mut answer =
-        Answer { last_status: runs::latest(&db, session)?.map(|run| run.1), ..Answer::default() };
+fn answer(db: &Connection, folder: &Folder, question: &Question) -> Result<Answer> {
+    let session = runs::visible(db, question.session.as_deref().unwrap_or_default())?;
+    let mut answer = Answer { last_status: runs::latest(db, session)?.map(|run| run.1), ..Answer::default() };
     if question.outstanding {
-        answer.outstanding = outstanding::load(&db, session)?;
+        answer.outstanding = outstanding::load(db, session)?;
     }
     if question.passed {
-        answer.passed = passed::load(&db, session)?;
+        answer.passed = passed::load(db, session)?;
     }
     if question.timings {
         let timing = |row: ledger::Namespace| Some(Timing { ms: row.ms?, ns: row.name, var: None });
-        answer.timings = ledger::namespaces(&db, session)?.into_iter().filter_map(timing).collect();
+        answer.timings = ledger::namespaces(db, session)?.into_iter().filter_map(timing).collect();
     }
     if let Some(id) = &question.test {
-        (answer.test, answer.error) = latest::find(&db, folder, session, id)?;
+        (answer.test, answer.error) = latest::find(db, folder, session, id)?;
     }
     Ok(answer)
 }

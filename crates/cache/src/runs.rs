@@ -25,7 +25,10 @@ const YEAR_9999: u64 = 253_402_300_799_999;
 /// Returns the run's number. A session's first run starts it from the project's state.
 pub fn add(db: &Connection, session: &str, run: &protocol::Run, bytes: usize) -> Result<i64> {
     if visible(db, session)? != session {
-        db.execute("INSERT INTO outstanding SELECT ?, scope FROM outstanding WHERE session = ''", [session])?;
+        db.execute(
+            "INSERT INTO outstanding SELECT ?, scope, prefix FROM outstanding WHERE session = ''",
+            [session],
+        )?;
         db.execute(
             "INSERT INTO passed SELECT ?, scope, digest, tests FROM passed WHERE session = ''",
             [session],

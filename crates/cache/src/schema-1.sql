@@ -38,6 +38,7 @@ CREATE TABLE namespace (
 CREATE TABLE outstanding (
     session TEXT NOT NULL,
     scope TEXT NOT NULL,
+    prefix TEXT,
     PRIMARY KEY (session, scope)
 ) WITHOUT ROWID;
 

@@ -1,18 +1,33 @@
-//! A suite, a namespace or a test, as a key in the database.
+//! A suite, a namespace or a test, in the suite's own names. It is also a key in the database.
 
-use anyhow::Result;
-use protocol::{SuiteId, Target};
+use protocol::SuiteId;
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ToSql, ValueRef};
 
-pub fn of(suite: &SuiteId, ns: Option<&str>, var: Option<&str>) -> Target {
-    Target { suite: suite.clone(), prefix: None, ns: ns.map(Into::into), var: ns.and(var).map(Into::into) }
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Scope {
+    pub suite: SuiteId,
+    pub ns: Option<String>,
+    pub var: Option<String>,
 }
 
-pub fn key(Target { suite, ns, var, .. }: &Target) -> String {
-    serde_json::to_string(&(&suite.framework, &suite.root, suite.ordinal, ns, var)).expect("it is plain data")
+impl Scope {
+    pub fn new(suite: &SuiteId, ns: Option<&str>, var: Option<&str>) -> Self {
+        Self { suite: suite.clone(), ns: ns.map(Into::into), var: ns.and(var).map(Into::into) }
+    }
 }
 
-pub fn parse(key: &str) -> Result<Target> {
-    let (framework, root, ordinal, ns, var) =
-        serde_json::from_str(key).map_err(|_| crate::store::damage())?;
-    Ok(Target { suite: SuiteId { framework, root, ordinal }, prefix: None, ns, var })
+impl ToSql for Scope {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        let Self { suite, ns, var } = self;
+        let parts = (&suite.framework, &suite.root, suite.ordinal, ns, var);
+        serde_json::to_string(&parts).expect("it is plain data").to_sql(target)
+    }
+}
+
+impl FromSql for Scope {
+    fn column_result(value: ValueRef) -> FromSqlResult<Self> {
+        let (framework, root, ordinal, ns, var) =
+            serde_json::from_str(value.as_str()?).map_err(FromSqlError::other)?;
+        Ok(Self { suite: SuiteId { framework, root, ordinal }, ns, var })
+    }
 }

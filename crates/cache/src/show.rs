@@ -2,54 +2,55 @@
 
 use crate::folder::Folder;
 use crate::store::Store;
-use crate::{archive, runs};
-use anyhow::{Context, Result, ensure};
-use protocol::stage::{self, Link};
+use crate::{archive, lz4, runs};
+use anyhow::{Context, Result, anyhow};
+use protocol::stage::Link;
 use protocol::stream::Writer;
-use protocol::{Body, Event, Stored};
+use protocol::{Body, Event, RunStart, Stored, SuiteError};
+use rusqlite::Connection;
 
-pub fn run(folder: &Folder, number: Option<u64>, session: &str, link: &Link) -> Result<()> {
+pub fn run(folder: &Folder, number: Option<i64>, session: &str, link: &Link) -> Result<()> {
     let (_, mut output) = link.open()?;
-    match replay(folder, number, session, &mut output) {
-        Err(error) if !stage::is_closed_pipe(&error) => output.send_all(&protocol::failed_run(error))?,
-        other => other?,
+    // All of it is fetched first, so that a slow reader does not keep the store open.
+    let found = Store::read(folder, |db| find(db, number, session)).and_then(|found| {
+        found.flatten().ok_or_else(|| match number {
+            Some(run) => anyhow!("there is no stored run {run}: `verdikt history` lists those that are kept"),
+            None => anyhow!("there is no stored run in {}", folder.project.display()),
+        })
+    });
+    match found {
+        Ok((run, chunks)) => replay(folder, run, &chunks, &mut output)?,
+        Err(error) => output.send_all(&protocol::failed_run(error))?,
     }
     Ok(output.flush()?)
 }
 
-fn replay(folder: &Folder, number: Option<u64>, session: &str, output: &mut Writer) -> Result<()> {
-    let nothing = || format!("there is no stored run in {}", folder.project.display());
-    let mut store = Store::open(folder)?.with_context(nothing)?;
-    let db = store.db.transaction()?;
-    let run = match number {
-        Some(number) => i64::try_from(number).unwrap_or(i64::MAX),
-        None => runs::latest(&db, runs::visible(&db, session)?)?.with_context(nothing)?.0,
-    };
-    ensure!(
-        runs::exists(&db, run)?,
-        "there is no stored run {run}: `verdikt history` lists those that are kept"
-    );
-    // Damage is found before anything is sent, so that it is all that is reported.
-    archive::read(&db, run, |_| Ok(()))?;
+fn find(db: &Connection, number: Option<i64>, session: &str) -> Result<Option<(i64, Vec<Vec<u8>>)>> {
+    let latest = runs::latest(db, runs::visible(db, session)?)?.map(|(run, _)| run);
+    match number.or(latest) {
+        Some(run) if runs::exists(db, run)? => Ok(Some((run, archive::chunks(db, run)?))),
+        _ => Ok(None),
+    }
+}
+
+fn replay(folder: &Folder, run: i64, chunks: &[Vec<u8>], output: &mut Writer) -> Result<()> {
     let mut run_end = None;
-    archive::read(&db, run, |lines| {
-        lines.lines().try_for_each(|line| {
+    for chunk in chunks {
+        let events = lz4::unpack(chunk)
+            .map_err(Into::into)
+            .and_then(|text| text.lines().map(Event::from_json).collect());
+        let events: Vec<Event> = match events.with_context(|| format!("run {run} is damaged")) {
+            Ok(events) => events,
+            Err(error) => return Ok(output.send(&Event::new(0, SuiteError::from(error)))?),
+        };
+        for mut event in events {
             run_end.take().iter().try_for_each(|end| output.send(end))?;
-            let mut event = Event::from_json(line)?;
-            match &mut event.body {
-                Body::RunStart(start) => {
-                    start.root =
-                        start.root.as_deref().map(|root| folder.resolve(root).to_string_lossy().into());
-                }
-                Body::RunEnd(_) => {
-                    run_end = Some(event);
-                    return Ok(());
-                }
-                _ => {}
+            if let Body::RunStart(RunStart { root: Some(root), .. }) = &mut event.body {
+                *root = folder.resolve(root).to_string_lossy().into();
             }
-            Ok(output.send(&event)?)
-        })
-    })?;
+            if matches!(event.body, Body::RunEnd(_)) { run_end = Some(event) } else { output.send(&event)? }
+        }
+    }
     output.send(&Event::new(0, Stored { run: run as u64 }))?;
     Ok(run_end.iter().try_for_each(|end| output.send(end))?)
 }

@@ -1,15 +1,15 @@
 //! Opening the database: its version, its settings, and what to do when it is damaged.
 
 use crate::folder::{Folder, PATIENCE};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
-use std::fs::File;
-use std::io::Read;
-use std::path::PathBuf;
 
 /// Step N turns version N into N + 1. A released step never changes: add one.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+
+/// The log is emptied once it has this size, because each process that opens the store reads it.
+const LOG_BYTES: u64 = 1 << 20;
 
 /// Changes whenever another process writes to the store, or replaces it.
 pub type Revision = (Option<i64>, i64);
@@ -22,11 +22,21 @@ pub struct Store {
 impl Store {
     /// Opens the store if there is one.
     pub fn open(folder: &Folder) -> Result<Option<Self>> {
-        let open = || match folder.database().try_exists()? {
-            true => folder.lock().map_err(Into::into).and_then(|_lock| Self::connect(folder)).map(Some),
-            false => Ok(None),
-        };
-        open().with_context(|| format!("cannot read the store in {}", folder.path.display()))
+        if !folder.database().try_exists()? {
+            return Ok(None);
+        }
+        let _lock = folder.lock()?;
+        Self::connect(folder).map(Some)
+    }
+
+    /// Gives `read` a view of the store that no other run changes, if there is a store.
+    pub fn read<T>(folder: &Folder, read: impl FnOnce(&Connection) -> Result<T>) -> Result<Option<T>> {
+        let found = Self::open(folder)
+            .and_then(|store| store.map(|mut store| read(&*store.db.transaction()?)).transpose());
+        found.map_err(|error| match folder.path.display() {
+            path if is_damage(&error) => anyhow!("the store in {path} is damaged"),
+            path => error.context(format!("cannot read the store in {path}")),
+        })
     }
 
     /// Keeps `opened` if it is still the folder's store. Otherwise opens that, or makes it.
@@ -39,29 +49,21 @@ impl Store {
         Self::connect(folder)
     }
 
-    /// Sets the store aside, unless another run has already replaced it with a sound one.
-    pub fn set_aside_if_damaged(folder: &Folder) -> Result<Option<PathBuf>> {
-        let _lock = folder.lock()?;
-        let check = Self::connect(folder).and_then(|store| {
-            let finding: String = store.db.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
-            ensure!(finding == "ok", damage());
-            Ok(())
-        });
-        Ok(check.is_err_and(|error| is_damage(&error)).then(|| folder.set_aside()).transpose()?)
-    }
-
     pub fn revision(&self) -> Result<Revision> {
         Ok((self.identity, self.db.query_row("PRAGMA data_version", [], |row| row.get(0))?))
     }
 
     /// Moves the write-ahead log into the database, unless that means waiting for another process.
-    pub fn checkpoint(&self) -> Result<()> {
+    pub fn checkpoint_if_due(&self, folder: &Folder) -> Result<()> {
+        if folder.log_bytes() < LOG_BYTES {
+            return Ok(());
+        }
         self.db.busy_timeout(std::time::Duration::ZERO)?;
         Ok(self.db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint(TRUNCATE)")?)
     }
 
     fn connect(folder: &Folder) -> Result<Self> {
-        check_header(folder)?;
+        check_headers(folder)?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
         let mut db = Connection::open_with_flags(folder.database(), flags)?;
         db.busy_timeout(PATIENCE)?;
@@ -86,18 +88,17 @@ fn migrate(db: &mut Connection) -> Result<()> {
     Ok(change.commit()?)
 }
 
-/// Looks before SQLite does: it makes files beside any database that it opens, and deletes the
-/// log of an empty one. The layout is in section 1.3 of <https://sqlite.org/fileformat.html>.
-fn check_header(folder: &Folder) -> Result<()> {
-    let mut header = Vec::new();
-    if folder.database().exists() {
-        File::open(folder.database())?.take(64).read_to_end(&mut header)?;
-    }
-    if header.is_empty() && folder.log_bytes() == 0 {
+/// Looks before SQLite does: it makes files beside any database that it opens, and discards a log
+/// that it cannot use without a word. The layouts are in <https://sqlite.org/fileformat.html>.
+fn check_headers(folder: &Folder) -> Result<()> {
+    let (database, log) = folder.heads(64)?;
+    if database.is_empty() && log.is_empty() {
         return Ok(());
     }
-    ensure!(header.len() == 64 && header.starts_with(b"SQLite format 3\0"), damage());
-    check_version(u32::from_be_bytes(header[60..].try_into()?)).map(drop)
+    ensure!(database.len() == 64 && database.starts_with(b"SQLite format 3\0"), damage());
+    check_version(u32::from_be_bytes(database[60..].try_into()?))?;
+    ensure!(log.is_empty() || log.starts_with(&[0x37, 0x7f, 0x06]), damage());
+    Ok(())
 }
 
 /// The version of the schema, or an error if this release does not know it.
@@ -111,11 +112,23 @@ fn check_version(found: u32) -> Result<usize> {
     Ok(found as usize)
 }
 
-pub fn damage() -> rusqlite::Error {
-    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), Some("it is damaged".into()))
+fn damage() -> rusqlite::Error {
+    rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None)
 }
 
+/// SQLite has no checksums, so damage may also show as a value that we could not have written.
 pub fn is_damage(error: &anyhow::Error) -> bool {
-    let code = error.downcast_ref().and_then(rusqlite::Error::sqlite_error_code);
-    matches!(code, Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase))
+    use rusqlite::Error::*;
+    match error.downcast_ref() {
+        Some(SqliteFailure(failure, _)) => {
+            matches!(failure.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+        }
+        Some(
+            FromSqlConversionFailure(..)
+            | InvalidColumnType(..)
+            | IntegralValueOutOfRange(..)
+            | Utf8Error(..),
+        ) => true,
+        _ => false,
+    }
 }

@@ -1,7 +1,8 @@
 //! What one run has shown, by suite and namespace, in each suite's own names.
 
-use crate::ledger::{Mark, Records};
-use crate::scope;
+use crate::ledger::Records;
+use crate::record::Mark;
+use crate::scope::Scope;
 use indexmap::IndexMap;
 use protocol::*;
 use std::collections::{HashMap, HashSet};
@@ -20,13 +21,14 @@ pub struct Tally {
 
 #[derive(Default)]
 pub struct Suite {
+    pub prefix: Option<String>,
     pub namespaces: IndexMap<String, Namespace>,
-    pub errors: Vec<(Target, Problem)>,
+    pub errors: Vec<(Scope, Problem)>,
     /// Where tests failed that a log counts and does not name.
-    pub unnamed_failures: Vec<Target>,
-    pub covered: HashSet<Target>,
+    pub unnamed_failures: Vec<Scope>,
+    pub covered: HashSet<Scope>,
     /// The digest of each scope.
-    pub inputs: IndexMap<Target, String>,
+    pub inputs: IndexMap<Scope, String>,
     pub tests: u32,
 }
 
@@ -57,14 +59,14 @@ impl Tally {
         &mut self,
         source: u32,
         end: &TestEnd,
-        load: impl FnOnce(&str, &Target) -> Option<Records>,
+        load: impl FnOnce(&str, &Scope) -> Option<Records>,
     ) -> Vec<Outcome> {
         let (start, suite) = &self.sources[self.position(source)];
         let (id, suite) = self.suites.get_index_mut(*suite).expect("a source's suite is listed");
         let namespace = suite.namespace(start, &end.ns);
         if namespace.past.is_none() {
             let session = self.run.start.session.as_deref().unwrap_or_default();
-            namespace.past = load(session, &scope::of(id, Some(start.local(&end.ns)), None));
+            namespace.past = load(session, &Scope::new(id, Some(start.local(&end.ns)), None));
         }
         let record = namespace.past.as_ref().and_then(|past| past.get(&end.var));
         record.map(|record| record.history()).unwrap_or_default()
@@ -74,7 +76,7 @@ impl Tally {
         let position = self.position(event.source);
         let (start, suite) = &self.sources[position];
         let (id, suite) = self.suites.get_index_mut(*suite).expect("a source's suite is listed");
-        let scope = |ns: &Option<String>, var| scope::of(id, ns.as_deref().map(|ns| start.local(ns)), var);
+        let scope = |ns: &Option<String>, var| Scope::new(id, ns.as_deref().map(|ns| start.local(ns)), var);
         match &mut event.body {
             Body::SourceStart(start) => return self.start(event.source, std::mem::take(start)),
             Body::Output(_) | Body::Note(_) => return,
@@ -137,8 +139,9 @@ impl Tally {
     fn start(&mut self, source: u32, start: SourceStart) {
         let suite = self.suites.entry(start.suite.clone().unwrap_or_default());
         self.numbers.insert(source, self.sources.len());
-        self.sources.push((start, suite.index()));
-        suite.or_default();
+        let position = suite.index();
+        suite.or_default().prefix.clone_from(&start.prefix);
+        self.sources.push((start, position));
     }
 }
 
@@ -153,9 +156,8 @@ impl Suite {
     fn namespace(&mut self, source: &SourceStart, name: &str) -> &mut Namespace {
         let local = source.local(name);
         let at = self.namespaces.get_index_of(local).unwrap_or_else(|| {
-            self.namespaces
-                .insert_full(local.into(), Namespace { name: name.into(), ..Namespace::default() })
-                .0
+            let new = Namespace { name: name.into(), ..Namespace::default() };
+            self.namespaces.insert_full(local.into(), new).0
         });
         &mut self.namespaces[at]
     }
