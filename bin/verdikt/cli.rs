@@ -1,9 +1,10 @@
 //! The command line.
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
+use protocol::Query;
 use protocol::args::{Logs, Outputs, Running, Selection};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Runs a project's tests and gives one report
 ///
@@ -161,6 +162,17 @@ pub enum Schema {
     Query,
     Verdict,
     Report,
+}
+
+impl TestArgs {
+    pub fn query(&self) -> anyhow::Result<Query> {
+        let query = Query::from_args(self.selection.clone(), self.running.clone())?;
+        let place = |file| path_clean::clean(Path::new(&query.cwd).join(file)).to_string_lossy().into();
+        Ok(Query {
+            reports: self.reporting.outputs.files.iter().map(|(_, file)| place(file)).collect(),
+            ..query
+        })
+    }
 }
 
 impl Cli {

@@ -5,6 +5,7 @@ mod doctor;
 mod generate;
 mod list;
 mod trace;
+mod watch;
 
 use anyhow::{Context, Result};
 use cli::{Action, Cli, Reporting, RunArgs, TestArgs};
@@ -28,7 +29,7 @@ fn act(cli: Cli) -> Result<ExitCode> {
             run_tests(tests, |query| Query { command, from, ..query })
         }
         Action::Retest(tests) => run_tests(tests, |query| Query { retest: true, ..query }),
-        Action::Watch(_) => unimplemented!(),
+        Action::Watch(tests) => watch::run(tests),
         Action::List { selection, running, format } => {
             list::run(Query::from_args(selection, running)?, format)
         }
@@ -62,7 +63,7 @@ fn act(cli: Cli) -> Result<ExitCode> {
 }
 
 fn run_tests(args: TestArgs, adjust: impl FnOnce(Query) -> Query) -> Result<ExitCode> {
-    let query = Query::from_args(args.selection, args.running).map(adjust);
+    let query = args.query().map(adjust);
     report(&args.reporting, |_| Ok(Origin::Tests(Box::new(query?))))
 }
 

@@ -130,6 +130,9 @@ impl Audit {
                 let suite = self.source(from).suite.clone();
                 self.awaited.entry(suite).or_default().plan(from, &plan.tests);
             }
+            Body::TestStart(test) if test.paused => {
+                _ = self.source(from).running.remove(&(test.ns.clone(), test.var.clone()))
+            }
             Body::TestStart(test) => {
                 _ = self.source(from).running.insert((test.ns.clone(), test.var.clone()))
             }

@@ -13,6 +13,7 @@ const MARKERS: &[&str] = &[
     "Cargo.toml",
     "deps.edn",
     "go.mod",
+    "go.work",
     "nbb.edn",
     "package.json",
     "pom.xml",
@@ -72,7 +73,14 @@ const GENERATED: &[&str] = &[
 
 /// Whether the path is, or is in, something that a test run writes and a person does not edit.
 pub fn is_generated(path: &Path) -> bool {
-    path.ancestors().any(is_generated_folder)
+    path.ancestors().any(is_generated_folder) || is_editors(path)
+}
+
+/// Whether it is a swap, lock or backup file of Vim or Emacs.
+fn is_editors(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let is_swap = name.starts_with('.') && (name.ends_with(".swp") || name.ends_with(".swx"));
+    is_swap || name.ends_with('~') || name.starts_with(".#") || name.starts_with('#') && name.ends_with('#')
 }
 
 fn is_generated_folder(path: &Path) -> bool {
@@ -96,6 +104,7 @@ pub fn walk(
     let state = env::var_os("VERDIKT_STATE_DIR").and_then(|dir| std::path::absolute(dir).ok());
     walk.filter_entry(move |entry| {
         !is_generated_folder(entry.path())
+            && !is_editors(entry.path())
             && !except.iter().chain(&state).any(|folder| folder == entry.path())
     });
     walk.build().flatten()

@@ -56,6 +56,8 @@ records! {
         /// Handed to the framework.
         pub args: Vec<String>,
         pub session: Option<String>,
+        /// The files that the reports go to, absolute. Writing them is no change to the project.
+        pub reports: Vec<String>,
     }
 
     pub struct PathSelector {

@@ -4,8 +4,10 @@ mod files;
 mod process;
 mod signals;
 mod socket;
+mod terminal;
 
 pub use files::*;
 pub use process::*;
 pub use signals::*;
 pub use socket::*;
+pub use terminal::*;

@@ -19,6 +19,7 @@ pub struct Snapshot {
     /// The folders that `files` are from, for telling whether a deleted file was among them.
     places: Vec<PathBuf>,
     others: Vec<PathBuf>,
+    reports: Vec<String>,
 }
 
 impl Snapshot {
@@ -43,10 +44,11 @@ impl Snapshot {
         }
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup();
+        files.retain(|file| !query.reports.iter().any(|report| file == report));
         // Tests that are already running may have read a file before or after a later write.
         let unsure_after = query.changed.is_none().then_some(started);
         let hashes = files.iter().map(|file| hash(file, files.len() <= MOST_READ, unsure_after)).collect();
-        Self { files, hashes, places, others }
+        Self { files, hashes, places, others, reports: query.reports.clone() }
     }
 
     /// The positions of those paths that concern the suite, or `None` if one of them is gone.
@@ -60,7 +62,7 @@ impl Snapshot {
         let concerned = paths
             .iter()
             .filter(|path| position(path).is_some() || is_ours(path) && !project::is_generated(path));
-        concerned.map(position).collect()
+        concerned.filter(|path| !self.reports.iter().any(|report| *path == report)).map(position).collect()
     }
 }
 

@@ -51,6 +51,8 @@ pub(super) struct Follower<'a> {
     /// Whether every test that is still to run has been planned.
     plan_is_whole: bool,
     has_failure: bool,
+    /// The decoder has accounted for the exit status.
+    is_explained: bool,
     ended_by: Option<Cause>,
 }
 
@@ -69,6 +71,7 @@ impl<'a> Follower<'a> {
             probe_spoke: false,
             done: None,
             has_failure: false,
+            is_explained: false,
             ended_by: None,
         }
     }
@@ -108,6 +111,7 @@ impl<'a> Follower<'a> {
             )?;
             failure?;
             if let Some(end) = ended {
+                self.decode(|decoder, out| decoder.finish(out))?;
                 return Ok(end);
             }
             let now = Instant::now();
@@ -146,29 +150,36 @@ impl<'a> Follower<'a> {
                         Output { stream, text: text.into(), ..Output::default() }.into(),
                     );
                 }
-                self.decode(|decoder, out| decoder.feed(text, out));
+                self.decode(|decoder, out| decoder.feed(text, out))?;
             }
             Heard::ProbeLine("") => {}
             Heard::ProbeLine(line) => {
                 self.probe_spoke = true;
                 let nonsense = || format!("the probe wrote {:?}", clip::one_line(line, 200));
-                match Event::from_json(line).with_context(nonsense)?.body {
-                    Body::Unknown(json) => self.obey(serde_json::from_str(&json).with_context(nonsense)?),
-                    body => self.take(body),
-                }
+                self.obey(Event::from_json(line).with_context(nonsense)?.body).with_context(nonsense)?;
             }
         }
         Ok(())
     }
 
-    fn decode(&mut self, action: impl FnOnce(&mut dyn formats::Decoder, &mut Vec<Body>)) {
-        let Some(decoder) = &mut self.step.decoder else { return };
+    fn decode(&mut self, action: impl FnOnce(&mut dyn formats::Decoder, &mut Vec<Body>)) -> Result<()> {
+        let Some(decoder) = &mut self.step.decoder else { return Ok(()) };
         let mut bodies = Vec::new();
         action(decoder.as_mut(), &mut bodies);
-        bodies.into_iter().for_each(|body| self.take(body));
+        bodies.into_iter().try_for_each(|body| self.obey(body))
     }
 
-    fn obey(&mut self, mut message: Message) {
+    /// Acts on what a probe or a decoder says.
+    fn obey(&mut self, body: Body) -> Result<()> {
+        match body {
+            Body::Unknown(json) => self.receive(serde_json::from_str(&json)?),
+            Body::SourceEnd(end) => self.is_explained |= end.explained,
+            event => self.take(event),
+        }
+        Ok(())
+    }
+
+    fn receive(&mut self, mut message: Message) {
         self.busy.retain(|busy| busy.var.is_some());
         match message.event.as_str() {
             "offer" => self.answer(message),
@@ -220,7 +231,12 @@ impl<'a> Follower<'a> {
             Body::TestStart(start) => {
                 self.busy.retain(|busy| busy.var.is_some() && !busy.is(&start.ns, &start.var));
                 let (ns, var) = (start.ns.clone(), Some(start.var.clone()));
-                self.busy.push(Busy { ns, var, since: Instant::now(), is_timed: !start.paused });
+                self.busy.extend((!start.paused).then(|| Busy {
+                    ns,
+                    var,
+                    since: Instant::now(),
+                    is_timed: true,
+                }));
             }
             // What a tool says of a test or of itself while we end it is our doing.
             Body::TestEnd(end) if self.was_ended_by_us(end) => return,
@@ -248,7 +264,7 @@ impl<'a> Follower<'a> {
     }
 
     fn was_ended_by_us(&self, end: &TestEnd) -> bool {
-        let is_running = || self.busy.iter().any(|busy| busy.is_timed && busy.is(&end.ns, &end.var));
+        let is_running = || self.busy.iter().any(|busy| busy.is(&end.ns, &end.var));
         match &self.ended_by {
             Some(Cause::Timeout(id)) if *id == end.id() => true,
             Some(_) => end.outcome == protocol::Outcome::Errored && is_running(),
@@ -257,7 +273,6 @@ impl<'a> Follower<'a> {
     }
 
     fn account_for(&mut self, end: SourceEnd) -> (SourceEnd, Outcome) {
-        self.decode(|decoder, out| decoder.finish(out));
         let program =
             Path::new(self.step.command.get_program()).file_name().unwrap_or_default().display().to_string();
         let program = if program == "verdikt-runner" { "the test process".into() } else { program };
@@ -275,7 +290,9 @@ impl<'a> Follower<'a> {
             None if is_cut => self.blame(Problem::Other, format!("{program} {}", end.describe())),
             None => {
                 let resume = self.done == Some(Outcome::Resume) && self.progress.is_some();
-                let explained = resume || end.code.is_some_and(|code| self.step.benign_exits.contains(&code));
+                let explained = resume
+                    || self.is_explained
+                    || end.code.is_some_and(|code| self.step.benign_exits.contains(&code));
                 return (
                     SourceEnd { explained, ..end },
                     if resume { Outcome::Resume } else { Outcome::Over },
@@ -287,8 +304,7 @@ impl<'a> Follower<'a> {
 
     /// Errors what was under way when the process ended, and the suite unless another can go on.
     fn blame(&mut self, problem: Problem, cause: String) -> Outcome {
-        let mut busy = std::mem::take(&mut self.busy);
-        busy.retain(|busy| busy.is_timed || busy.var.is_none());
+        let busy = std::mem::take(&mut self.busy);
         let can_resume = self.progress.is_some() && !busy.is_empty();
         for Busy { ns, var, since, .. } in &busy {
             let ms = Some(since.elapsed().as_millis() as f64);

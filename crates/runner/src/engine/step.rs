@@ -12,6 +12,7 @@ pub struct Step {
     /// The first line that the probe reads from its channel: its settings, say.
     pub greeting: Option<String>,
     /// Follows the tool's progress in its stdout and stderr, which are then one pipe.
+    /// It may also say what a probe would, or give a `source-end` that is `explained`.
     pub decoder: Option<Box<dyn Decoder>>,
     /// Whether the raw output is passed on. A decoder may pass on something more readable.
     pub echo: bool,
