@@ -58,6 +58,13 @@ impl Ledger {
         self.failed.entry((ns.into(), var.into())).or_insert_with(|| TestEnd::new(ns, var, Outcome::Failed))
     }
 
+    /// Adds a failure to a test, and returns the test.
+    pub fn add(&mut self, ns: &str, var: &str, failure: Assertion) -> &mut TestEnd {
+        let test = self.fail(ns, var);
+        add_failure(test, failure);
+        test
+    }
+
     pub fn seen(&self) -> Tally {
         Tally { passed: self.passed.seen, failed: self.failed.len() as u32, skipped: self.skipped.seen }
     }

@@ -3,15 +3,20 @@
 //! Text is cut into clean lines (`lines`), each line is offered to the formats (`log`), and the
 //! one that claims it reports to a `sink`. A format is one module and one row of `FORMATS`.
 
+mod clojure;
+mod ctrf;
 pub mod failure;
 mod go;
+mod js;
 mod junit;
 mod ledger;
 mod lines;
 mod log;
+mod pytest;
 mod rust;
 mod scan;
 mod sink;
+mod tap;
 mod text;
 
 use anyhow::{Result, bail};
@@ -37,11 +42,20 @@ const AUTO: &str = "auto";
 /// A format's name, its aliases, and its reader.
 type Row = (&'static str, &'static [&'static str], fn() -> Box<dyn Format>);
 
+/// A name selects every row that has it: `go test -json` prints some results as text.
 const FORMATS: &[Row] = &[
+    ("kaocha", &[], new::<clojure::Kaocha>),
+    ("clojure-test", &["clojure", "clojure.test", "cljs", "cljs.test", "lein"], new::<clojure::ClojureTest>),
+    ("junit", &["xml", "junit-xml", "surefire"], new::<junit::Junit>),
     ("go-json", &["go", "test2json"], new::<go::Json>),
     ("go-text", &["go", "go-json"], new::<go::Text>),
-    ("junit", &["xml", "junit-xml", "surefire"], new::<junit::Junit>),
-    ("libtest", &["cargo", "rust", "nextest"], new::<rust::Libtest>),
+    ("tap", &["prove"], new::<tap::Tap>),
+    ("libtest", &["cargo", "rust"], new::<rust::Libtest>),
+    ("nextest", &["cargo", "rust"], new::<rust::Nextest>),
+    ("pytest", &[], new::<pytest::Pytest>),
+    ("jest", &[], new::<js::Jest>),
+    ("vitest", &[], new::<js::Vitest>),
+    ("ctrf", &[], new::<ctrf::Ctrf>),
 ];
 
 fn new<F: Format + Default + 'static>() -> Box<dyn Format> {

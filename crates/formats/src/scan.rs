@@ -53,3 +53,15 @@ impl Block {
         std::mem::take(&mut self.0).finish().unwrap_or_default()
     }
 }
+
+/// The title in a rule such as `=== title ===`.
+pub fn ruled(line: &str, mark: char) -> Option<&str> {
+    line.strip_prefix(mark)?.strip_suffix(mark)?.trim_matches(mark).strip_prefix(' ')?.strip_suffix(' ')
+}
+
+/// The lines without the indentation that they share.
+pub fn dedented(lines: &[&str]) -> String {
+    let shared =
+        lines.iter().filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min().unwrap_or(0);
+    lines.iter().map(|line| line.get(shared..).unwrap_or_default()).collect::<Vec<_>>().join("\n")
+}

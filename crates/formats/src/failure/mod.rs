@@ -9,6 +9,7 @@ pub use crate::rust::failure as rust_output;
 use crate::scan::filled;
 pub(crate) use place::{is_library, locate, place};
 use protocol::{Assertion, AssertionKind, Problem, SuiteError};
+pub(crate) use stack::{causes, is_frame};
 
 /// Reads a message, and the stack trace after it, in the manner of any common language.
 pub fn explain(text: &str) -> Assertion {

@@ -69,7 +69,10 @@ pub fn place(line: &str) -> Option<(&str, u32)> {
     });
     with_colon.or_else(|| {
         let (before, after) = line.rsplit_once(" line ")?;
-        Some((between(before, "File \"", "\",").or_else(|| path_ending(before))?, number(after)?.0))
+        Some((
+            between(before, "File \"", "\",").or_else(|| path_ending(before.trim_end_matches(',')))?,
+            number(after)?.0,
+        ))
     })
 }
 

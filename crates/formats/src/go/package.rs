@@ -145,6 +145,7 @@ impl Package {
         for (test, mut open) in std::mem::take(&mut self.open) {
             let text = open.output.take();
             let panic = output::panic(&text);
+            self.output.push(text.lines().last().unwrap_or_default());
             self.panic = self.panic.take().or_else(|| panic.clone());
             let mut result = TestEnd { output: printed(text), ..TestEnd::new("", test, Outcome::NotRun) };
             if !open.paused {

@@ -21,20 +21,24 @@ impl Cargo {
     pub fn line(&mut self, line: &str, out: &mut Sink) -> bool {
         if let Some(binary) = next_binary(line) {
             *self = Self { binary, ..Self::default() };
-        } else if line.starts_with("error: could not compile")
-            || line.starts_with("error: failed to run custom")
-        {
-            if !std::mem::replace(&mut self.build_failed, true) {
-                let what = line.trim_start_matches("error: ").split(" due to").next().unwrap_or(line);
-                out.push(suite_error(Problem::Load, None, what, self.complaint.take().unwrap_or_default()));
-            }
-        } else if is_failed_binary(line) {
-            if !std::mem::replace(&mut self.explained, true) {
-                out.error(Problem::Other, format!("{} failed outside its tests: {line}", self.binary).trim());
-            }
-        } else {
+        } else if !is_failed_binary(line) {
+            return self.build(line, out);
+        } else if !std::mem::replace(&mut self.explained, true) {
+            out.error(Problem::Other, format!("{} failed outside its tests: {line}", self.binary).trim());
+        }
+        true
+    }
+
+    /// Returns whether the line says that the build failed.
+    pub fn build(&mut self, line: &str, out: &mut Sink) -> bool {
+        let what = line.strip_prefix("error: ").unwrap_or_default();
+        if !what.starts_with("could not compile") && !what.starts_with("failed to run custom build") {
             self.read_diagnostic(line);
             return false;
+        }
+        if !std::mem::replace(&mut self.build_failed, true) {
+            let what = what.split(" due to").next().unwrap_or(what);
+            out.push(suite_error(Problem::Load, None, what, self.complaint.take().unwrap_or_default()));
         }
         true
     }

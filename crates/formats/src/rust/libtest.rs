@@ -13,12 +13,15 @@ use std::collections::HashMap;
 pub struct Libtest {
     cargo: Cargo,
     binary: Option<Binary>,
+    after_blank: bool,
 }
 
 #[derive(Default)]
 struct Binary {
     ns: String,
     planned: u32,
+    /// Its `running 3 tests` came after a blank line or from Cargo, and so is not some stray remark.
+    announced: bool,
     ledger: Ledger,
     /// A test whose name has been printed, and not yet its result.
     awaited: Option<String>,
@@ -27,7 +30,7 @@ struct Binary {
     /// The test that the lines in `block` are about.
     subject: Option<String>,
     block: Block,
-    outputs: HashMap<String, String>,
+    outputs: HashMap<String, Block>,
     /// The names under the last `failures:`, while nothing else has followed them.
     listed: Option<Vec<String>>,
 }
@@ -45,11 +48,11 @@ impl Format for Libtest {
             return self.between_binaries(line, out);
         }
         binary.line(line, out);
-        Claim::Run
+        if binary.is_real() { Claim::Run } else { self.between_binaries(line, out) }
     }
 
     fn finish(&mut self, out: &mut Sink) {
-        let Some(mut binary) = self.binary.take() else { return };
+        let Some(mut binary) = self.binary.take().filter(Binary::is_real) else { return };
         out.cut("cargo test", format!("the summary of its tests {}", binary.ns).trim_end());
         binary.attach_outputs();
         if let Some(test) = binary.awaited.take() {
@@ -64,9 +67,12 @@ impl Format for Libtest {
 
 impl Libtest {
     fn between_binaries(&mut self, line: &str, out: &mut Sink) -> Claim {
+        let announced =
+            std::mem::replace(&mut self.after_blank, line.is_empty()) || !self.cargo.binary.is_empty();
         if let Some((planned, " test" | " tests")) = line.strip_prefix("running ").and_then(number) {
-            self.binary = Some(Binary { ns: self.cargo.binary.clone(), planned, ..Binary::default() });
-            return Claim::Run;
+            self.binary =
+                Some(Binary { ns: self.cargo.binary.clone(), planned, announced, ..Binary::default() });
+            return if announced { Claim::Run } else { Claim::Line };
         }
         if let Some(summary) = summary(line) {
             self.close(summary, out);
@@ -89,6 +95,10 @@ impl Libtest {
 }
 
 impl Binary {
+    fn is_real(&self) -> bool {
+        self.announced || self.awaited.is_some() || self.ledger.seen().total() > 0
+    }
+
     /// Whether a summary is this binary's, rather than one that a test printed.
     fn is_own(&self, summary: Tally) -> bool {
         let is_listed = self.listed.as_ref().is_some_and(|listed| listed.len() == summary.failed as usize);
@@ -102,7 +112,6 @@ impl Binary {
 
     fn line(&mut self, line: &str, out: &mut Sink) {
         if line == "failures:" || line == "successes:" {
-            self.reporting |= self.ledger.seen().total() >= self.planned;
             self.listed = (line == "failures:").then(Vec::new);
             return self.turn_to(None);
         }
@@ -171,7 +180,7 @@ impl Binary {
             if text.contains(" panicked at ")
                 || self.ledger.failed.contains_key(&(self.ns.clone(), subject.clone()))
             {
-                self.outputs.insert(subject, text);
+                self.outputs.entry(subject).or_default().push(&text);
             }
         }
     }
@@ -179,7 +188,7 @@ impl Binary {
     fn attach_outputs(&mut self) {
         self.turn_to(None);
         for test in self.ledger.failed.values_mut() {
-            if let Some(output) = self.outputs.remove(&test.var) {
+            if let Some(output) = self.outputs.remove(&test.var).map(|mut output| output.take()) {
                 test.assertions.push(failure(&output));
                 test.output = filled(&output);
             }

@@ -2,7 +2,9 @@
 
 mod cargo;
 mod libtest;
+mod nextest;
 mod panic;
 
 pub use libtest::Libtest;
+pub use nextest::Nextest;
 pub use panic::failure;

@@ -1,0 +1,73 @@
+//! The default reporters of Jest and Vitest.
+
+mod jest;
+mod vitest;
+
+use crate::failure::{explain, suite_error};
+use crate::ledger::Ledger;
+use crate::scan::{Block, dedented};
+use crate::sink::Sink;
+pub use jest::Jest;
+use protocol::Problem;
+pub use vitest::Vitest;
+
+pub fn is_script(path: &str) -> bool {
+    let extensions = ["js", "jsx", "mjs", "cjs", "ts", "tsx", "mts", "cts"];
+    path.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
+}
+
+/// The text of one error, and what it is blamed on.
+#[derive(Default)]
+struct Complaint {
+    blamed: Vec<Blamed>,
+    text: Block,
+}
+
+enum Blamed {
+    Test { file: String, name: String },
+    Suite { file: String, problem: Problem, what: String },
+}
+
+impl Complaint {
+    fn line(&mut self, line: &str) {
+        if !self.blamed.is_empty() {
+            self.text.line(line);
+        }
+    }
+
+    /// Files the error, and returns whether a suite was to blame.
+    fn file(&mut self, ledger: &mut Ledger, out: &mut Sink) -> bool {
+        if self.blamed.is_empty() {
+            return false;
+        }
+        let failure = explain_error(&self.text.take());
+        let mut any_suite = false;
+        for blamed in self.blamed.drain(..) {
+            match blamed {
+                Blamed::Test { file, name } => {
+                    ledger.add(&file, &name, failure.clone()).file = Some(file.clone())
+                }
+                Blamed::Suite { file, problem, what } => {
+                    any_suite = true;
+                    out.push(suite_error(problem, Some(&file), what.trim(), failure.clone()));
+                }
+            }
+        }
+        any_suite
+    }
+}
+
+/// Reads an error, past the page of advice that Jest puts before a syntax error.
+pub fn explain_error(text: &str) -> protocol::Assertion {
+    let text = text.split_once("Details:\n").map_or(text, |(_, details)| details);
+    let mut failure = explain(&dedented(&text.lines().collect::<Vec<_>>()));
+    // Babel: `SyntaxError: /app/a.test.js: Unexpected token (2:8)`
+    let babel = || {
+        let (file, rest) = text.split_once("SyntaxError: ")?.1.lines().next()?.split_once(": ")?;
+        Some((file.to_owned(), crate::scan::number(rest.rsplit_once('(')?.1)?.0)).filter(|_| is_script(file))
+    };
+    if let Some((file, line)) = babel() {
+        (failure.file, failure.line) = (Some(file), Some(line));
+    }
+    failure
+}

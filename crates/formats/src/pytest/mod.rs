@@ -1,0 +1,65 @@
+//! pytest's terminal output, at any verbosity.
+
+mod failures;
+mod progress;
+mod session;
+
+use crate::log::{Claim, Format};
+use crate::scan::ruled;
+use crate::sink::Sink;
+use protocol::Problem;
+use session::Session;
+
+#[derive(Default)]
+pub struct Pytest {
+    session: Option<Session>,
+}
+
+/// What pytest says when it cannot start.
+const REFUSALS: &[&str] = &[
+    "ImportError while loading conftest",
+    "ERROR: file or directory not found",
+    "ERROR: not found: ",
+    "ERROR: usage: ",
+];
+
+impl Format for Pytest {
+    fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
+        let title = ruled(line, '=');
+        let starts = title == Some("test session starts");
+        let is_progress = || progress::is_quiet_line(line);
+        if self.session.as_ref().is_some_and(|session| session.may_be_over() && (starts || is_progress())) {
+            self.finish(out);
+        }
+        let session = match &mut self.session {
+            Some(session) => session,
+            None if starts => {
+                self.session = Some(Session::with_header(line));
+                return Claim::Run;
+            }
+            // With `-q` there is no header.
+            None if is_progress() || session::is_report(line, title) => {
+                self.session.insert(Session::default())
+            }
+            None if REFUSALS.iter().any(|refusal| line.starts_with(refusal)) => {
+                out.error(Problem::Load, format!("pytest could not start: {line}"));
+                return Claim::Line;
+            }
+            None => return Claim::No,
+        };
+        let is_own = session.line(line, title, out);
+        match (session.is_over(), session.may_be_over()) {
+            (true, _) => self.finish(out),
+            (_, true) if !is_own => return Claim::No,
+            (_, true) => {}
+            _ => return Claim::Run,
+        }
+        Claim::Line
+    }
+
+    fn finish(&mut self, out: &mut Sink) {
+        if let Some(session) = self.session.take() {
+            session.close(out);
+        }
+    }
+}

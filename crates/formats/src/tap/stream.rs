@@ -1,0 +1,296 @@
+//! One TAP stream: its tree of points, checked against its plans. Only the leaves count.
+
+use super::point::{Line, Point};
+use super::yaml::Yaml;
+use crate::clojure::{is_load_error, load_error};
+use crate::failure::suite_error;
+use crate::ledger::add_failure;
+use crate::scan::indent;
+use crate::sink::{Sink, skip};
+use protocol::report::marker;
+use protocol::{Outcome, Problem, TestEnd};
+
+const DEEPEST: usize = 256;
+
+pub struct Stream {
+    ns: String,
+    /// The stream itself, then the open subtests.
+    levels: Vec<Level>,
+    /// The name in the last `# Subtest:` at each depth.
+    announced: Vec<String>,
+    last: Option<Point>,
+    /// The indentation of the YAML block that is open.
+    yaml_indent: Option<usize>,
+    /// The Kaocha test whose assertions are being listed.
+    merging: Option<TestEnd>,
+    wants_names: bool,
+    /// An error that makes the plan moot has been reported.
+    broken: bool,
+}
+
+#[derive(Default)]
+struct Level {
+    plan: Option<u32>,
+    seen: u32,
+    /// The sum of the points' numbers, which shows one that is repeated or missing.
+    sum: u64,
+    is_numbered: bool,
+    failed: bool,
+    /// The point whose braces these subtests are in.
+    header: Option<Point>,
+}
+
+impl Level {
+    fn fault(&self) -> Option<String> {
+        let (planned, seen) = (self.plan?, u64::from(self.seen));
+        match planned == self.seen {
+            false => Some(format!("the TAP plan is for {planned} tests, but there are {seen}")),
+            true => (self.sum != seen * (seen + 1) / 2)
+                .then(|| "the TAP tests are not numbered as planned".into()),
+        }
+    }
+}
+
+impl Stream {
+    pub fn new(ns: &str) -> Self {
+        let levels = vec![Level::default()];
+        Self {
+            ns: ns.into(),
+            levels,
+            announced: Vec::new(),
+            last: None,
+            yaml_indent: None,
+            merging: None,
+            wants_names: false,
+            broken: false,
+        }
+    }
+
+    pub fn has_plan(&self) -> bool {
+        self.levels[0].plan.is_some()
+    }
+
+    pub fn is_complete(&self) -> bool {
+        let is_open = self.levels.len() > 1 || self.last.as_ref().is_some_and(|last| last.opens_block);
+        self.broken || !is_open && self.levels[0].plan.is_some_and(|planned| self.levels[0].seen >= planned)
+    }
+
+    /// Whether a point belongs to this stream, even if only as one too many.
+    pub fn expects(&self, point: &Line, depth: usize) -> bool {
+        let top = &self.levels[0];
+        !self.is_complete()
+            || depth == 0 && point.number.map_or(!top.is_numbered && self.ns.is_empty(), |number| number > 1)
+    }
+
+    pub fn count_points(&mut self, points: u32) {
+        (self.levels[0].seen, self.levels[0].sum) = (points, u64::from(points) * (u64::from(points) + 1) / 2);
+    }
+
+    /// Takes the line if it is within a YAML block.
+    pub fn yaml(&mut self, line: &str) -> bool {
+        let Some((block_indent, last)) = self.yaml_indent.zip(self.last.as_mut()) else { return false };
+        let Some(text) = line.get(block_indent..).filter(|_| indent(line) >= block_indent) else {
+            self.yaml_indent.take_if(|_| !line.trim().is_empty());
+            return self.yaml_indent.is_some();
+        };
+        match text.trim_ascii_end() {
+            "..." => self.yaml_indent = None,
+            "flaky: true" => last.flaky = true,
+            "type: 'suite'" => last.is_suite = true,
+            _ if self.wants_names && text.starts_with("duration_ms: ") => {
+                last.ms = text["duration_ms: ".len()..].parse().ok().filter(|ms: &f64| ms.is_finite())
+            }
+            _ if !last.ok => last.yaml.line(text),
+            _ => {}
+        }
+        true
+    }
+
+    /// Takes a line that is neither a point nor a plan, and returns whether it is TAP.
+    pub fn remark(&mut self, text: &str, indent: usize, out: &mut Sink) -> bool {
+        if let Some(name) = text.strip_prefix("# Subtest: ").filter(|_| indent / 4 < DEEPEST) {
+            self.announced.resize(self.announced.len().max(indent / 4 + 1), String::new());
+            name.clone_into(&mut self.announced[indent / 4]);
+            if self.last.as_ref().is_some_and(|last| !last.opens_block) {
+                self.report_last(out);
+            }
+            return true;
+        }
+        match (text.trim_ascii_end(), &mut self.last) {
+            ("---", Some(last)) if indent > last.depth * 4 => self.yaml_indent = Some(indent),
+            ("{", Some(last)) => last.opens_block = true,
+            ("}", _) if self.levels.get(indent / 4 + 1).is_some_and(|level| level.header.is_some()) => {
+                self.move_to(indent / 4, out);
+            }
+            (_, Some(last)) if !last.ok && text.starts_with('#') && !text.starts_with("# Looks like") => {
+                last.comments.line(text.strip_prefix("#  ").unwrap_or(&text[1..]));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn plan(&mut self, planned: u32, depth: usize, out: &mut Sink) {
+        self.move_to(depth, out);
+        self.innermost().plan = Some(planned);
+    }
+
+    pub fn point(&mut self, line: &Line, depth: usize, out: &mut Sink) {
+        let subtests = self.move_to(depth, out);
+        let level = self.innermost();
+        level.seen = level.seen.saturating_add(1);
+        level.sum = level.sum.wrapping_add(line.number.unwrap_or(level.seen).into());
+        level.is_numbered |= line.number.is_some();
+        let number = level.seen;
+        self.wants_names = out.names(Outcome::Passed);
+        let kaocha = line.kaocha();
+        let mut point = Point {
+            depth: self.levels.len() - 1,
+            ok: line.ok,
+            opens_block: line.opens_block,
+            ..Point::default()
+        };
+        point.name = match kaocha
+            .map_or(line.description.strip_prefix('-').unwrap_or(line.description), |(id, _)| id)
+            .trim_ascii_start()
+        {
+            "" => format!("test {number}"),
+            name => name.into(),
+        };
+        point.kaocha_place = kaocha.map(|(_, place)| place.into());
+        point.skip = line.skip.map(String::from);
+        self.last = Some(self.with_subtests(point, subtests, out));
+    }
+
+    pub fn bail_out(&mut self, out: &mut Sink) {
+        self.broken = true;
+        self.move_to(0, out);
+    }
+
+    /// Ends the stream, and returns whether anything was wrong in it.
+    pub fn close(mut self, out: &mut Sink) -> bool {
+        let is_within_test = self.yaml_indent.is_some() || self.levels.len() > 1;
+        self.move_to(0, out);
+        self.merging.take().into_iter().for_each(|test| out.end(test));
+        let top = &self.levels[0];
+        match top.fault() {
+            _ if self.broken => {}
+            Some(fault) => out.error(Problem::Other, format!("{} {fault}", self.ns).trim()),
+            None if top.plan.is_none() => out.cut("TAP", "a plan says how many tests there are"),
+            None if is_within_test => out.cut("TAP", "the end of its last test"),
+            None => out.ran(),
+        }
+        top.failed || self.broken || top.fault().is_some()
+    }
+
+    fn innermost(&mut self) -> &mut Level {
+        self.levels.last_mut().expect("the stream's own level is never closed")
+    }
+
+    /// Opens or closes subtests to reach this depth. Returns those that await their parent's point.
+    fn move_to(&mut self, depth: usize, out: &mut Sink) -> Option<Level> {
+        if depth >= DEEPEST && !std::mem::replace(&mut self.broken, true) {
+            out.error(Problem::Other, format!("the TAP subtests are nested more than {DEEPEST} deep"));
+        }
+        let depth = depth.min(DEEPEST);
+        let mut header = self.last.take_if(|last| last.opens_block && last.depth < depth);
+        self.report_last(out);
+        while self.levels.len() <= depth {
+            self.levels.push(Level { header: header.take(), ..Level::default() });
+        }
+        let mut orphans = None;
+        while self.levels.len() > depth + 1 {
+            let mut closed = self.levels.pop()?;
+            self.innermost().failed |= closed.failed;
+            orphans = match closed.header.take() {
+                Some(header) => {
+                    self.last = Some(self.with_subtests(header, Some(closed), out));
+                    self.report_last(out);
+                    None
+                }
+                None => Some(closed),
+            };
+        }
+        orphans
+    }
+
+    fn with_subtests(&mut self, point: Point, subtests: Option<Level>, out: &mut Sink) -> Point {
+        if let Some(fault) = subtests.as_ref().and_then(Level::fault).filter(|_| point.ok && !self.broken) {
+            out.error(Problem::Other, format!("in {}, {fault}", point.name));
+        }
+        Point { subtests_failed: subtests.filter(|level| level.seen > 0).map(|level| level.failed), ..point }
+    }
+
+    fn report_last(&mut self, out: &mut Sink) {
+        self.yaml_indent = None;
+        let Some(mut point) = self.last.take() else { return };
+        if let Some(announced) =
+            self.announced.get_mut(point.depth).filter(|_| point.subtests_failed.is_some())
+        {
+            announced.clear();
+        }
+        let is_plain = !point.flaky && point.kaocha_place.is_none();
+        match &point.skip {
+            None if !point.ok => self.report_failure(&mut point, out),
+            _ if point.subtests_failed.is_some() || point.is_suite => {}
+            None if is_plain => out.end_with(Outcome::Passed, || self.describe(&point)),
+            Some(reason) if is_plain && !reason.starts_with(marker::NOT_RUN) => {
+                out.end_with(Outcome::Skipped, || self.describe(&point))
+            }
+            _ => self.report(self.describe(&point), &point, out),
+        }
+    }
+
+    fn report_failure(&mut self, point: &mut Point, out: &mut Sink) {
+        self.innermost().failed = true;
+        let text = point.yaml.take();
+        let yaml = Yaml::new(&text);
+        let is_own = yaml.get(&["failureType"]).is_some_and(|kind| kind != "subtestsFailed");
+        if point.subtests_failed == Some(true) && !is_own {
+            return;
+        }
+        let (mut test, failure) = (self.describe(point), point.failure(&yaml));
+        // Node and Vitest show a file that did not load as a test.
+        if point.depth == 0
+            && crate::js::is_script(&test.var)
+            && !test.var.contains(' ')
+            && !yaml.is_empty()
+            && yaml.get(&["severity"]).is_none()
+        {
+            out.push(suite_error(
+                Problem::Load,
+                Some(&test.var),
+                &format!("{} failed to run", test.var),
+                failure,
+            ));
+        } else if is_load_error(&failure) {
+            out.push(load_error(failure));
+        } else {
+            add_failure(&mut test, failure);
+            self.report(TestEnd { output: yaml.get(&["output"]), ..test }, point, out);
+        }
+    }
+
+    fn report(&mut self, test: TestEnd, point: &Point, out: &mut Sink) {
+        match &mut self.merging {
+            _ if point.kaocha_place.is_none() => out.end(test),
+            Some(same) if same.var == test.var => {
+                test.assertions.into_iter().for_each(|it| add_failure(same, it))
+            }
+            merging => merging.replace(test).into_iter().for_each(|done| out.end(done)),
+        }
+    }
+
+    fn describe(&self, point: &Point) -> TestEnd {
+        let parent = |depth: usize| match &self.levels.get(depth + 1)?.header {
+            Some(header) => Some(header.name.as_str()),
+            None => self.announced.get(depth).map(String::as_str).filter(|name| !name.is_empty()),
+        };
+        let names: Vec<&str> = (0..point.depth).filter_map(parent).chain([point.name.as_str()]).collect();
+        let var = names.join(" > ").replace("\\#", "#").replace("\\\\", "\\");
+        let mut test =
+            TestEnd { ms: point.ms, flaky: point.flaky, ..TestEnd::new(&self.ns, var, Outcome::Passed) };
+        point.skip.iter().for_each(|reason| skip(&mut test, reason));
+        test
+    }
+}
