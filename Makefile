@@ -1,6 +1,6 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build setup test lint bench install
+.PHONY: build setup test lint bench install dist schemas demo
 
 build:
 	cargo build --release --locked
@@ -20,3 +20,14 @@ bench: build setup
 
 install:
 	cargo install --locked --path .
+
+# One archive with the binaries, man pages, completions, docs and examples.
+dist: build
+	scripts/dist.sh
+
+schemas:
+	cargo build --locked
+	for name in event query verdict report; do target/debug/verdikt schema $$name >docs/schemas/$$name.json; done
+
+demo: build
+	target/release/verdikt -C examples/greeter

@@ -63,7 +63,7 @@ fn run_suites(engine: &Engine) -> Result<RunEnd> {
     let criteria = Criteria::new(query, &suites)?;
     let (finished, has_left_out) = (AtomicBool::new(true), AtomicBool::new(false));
     engine.in_parallel(suites.iter().collect(), |suite| {
-        let (is_finished, left_out) = run_suite(engine, &criteria, suite, &suites)?;
+        let (is_finished, left_out) = run_suite(engine, &criteria, suite)?;
         finished.fetch_and(is_finished, Relaxed);
         has_left_out.fetch_or(left_out, Relaxed);
         Ok(())
@@ -79,10 +79,10 @@ fn run_suites(engine: &Engine) -> Result<RunEnd> {
 }
 
 /// Returns whether the suite ran to its end, and whether `--changed` left any of it out.
-fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite, all: &[Suite]) -> Result<(bool, bool)> {
+fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(bool, bool)> {
     let query = &engine.query;
     std::thread::scope(|scope| {
-        let mut changes = Changes::survey(scope, query, suite, all);
+        let mut changes = Changes::survey(scope, query, suite, criteria.suites);
         let left_out = changes.left_out()?;
         let job = Job::new(engine, suite, Selector::new(criteria, suite, left_out.namespaces.clone()), 0);
         let is_wanted = job.selector.wants_suite() && suite.root.is_dir() && !left_out.is_everything;

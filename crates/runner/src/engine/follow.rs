@@ -182,6 +182,14 @@ impl<'a> Follower<'a> {
     fn receive(&mut self, mut message: Message) {
         self.busy.retain(|busy| busy.var.is_some());
         match message.event.as_str() {
+            "namespaces" => {
+                let wants = |mut ns: String| {
+                    outgoing::localise(&mut ns, self.job.suite);
+                    self.job.selector.wants_namespace(&ns, None)
+                        && !self.progress.as_ref().is_some_and(|progress| progress.is_done_with(&ns))
+                };
+                self.replies.push(reply(message.names.into_iter().map(wants)));
+            }
             "offer" => self.answer(message),
             "loading" => {
                 outgoing::localise(&mut message.ns, self.job.suite);
@@ -221,7 +229,7 @@ impl<'a> Follower<'a> {
         }
         job.announce(self.source, plan);
         self.plan_is_whole = !offer.more;
-        self.replies.push(picks.iter().map(|&pick| if pick { '1' } else { '0' }).collect());
+        self.replies.push(reply(picks));
     }
 
     /// Keeps track of an event, and passes it on.
@@ -275,7 +283,11 @@ impl<'a> Follower<'a> {
     fn account_for(&mut self, end: SourceEnd) -> (SourceEnd, Outcome) {
         let program =
             Path::new(self.step.command.get_program()).file_name().unwrap_or_default().display().to_string();
-        let program = if program == "verdikt-runner" { "the test process".into() } else { program };
+        let program = if matches!(program.as_str(), "verdikt-runner" | "sh") {
+            "the test process".into()
+        } else {
+            program
+        };
         let is_left_to_parser = self.step.decode.is_some() && !self.probe_spoke;
         let is_cut = !self.busy.is_empty() || self.step.probe && self.done.is_none() && !is_left_to_parser;
         let outcome = match self.ended_by.take() {
@@ -336,6 +348,10 @@ impl<'a> Follower<'a> {
         self.take(SuiteError { ns, var, ..SuiteError::new(problem, message) }.into());
         Outcome::Over
     }
+}
+
+fn reply(picks: impl IntoIterator<Item = bool>) -> String {
+    picks.into_iter().map(|pick| if pick { '1' } else { '0' }).collect()
 }
 
 impl Busy {

@@ -53,8 +53,10 @@ impl Channel {
 #[derive(Default, serde::Deserialize)]
 #[serde(default)]
 pub(super) struct Message {
-    /// `offer`, `loading` or `done`.
+    /// `namespaces`, `offer`, `loading` or `done`.
     pub event: String,
+    /// `namespaces`: those that were found and not yet loaded. The reply is like that to an offer.
+    pub names: Vec<String>,
     /// `offer`: tests that were found. The reply is a line with a `1` or a `0` for each.
     pub tests: Vec<Test>,
     /// `offer`: more offers will follow after some of these tests have run.

@@ -27,6 +27,7 @@ impl Asked<'_> {
 
 pub struct Criteria<'a> {
     pub(super) query: &'a Query,
+    pub suites: &'a [Suite],
     pub split: Option<Split>,
     included: Vec<Regex>,
     excluded: Vec<Regex>,
@@ -35,11 +36,12 @@ pub struct Criteria<'a> {
 }
 
 impl<'a> Criteria<'a> {
-    pub fn new(query: &'a Query, suites: &[Suite]) -> Result<Self> {
+    pub fn new(query: &'a Query, suites: &'a [Suite]) -> Result<Self> {
         let pattern =
             |text: &String| Regex::new(text).with_context(|| format!("cannot use the pattern {text:?}"));
         Ok(Self {
             query,
+            suites,
             split: query.shard.map(|shard| Split::new(shard, &query.timings, suites)),
             included: query.include_regexps.iter().map(pattern).collect::<Result<_>>()?,
             excluded: query.exclude_regexps.iter().map(pattern).collect::<Result<_>>()?,

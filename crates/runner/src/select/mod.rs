@@ -31,6 +31,7 @@ pub struct Selector<'a> {
     outstanding: Names,
     /// Empty if the whole suite is selected.
     paths: Vec<&'a PathSelector>,
+    inner_roots: Vec<&'a Path>,
     claimed_modules: Mutex<Vec<String>>,
     /// The namespaces that the adapter was told to load.
     wanted: Mutex<HashSet<String>>,
@@ -47,8 +48,14 @@ impl<'a> Selector<'a> {
             .filter(|one| whole.is_empty() && Path::new(&one.path).starts_with(&suite.root));
         let outstanding =
             || Names::of_targets(query.outstanding.iter().filter(|target| target.suite == suite.id));
+        let is_inner = |other: &&Suite| {
+            other.id.framework == suite.id.framework
+                && other.root != suite.root
+                && other.root.starts_with(&suite.root)
+        };
         Self {
             criteria,
+            inner_roots: criteria.suites.iter().filter(is_inner).map(|other| other.root.as_path()).collect(),
             suite,
             names: Names::of_query(query, suite),
             again: query.retest.then(outstanding),
@@ -93,6 +100,11 @@ impl<'a> Selector<'a> {
     /// The path arguments within the suite. Empty if they select all of it.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
         self.paths.iter().map(|one| Path::new(&one.path))
+    }
+
+    /// The roots of the run's other suites of this framework below this one, which run their own files.
+    pub fn inner_roots(&self) -> &[&Path] {
+        &self.inner_roots
     }
 
     /// The tests of a namespace that were asked for by name, if only such are wanted there.
@@ -211,6 +223,7 @@ impl<'a> Selector<'a> {
             !self.claimed_modules.lock().unwrap().is_empty() || self.criteria.is_in_module(ns, place);
         is_in_paths
             && is_in_module
+            && !own_file.is_some_and(|file| self.inner_roots.iter().any(|root| file.starts_with(root)))
             && [&self.names, &self.again].into_iter().flatten().all(|names| names.touches(ns))
             && (!self.unchanged.contains(ns) || self.outstanding.touches(ns))
             && self.criteria.wants_namespace(ns)

@@ -1,0 +1,1 @@
+test "$(echo shop | tr "[:lower:]" "[:upper:]")" = SHOP

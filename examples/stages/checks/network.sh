@@ -1,0 +1,2 @@
+echo "no route to the payment gateway"
+exit 1

@@ -1,0 +1,1 @@
+actionlint examples/ci/github.yml
