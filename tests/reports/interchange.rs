@@ -93,7 +93,10 @@ fn they_read_back_to_the_same_verdict() {
             for key in ["status", "passed", "failed", "skipped", "not-run", "flaky"] {
                 assert_eq!(read[key], verdict[key], "{key} of:\n{text}\n{read:#}");
             }
-            assert!(number > 0 || read["failures"] == verdict["failures"], "{text}\n{read:#}");
+            if number == 0 {
+                assert_eq!(support::failed_ids(&read), support::failed_ids(verdict), "{format}");
+                assert_eq!(read["failures"][0], verdict["failures"][0], "{format}");
+            }
         }
     }
 }

@@ -22,6 +22,7 @@ mod status;
 pub mod store;
 pub mod stream;
 mod test;
+pub mod text;
 mod timings;
 pub mod var_query;
 mod verdict;

@@ -1,7 +1,7 @@
 //! One item of a report: a test, or what stands in for one so that a bad run is red in every format.
 
 use crate::page::Ink;
-use crate::text;
+use crate::words;
 use protocol::report::{marker, place_of};
 use protocol::{Assertion, Counts, Failure, Outcome, SuiteError, TestEnd, TestResult};
 use std::borrow::Cow;
@@ -49,7 +49,7 @@ impl<'a> Entry<'a> {
     /// Stands for all the failed tests that a log counted and did not name.
     pub fn unnamed_failures(count: u64, output: Option<String>) -> Self {
         let assertions = vec![Assertion::fault("the log counts failures and does not name them")];
-        let end = TestEnd::new("", text::counted(count as usize, "unnamed test"), Outcome::Failed);
+        let end = TestEnd::new("", words::counted(count as usize, "unnamed test"), Outcome::Failed);
         Self::stand_in(Kind::Unnamed, TestEnd { assertions, output, ..end })
     }
 

@@ -1,6 +1,6 @@
 //! JSON that is safe to print: it reads back the same, and nothing in its strings takes effect.
 
-use crate::text;
+use protocol::text;
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 use std::io::{self, Write};

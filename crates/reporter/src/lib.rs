@@ -9,11 +9,11 @@ mod json;
 mod output;
 mod page;
 mod progress;
-mod text;
 mod view;
+mod words;
 
 pub use detail::trace::render_trace;
-pub use text::terminal_line;
+pub use protocol::text::terminal_line;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};

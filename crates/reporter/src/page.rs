@@ -3,9 +3,9 @@
 //! Everything put on a page is escaped. Text from a test goes in rows, behind a label and a bar,
 //! so that it never begins a line, where it could pass for a workflow command or close a fence.
 
-use crate::text;
+use crate::words;
 use console::Style;
-use protocol::clip;
+use protocol::{clip, text};
 use std::fmt::Write;
 
 const LABEL_WIDTH: usize = 10;
@@ -123,7 +123,7 @@ impl Page {
     /// A row that says what is not shown, if anything.
     pub fn omitted(&mut self, count: usize, noun: &str) {
         if count > 0 {
-            self.row("").put(Ink::Dim, &format!("… {}", text::counted(count, noun))).end_line();
+            self.row("").put(Ink::Dim, &format!("… {}", words::counted(count, noun))).end_line();
         }
     }
 

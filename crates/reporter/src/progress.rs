@@ -1,9 +1,9 @@
 //! The lines at the foot of a terminal while tests run. They are erased before the report.
 
 use crate::page::{Ink, Page, Paint};
-use crate::{text, view};
+use crate::view;
 use console::Term;
-use protocol::{Body, Event, Run, Totals, test_id};
+use protocol::{Body, Event, Run, Totals, test_id, text};
 use std::time::{Duration, Instant};
 
 /// How often the lines are drawn. A run that is over by then shows none.

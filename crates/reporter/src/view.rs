@@ -3,7 +3,7 @@
 use crate::detail::{Differ, Sources};
 use crate::entry::{Entry, Kind};
 use crate::page::{Ink, Page, Paint};
-use crate::text;
+use crate::words;
 use anyhow::{Result, ensure};
 use protocol::{Run, Status, Totals, Verdict};
 use std::path::Path;
@@ -95,7 +95,7 @@ impl<'a> View<'a> {
             (true, tries) => Some(format!("passed on try {tries}")),
             (false, tries) => (tries > 1).then(|| format!("failed all {tries} tries")),
         };
-        let time = entry.end.ms.filter(|&ms| ms >= 1.0).map(text::duration);
+        let time = entry.end.ms.filter(|&ms| ms >= 1.0).map(words::duration);
         age.into_iter().chain([tries, time].into_iter().flatten().map(|text| (Ink::Dim, text))).collect()
     }
 
@@ -113,7 +113,7 @@ impl<'a> View<'a> {
     /// Each count that is not 0, in words.
     pub fn tally(&self) -> Vec<(Ink, String)> {
         let errors = self.run.errors.len();
-        let errors = (errors > 0).then(|| (Ink::Bad, text::counted(errors, "suite error")));
+        let errors = (errors > 0).then(|| (Ink::Bad, words::counted(errors, "suite error")));
         let left_out = self.run.left_out.filter(|&count| count > 0);
         let left_out = left_out.map(|count| (Ink::Dim, format!("{count} left out as unchanged")));
         errors.into_iter().chain(tally(self.run.totals)).chain(left_out).collect()
@@ -128,7 +128,7 @@ impl<'a> View<'a> {
     pub fn facts(&self) -> Vec<String> {
         let Run { start, end, stored, .. } = self.run;
         let facts = [
-            end.ms.map(text::duration),
+            end.ms.map(words::duration),
             self.run.startup().map(|startup| format!("{startup} start")),
             start.shard.map(|shard| format!("shard {}/{}", shard.index, shard.count)),
             start.seed.map(|seed| format!("seed {seed}")),

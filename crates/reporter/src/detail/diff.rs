@@ -1,7 +1,7 @@
 //! Two printed values, compared by lines and then by tokens, whatever language printed them.
 
 use crate::page::{Ink, Page, Paint};
-use crate::text;
+use protocol::text;
 use similar::{Algorithm, DiffOp, DiffTag};
 use std::ops::Range;
 use std::time::{Duration, Instant};

@@ -1,9 +1,8 @@
 //! The command that runs one test again.
 
 use crate::entry::{Entry, Kind};
-use crate::text;
 use crate::view::View;
-use protocol::SuiteError;
+use protocol::{SuiteError, text};
 use std::borrow::Cow;
 
 /// `None` for what verdikt did not run itself, and for a name that cannot be shown as it is.

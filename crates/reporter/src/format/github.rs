@@ -2,10 +2,9 @@
 
 use super::markdown;
 use crate::page::Paint;
-use crate::text;
 use crate::view::View;
 use anyhow::{Context, Result};
-use protocol::project;
+use protocol::{project, text};
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::{env, fs};

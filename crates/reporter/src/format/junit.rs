@@ -2,10 +2,9 @@
 //! that too; readers group the cases by `classname`.
 
 use crate::entry::Entry;
-use crate::text;
 use crate::view::View;
 use anyhow::Result;
-use protocol::{Failure, Outcome, TestEnd};
+use protocol::{Failure, Outcome, TestEnd, text};
 use quick_xml::Writer;
 use quick_xml::escape::partial_escape;
 use quick_xml::events::{BytesDecl, BytesText, Event};

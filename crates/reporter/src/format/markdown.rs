@@ -1,8 +1,8 @@
 //! Markdown, for a pull request or a job summary. Text from tests is only ever inside code.
 
 use crate::page::{Ink, Paint};
-use crate::text;
 use crate::view::View;
+use protocol::text;
 use std::io::{self, Write};
 
 /// Lists fewer failures if they would take more than `budget` bytes.

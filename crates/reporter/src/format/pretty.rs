@@ -2,9 +2,8 @@
 
 use crate::entry::Entry;
 use crate::page::{Ink, Page, Paint};
-use crate::text;
 use crate::view::View;
-use protocol::Assertion;
+use protocol::{Assertion, text};
 use std::io::{self, Write};
 
 /// On a terminal, this many failures have scrolled away, and are named again above the summary.

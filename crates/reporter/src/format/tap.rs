@@ -1,11 +1,11 @@
 //! TAP 14: one flat list, with a YAML block under each failure. A bad run bails out at the end.
 
 use crate::entry::{Entry, Kind};
+use crate::json;
 use crate::view::View;
-use crate::{json, text};
 use anyhow::Result;
 use protocol::report::marker;
-use protocol::{Outcome, clip};
+use protocol::{Outcome, clip, text};
 use std::io::{self, Write};
 
 pub fn write(view: &View, out: &mut impl Write) -> Result<()> {

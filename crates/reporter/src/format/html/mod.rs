@@ -4,11 +4,11 @@
 use crate::entry::Entry;
 use crate::page::{Page, Paint};
 use crate::view::View;
-use crate::{json, text};
+use crate::{json, words};
 use anyhow::Result;
 use minijinja::value::Serde;
 use minijinja::{Environment, context};
-use protocol::{Outcome, clip};
+use protocol::{Outcome, clip, text};
 use serde::Serialize;
 use std::io::Write;
 use std::time::{Duration, UNIX_EPOCH};
@@ -43,7 +43,7 @@ pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
     let slowest = rows
         .iter()
         .take(SLOWEST)
-        .map(|row| (&row.0, text::duration(time(row)), (100.0 * time(row) / time(&rows[0])).round()));
+        .map(|row| (&row.0, words::duration(time(row)), (100.0 * time(row) / time(&rows[0])).round()));
 
     let (word, ink) = view.badge();
     let started = view.run.start.started.filter(|&ms| ms <= END_OF_TIME);
