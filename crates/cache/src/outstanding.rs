@@ -45,8 +45,9 @@ fn entries(db: &Connection, session: &str) -> rusqlite::Result<Vec<Entry>> {
 fn left_by(id: &SuiteId, suite: &Suite) -> impl Iterator<Item = Scope> {
     let is_settled = |outcome| matches!(outcome, Outcome::Passed | Outcome::Skipped);
     let tests = suite.marks().filter(move |(.., mark)| !is_settled(mark.outcome()));
-    let errors = suite.errors.iter().map(|(scope, _)| scope).filter(|_| *id != SuiteId::default());
-    let others = errors.chain(&suite.unnamed_failures).cloned();
+    let errors = suite.errors.iter().map(|(scope, _)| scope);
+    let unfinished = errors.chain(&suite.prevented).filter(|_| *id != SuiteId::default());
+    let others = unfinished.chain(&suite.unnamed_failures).cloned();
     tests.map(|(ns, var, _)| Scope::new(id, Some(ns), Some(var))).chain(others)
 }
 

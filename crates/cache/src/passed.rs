@@ -28,8 +28,8 @@ pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
         if !keeps_faults_apart(suite) {
             continue;
         }
-        let unfinished =
-            enclosing(suite.marks().filter(|test| test.2 == Mark::NotRun).map(|test| Some(test.0)));
+        let not_run = suite.marks().filter(|(.., mark)| *mark == Mark::NotRun).map(|(ns, ..)| Some(ns));
+        let unfinished = enclosing(not_run.chain(suite.prevented.iter().map(|scope| scope.ns.as_deref())));
         for (scope, digest) in &suite.inputs {
             let ns = scope.ns.as_deref();
             if !failed.contains(&ns) && !unfinished.contains(&ns) {
@@ -57,5 +57,5 @@ fn enclosing<'a>(namespaces: impl Iterator<Item = Option<&'a str>>) -> HashSet<O
 /// Whether all that went wrong is known to concern only the namespace that it names.
 fn keeps_faults_apart(suite: &Suite) -> bool {
     suite.errors.iter().all(|(scope, problem)| *problem == Problem::Load && scope.ns.is_some())
-        && suite.unnamed_failures.iter().all(|scope| scope.ns.is_some())
+        && suite.unnamed_failures.iter().chain(&suite.prevented).all(|scope| scope.ns.is_some())
 }

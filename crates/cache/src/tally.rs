@@ -26,6 +26,8 @@ pub struct Suite {
     pub errors: Vec<(Scope, Problem)>,
     /// Where tests failed that a log counts and does not name.
     pub unnamed_failures: Vec<Scope>,
+    /// What the run stopped short of.
+    pub prevented: Vec<Scope>,
     pub covered: HashSet<Scope>,
     /// The digest of each scope.
     pub inputs: IndexMap<Scope, String>,
@@ -105,6 +107,7 @@ impl Tally {
                 error.ns.iter().for_each(|ns| _ = suite.namespace(start, ns));
                 error.causes = Vec::new();
             }
+            Body::Prevented(Prevented { ns }) => suite.prevented.push(scope(ns, None)),
             Body::Covered(Covered { ns, var }) => _ = suite.covered.insert(scope(ns, var.as_deref())),
             Body::Inputs(Inputs { ns, digest }) => _ = suite.inputs.insert(scope(ns, None), digest.clone()),
             _ => {}

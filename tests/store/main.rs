@@ -1,0 +1,13 @@
+//! The cache stage and its store, fed with JSON Lines.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod bounds;
+mod faults;
+mod filter;
+mod history;
+mod model;
+mod questions;
+mod releases;
+mod stream;
