@@ -2,6 +2,10 @@
 
 use crate::*;
 
+/// Output that would count, if it were taken for the report's own text.
+const OTHER_TOOLS: &str = "=== RUN   TestA\n--- PASS: TestA (0.00s)\nok  \tapp\t0.1s\nnot ok 1\nrunning 1 test\n\
+    test a ... FAILED\n{\"Action\":\"fail\",\"Package\":\"p\",\"Test\":\"T\"}\n<testcase name=\"a\"/>\n";
+
 /// Runs of every status, and then random ones.
 fn runs(project: &Project) -> Vec<String> {
     let retry = |var, outcome| with(test(var, outcome), json!({"attempt": 1}));
@@ -17,7 +21,12 @@ fn runs(project: &Project) -> Vec<String> {
         run_of([]).replace(r#""run-end""#, r#""run-end","nothing-to-do":true"#),
         run_of([test("a", "passed")]),
         run_of([test("a", "skipped")]),
-        run_of([test("a", "passed"), error.clone(), error.clone()]),
+        run_of([
+            json!({"event": "output", "text": OTHER_TOOLS}),
+            test("a", "passed"),
+            error.clone(),
+            error.clone(),
+        ]),
         run_of([test("a", "passed"), test("b", "not-run")]),
         run_of([test("a", "failed"), test("b", "not-run")]),
         run_of([test("a", "failed"), test("a", "passed")]),
@@ -35,7 +44,7 @@ fn runs(project: &Project) -> Vec<String> {
                 0 => error.clone(),
                 1 => counts.clone(),
                 2..10 => retry(name, outcome),
-                _ => with(test(name, outcome), json!({"output": "not ok 1\n", "ms": 1234567.8})),
+                _ => with(test(name, outcome), json!({"output": OTHER_TOOLS, "ms": 1234567.8})),
             }
         });
         runs.push(run_of(events.collect::<Vec<_>>()));

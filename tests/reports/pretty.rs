@@ -134,7 +134,7 @@ FAIL ns/b
 
 ERROR the run
      error │ java exited with status 3
-    output │ 100%
+  raw tail │ 100%
            │ Out of memory
 
 ERROR 1 suite error, 2 failed, 1 not run, 4 left out as unchanged
@@ -145,7 +145,15 @@ ERROR 1 suite error, 2 failed, 1 not run, 4 left out as unchanged
 #[test]
 fn failures_that_a_log_only_counts_come_with_its_tail() {
     let shown = pretty([json!({"event": "output", "text": "..FF"}), json!({"event": "counts", "failed": 2})]);
-    assert!(shown.starts_with("FAIL 2 unnamed tests\n") && shown.contains("output │ ..FF\n"), "{shown}");
+    assert!(shown.starts_with("FAIL 2 unnamed tests\n") && shown.contains("raw tail │ ..FF\n"), "{shown}");
+}
+
+#[test]
+fn output_is_left_out_only_if_it_repeats_the_message() {
+    let shown = |output| pretty([with(failing("a", json!({"message": "wrong"})), json!({"output": output}))]);
+    assert!(!shown("    a_test.go:8: wrong\n").contains("output"));
+    assert_holds(&shown("the total: wrong\n"), "output │ the total: wrong");
+    assert_holds(&shown("wrong\nand more\n"), "and more");
 }
 
 /// A terminal of this test's own, in which the reporter reads what `send` writes.

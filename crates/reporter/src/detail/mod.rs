@@ -8,7 +8,7 @@ pub mod trace;
 pub use diff::Differ;
 pub use source::Sources;
 
-use crate::entry::Entry;
+use crate::entry::{Entry, Kind};
 use crate::page::{Ink, Page, Paint};
 use crate::view::View;
 use protocol::{Assertion, TestEnd};
@@ -32,7 +32,11 @@ impl View<'_> {
         // A progress bar redraws its line, and a terminal would have shown only the last state.
         let lines =
             output.lines().map(|line| line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or(""));
-        page.block("output", Ink::Plain, &lines.collect::<Vec<_>>().join("\n"));
+        let lines: Vec<&str> = lines.collect();
+        if !only_repeats_messages(&lines, entry.failed_try()) {
+            let label = if matches!(entry.kind, Kind::Test) { "output" } else { "raw tail" };
+            page.block(label, Ink::Plain, &lines.join("\n"));
+        }
         if let Some(command) = rerun::command(self, entry) {
             page.row("rerun").put(Ink::Dim, &command).end_line();
         }
@@ -101,6 +105,20 @@ impl View<'_> {
             page.row("").put(Ink::Dim, &format!("{} times", u64::from(failure.repeats) + 1)).end_line();
         }
     }
+}
+
+/// Some tools report a failure by printing it, perhaps after its place.
+fn only_repeats_messages(output: &[&str], test: &TestEnd) -> bool {
+    let is_filled = |line: &&str| !line.is_empty();
+    let messages = test.failures().flat_map(|failure| failure.message.iter().flat_map(|text| text.lines()));
+    let mut messages = messages.map(str::trim).filter(is_filled);
+    output.iter().map(|line| line.trim()).filter(is_filled).all(|line| {
+        let before = messages.next().and_then(|message| line.strip_suffix(message));
+        let is_place = |before: &str| {
+            before.strip_suffix(": ").is_some_and(|place| place.contains(':') && !place.contains(' '))
+        };
+        before.is_some_and(|before| before.is_empty() || is_place(before))
+    })
 }
 
 fn put_value(label: &str, ink: Ink, value: Option<&str>, page: &mut Page) {

@@ -9,9 +9,15 @@ use protocol::{Outcome, clip, text};
 use std::io::{self, Write};
 
 pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
-    let mut problems: Vec<String> = view.problems().map(|problem| reason(&problem)).collect();
+    let problems: Vec<String> = view.problems().map(|problem| reason(&problem)).collect();
     let count = view.entries()?.filter(Entry::is_test).count();
     writeln!(out, "TAP version 14")?;
+    // These come first, because a reader may stop at the last test.
+    if !problems.is_empty() {
+        problems.iter().try_for_each(|problem| writeln!(out, "# error: {problem}"))?;
+        let tail = view.run.raw_tail();
+        tail.lines().try_for_each(|line| writeln!(out, "# raw tail: {}", text::terminal_line(line)))?;
+    }
     // To some readers `1..0` is a success, whatever follows it.
     if count > 0 || problems.is_empty() {
         writeln!(out, "1..{count}")?;
@@ -27,13 +33,7 @@ pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
             write_diagnostics(view, &entry, out)?;
         }
     }
-    if !problems.is_empty() {
-        let first = problems.remove(0);
-        let tail = view.run.raw_tail();
-        problems.iter().try_for_each(|problem| writeln!(out, "# also: {problem}"))?;
-        tail.lines().try_for_each(|line| writeln!(out, "# | {}", text::terminal_line(line)))?;
-        writeln!(out, "Bail out! {first}")?;
-    }
+    problems.first().iter().try_for_each(|first| writeln!(out, "Bail out! {first}"))?;
     Ok(())
 }
 
