@@ -4,6 +4,9 @@ use crate::sink::{Detail, Sink};
 use indexmap::IndexMap;
 use protocol::{Assertion, AssertionKind, Outcome, TestEnd};
 
+/// The most passes, or skips, that are held at a time.
+const MOST_HELD: usize = 10_000;
+
 /// How many tests a run had, by its own summary.
 #[derive(Clone, Copy, Default)]
 pub struct Tally {
@@ -39,12 +42,16 @@ impl Ledger {
         let group = self.group(outcome);
         group.seen = group.seen.saturating_add(1);
         match out.detail {
-            Detail::Counts => return None,
-            Detail::Tests => return Some(group.held.push_mut(TestEnd::new(ns, var, outcome))),
-            Detail::Live => out.end(TestEnd::new(ns, var, outcome)),
+            Detail::Counts => None,
+            Detail::Tests if group.held.len() < MOST_HELD => {
+                Some(group.held.push_mut(TestEnd::new(ns, var, outcome)))
+            }
+            Detail::Tests | Detail::Live => {
+                group.held.drain(..).chain([TestEnd::new(ns, var, outcome)]).for_each(|test| out.end(test));
+                group.sent = group.seen;
+                None
+            }
         }
-        group.sent = group.seen;
-        None
     }
 
     /// Records a test that passed on a retry.
@@ -80,8 +87,17 @@ impl Ledger {
             out.count(outcome, real.saturating_sub(sent).saturating_sub(held.len() as u32));
             held.into_iter().for_each(|test| out.end(test));
         }
-        out.count(Outcome::Failed, summary.failed.saturating_sub(self.failed.len() as u32));
-        self.failed.into_values().for_each(|test| out.end(test));
+        let mut unnamed = (summary.failed as usize).saturating_sub(self.failed.len());
+        for mut test in self.failed.into_values() {
+            // Where the summary counts more tests than there are names, some tests share a name.
+            let own = test.assertions.len().saturating_sub(unnamed).max(1).min(test.assertions.len());
+            let others = test.assertions.split_off(own);
+            unnamed -= others.len();
+            let namesakes: Vec<_> =
+                others.into_iter().map(|it| TestEnd { assertions: vec![it], ..test.clone() }).collect();
+            [test].into_iter().chain(namesakes).for_each(|test| out.end(test));
+        }
+        out.count(Outcome::Failed, unnamed as u32);
     }
 
     /// Reports what was seen of a run that has no summary.

@@ -20,6 +20,7 @@ mod tap;
 mod text;
 
 use anyhow::{Result, bail};
+pub use lines::{Lines, Piece};
 use log::{Format, Log};
 use protocol::Body;
 use sink::Detail;
@@ -36,6 +37,9 @@ pub trait Decoder: Send {
     /// Ends the log. One that was cut or not recognised gives a suite error.
     fn finish(&mut self, out: &mut Vec<Body>);
 }
+
+/// How deep subtests and XML elements may be nested.
+const DEEPEST: usize = 256;
 
 const AUTO: &str = "auto";
 

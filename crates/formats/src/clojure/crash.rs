@@ -42,6 +42,11 @@ impl Crash {
         true
     }
 
+    /// Whether the line shows that the report was not just printed by a test.
+    pub fn is_confirmed_by(&self, line: &str) -> bool {
+        self.error.is_some() && line == "Full report at:"
+    }
+
     /// Reports the crash, and returns whether there was one.
     pub fn report(&mut self, out: &mut Sink) -> bool {
         std::mem::take(self)

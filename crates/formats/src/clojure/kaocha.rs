@@ -19,16 +19,24 @@ pub struct Kaocha {
 
 impl Format for Kaocha {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
+        // The dots of a run that died are followed by those of the next.
+        let restarts =
+            |(at, _)| is_dots(&line[at..]) && (at > 0 || self.in_dots) && !line[..at].ends_with(']');
+        if (self.in_dots || is_start_of_dots(line)) && line.match_indices("[(").take(2).any(restarts) {
+            out.cut("Kaocha", "its summary");
+        }
         let is_own = self.in_dots || self.report(line, out) || self.refusal(line, out);
         if self.in_dots {
-            self.in_dots =
-                !line.rsplit_once(']').is_some_and(|(before, after)| is_end_of_dots(before, after));
+            self.in_dots = !is_end_of_dots(line);
         }
         if let Some(run) = &mut self.run {
             self.crash.line(line);
             if !is_own {
                 run.line(line);
             }
+        }
+        if self.crash.is_confirmed_by(line) {
+            self.finish(out);
         }
         match &self.run {
             Some(run) if run.doubted.is_none() => Claim::Run,
@@ -38,6 +46,7 @@ impl Format for Kaocha {
     }
 
     fn finish(&mut self, out: &mut Sink) {
+        self.in_dots = false;
         let Some(run) = self.run.take() else { return };
         let summary = run.doubted;
         if !self.crash.report(out) && summary.is_none() {
@@ -51,7 +60,11 @@ impl Kaocha {
     /// Returns whether the line gives the run its structure.
     fn report(&mut self, line: &str, out: &mut Sink) -> bool {
         if is_start_of_dots(line) || is_suite_title(line) {
-            if self.run.as_ref().is_some_and(|run| run.doubted.is_some()) {
+            if self
+                .run
+                .as_ref()
+                .is_some_and(|run| run.doubted.is_some() || (run.blocks() > 0 && line.starts_with('[')))
+            {
                 self.finish(out);
             }
             self.run.get_or_insert_default();
@@ -105,15 +118,18 @@ impl Kaocha {
 
 /// `[(..F`, which a test's output or a crash may interrupt at any point.
 fn is_start_of_dots(line: &str) -> bool {
-    let is_dots = |text: &str| text.chars().all(|mark| "[]().FEP".contains(mark));
     match line.strip_prefix("[(") {
-        // A printed list of tuples closes on its line.
-        Some(rest) => is_dots(rest) || !rest.ends_with(']') && !rest.contains(")]"),
+        Some(rest) => is_dots(rest) || rest.starts_with('.'),
         None => line.starts_with("[E]") && is_dots(line),
     }
 }
 
-fn is_end_of_dots(before: &str, after: &str) -> bool {
+fn is_dots(text: &str) -> bool {
+    text.chars().all(|mark| "[]().FEP".contains(mark))
+}
+
+fn is_end_of_dots(line: &str) -> bool {
+    let Some((before, after)) = line.rsplit_once(']') else { return false };
     let is_dotted =
         before.strip_suffix(')').is_some_and(|it| it.is_empty() || it.ends_with(['.', 'F', 'E', 'P', '(']));
     (is_dotted || before.ends_with("[E") || before.ends_with("][")) && !after.starts_with('[')

@@ -27,7 +27,7 @@ impl Format for ClojureTest {
             None => self.body(line, after_blank, out),
         };
         match &self.run {
-            Some(run) if run.doubted.is_none() => Claim::Run,
+            Some(run) if run.doubted.is_none_or(|summary| summary.problems > 0) => Claim::Run,
             _ if is_own => Claim::Line,
             _ => Claim::No,
         }
@@ -59,11 +59,16 @@ impl ClojureTest {
             let run = self.begin(out);
             run.doubted = None;
             run.open(header);
-        } else if let Some(ns) = namespace(line).filter(|ns| self.run.is_some() || is_test_namespace(ns)) {
+        } else if let Some(ns) = namespace(line) {
             ns.clone_into(&mut self.ns);
+            if self.run.is_none() && !line.starts_with("lein") && !is_test_namespace(ns) {
+                return false;
+            }
             let run = self.begin(out);
             run.doubted = None;
             run.end_block();
+        } else if self.crash.is_confirmed_by(line) {
+            self.finish(out);
         } else {
             self.run.iter_mut().for_each(|run| run.line(line));
             return self.crash.line(line);

@@ -7,7 +7,8 @@ mod values;
 pub use crate::go::failure as go_output;
 pub use crate::rust::failure as rust_output;
 use crate::scan::filled;
-pub(crate) use place::{is_library, locate, place};
+pub use place::place;
+pub(crate) use place::{is_library, locate};
 use protocol::{Assertion, AssertionKind, Problem, SuiteError};
 pub(crate) use stack::{causes, is_frame};
 

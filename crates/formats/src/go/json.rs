@@ -3,7 +3,7 @@
 use super::output::build_error;
 use super::package::Package;
 use super::reruns::Reruns;
-use super::text::Builds;
+use super::text::Preamble;
 use crate::log::{Claim, Format};
 use crate::scan::Block;
 use crate::sink::{Detail, Sink};
@@ -19,7 +19,7 @@ pub struct Json {
     /// The compiler's output, by import path.
     builds: IndexMap<String, Block>,
     /// Before Go 1.24, build errors are plain text among the events.
-    plain_builds: Builds,
+    preamble: Preamble,
     reruns: Reruns,
     /// The last line starts like an event and is not one.
     torn: bool,
@@ -69,7 +69,7 @@ impl Format for Json {
                 self.torn = true;
             }
             None if self.running.is_empty() => return Claim::No,
-            None => _ = self.plain_builds.line(line, out),
+            None => _ = self.preamble.line(line, out),
         }
         if self.running.is_empty() { Claim::Line } else { Claim::Run }
     }

@@ -1,6 +1,7 @@
 //! One run of one package's test binary: its tree of tests, of which only the leaves count.
 
 use super::output;
+use crate::DEEPEST;
 use crate::failure::suite_error;
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled};
@@ -160,7 +161,10 @@ impl Package {
 
     /// A subtest's own name may hold slashes.
     fn parent(&mut self, test: &str) -> Option<&mut Open> {
-        let at = test.rmatch_indices('/').find_map(|(slash, _)| self.open.get_index_of(&test[..slash]))?;
+        let at = test
+            .rmatch_indices('/')
+            .take(DEEPEST)
+            .find_map(|(slash, _)| self.open.get_index_of(&test[..slash]))?;
         Some(&mut self.open[at])
     }
 }

@@ -2,18 +2,16 @@
 
 use super::output::build_error;
 use super::package::Package;
+use crate::DEEPEST;
 use crate::log::{Claim, Format};
 use crate::scan::{Block, indent, millis};
 use crate::sink::Sink;
-use protocol::Outcome;
-
-/// Subtests nested deeper than this are read as if they were not.
-const DEEPEST: usize = 256;
+use protocol::{Outcome, Problem};
 
 #[derive(Default)]
 pub struct Text {
     package: Option<Package>,
-    builds: Builds,
+    preamble: Preamble,
     /// Every test is announced, so a result for any other was printed by a test.
     verbose: bool,
     /// The test that is printing.
@@ -21,6 +19,10 @@ pub struct Text {
     /// A result and those it is nested in: their messages and subtests follow them.
     results: Vec<Reported>,
     panicking: bool,
+    /// The binary said `FAIL`.
+    failed: bool,
+    /// Whether every package of this run has passed, once there has been one.
+    all_passed: Option<bool>,
 }
 
 struct Reported {
@@ -30,21 +32,26 @@ struct Reported {
     ms: Option<f64>,
 }
 
-/// The compiler's complaints, which come before the line that says whose build failed.
+/// The compiler's complaints or a panic, which come before the line that names their package.
 #[derive(Default)]
-pub struct Builds(Option<Block>);
+pub struct Preamble(Option<Block>);
 
-impl Builds {
+impl Preamble {
+    fn take(&mut self) -> String {
+        self.0.take().unwrap_or_default().take()
+    }
+
     /// Returns whether the line reports a failed build.
     pub fn line(&mut self, line: &str, out: &mut Sink) -> bool {
         let failed = line.strip_suffix(" [build failed]").or_else(|| line.strip_suffix(" [setup failed]"));
         if let Some(name) = failed.and_then(|failed| failed.strip_prefix("FAIL")) {
-            out.push(build_error(name.trim(), &self.0.take().unwrap_or_default().take()));
+            out.push(build_error(name.trim(), &self.take()));
             return true;
         }
-        if line.starts_with("# ") {
+        if line.starts_with("# ") || line.starts_with("panic: ") {
             self.0 = Some(Block::default());
-        } else if let Some(complaints) = &mut self.0 {
+        }
+        if let Some(complaints) = &mut self.0 {
             complaints.line(line);
         }
         false
@@ -54,7 +61,8 @@ impl Builds {
 impl Format for Text {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
         let is_running = self.package.as_ref().is_some_and(|package| !package.concluded);
-        if !is_running && self.builds.line(line, out) {
+        if !is_running && self.preamble.line(line, out) {
+            self.all_passed = Some(false);
             return Claim::Line;
         }
         if !(self.announcement(line, out) || self.result(line, out) || self.ending(line, out)) {
@@ -71,7 +79,7 @@ impl Format for Text {
         if !package.concluded {
             out.cut("go test", "the result of its package");
         }
-        package.close("the package", self.speaker != "FAIL", out);
+        package.close("the package", !self.failed, out);
         package.report("", out);
     }
 }
@@ -125,7 +133,7 @@ impl Text {
             self.output(before, out);
         }
         let depth = if is_indented { before.len() } else { 0 };
-        self.end_results(depth.min(DEEPEST * 4), out);
+        self.end_results(depth.min(4 * DEEPEST), out);
         if !is_open {
             self.package.get_or_insert_default().start(test);
         }
@@ -136,6 +144,9 @@ impl Text {
 
     /// The binary's `PASS` or `FAIL`, or the line that `go test` prints for the package.
     fn ending(&mut self, line: &str, out: &mut Sink) -> bool {
+        if line == "FAIL" && self.package.is_none() && self.all_passed.take() == Some(true) {
+            out.error(Problem::Other, "go test says FAIL, although the log shows no package that failed");
+        }
         let summary = package_line(line);
         if summary.is_none() && !(matches!(line, "PASS" | "FAIL") && self.package.is_some()) {
             return false;
@@ -147,7 +158,7 @@ impl Text {
             (Some((passed, name)), _) => self.close(name, passed, line, out),
             (None, package) => {
                 package.get_or_insert_default().concluded = true;
-                line.clone_into(&mut self.speaker);
+                self.failed = line == "FAIL";
             }
         }
         true
@@ -155,6 +166,7 @@ impl Text {
 
     fn close(&mut self, name: &str, passed: bool, line: &str, out: &mut Sink) {
         let mut package = self.package.take().unwrap_or_default();
+        package.output.push(&self.preamble.take());
         package.close(name, passed, out);
         package.report(name, out);
         if package.leaves == 0 && line.starts_with("ok") && !line.contains("[no test") {
@@ -164,13 +176,13 @@ impl Text {
             );
         }
         out.ran();
-        *self = Self::default();
+        *self = Self { all_passed: Some(passed && self.all_passed != Some(false)), ..Self::default() };
     }
 
     fn output(&mut self, line: &str, out: &mut Sink) {
         self.panicking |= self.package.is_some() && line.starts_with("panic: ");
         if !self.panicking && !line.starts_with('\t') {
-            // An example's output and a fuzz test's advice are not indented.
+            // An example's output is not indented.
             let is_example = self.results.last().is_some_and(|result| result.test.starts_with("Example"));
             if !is_example && !line.trim().is_empty() {
                 self.end_results(indent(line), out);

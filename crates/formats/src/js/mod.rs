@@ -59,7 +59,8 @@ impl Complaint {
 
 /// Reads an error, past the page of advice that Jest puts before a syntax error.
 pub fn explain_error(text: &str) -> protocol::Assertion {
-    let text = text.split_once("Details:\n").map_or(text, |(_, details)| details);
+    let details = text.split_once("Details:\n").filter(|(advice, _)| advice.contains("Jest encountered"));
+    let text = details.map_or(text, |(_, details)| details);
     let mut failure = explain(&dedented(&text.lines().collect::<Vec<_>>()));
     // Babel: `SyntaxError: /app/a.test.js: Unexpected token (2:8)`
     let babel = || {

@@ -48,6 +48,9 @@ impl Format for Vitest {
             }
             return Claim::No;
         }
+        if line.starts_with(" RUN  v") {
+            self.finish(out);
+        }
         let run = self.run.get_or_insert_default();
         if line.starts_with("No test files found") {
             out.ran();

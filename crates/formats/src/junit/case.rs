@@ -2,6 +2,7 @@
 
 use super::xml::{attribute, attributes, unescaped};
 use crate::failure::{explain, locate, rust_output, suite_error};
+use crate::js::{explain_error, is_script};
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled, millis};
 use crate::sink::Sink;
@@ -102,7 +103,7 @@ impl Case {
             }
         }
         // jest-junit gives a test's whole name twice.
-        if test.ns == test.var && !test.var.contains(".test.") && !test.var.contains(".spec.") {
+        if test.ns == test.var && !is_script(&test.var) {
             test.ns.clear();
         }
         test
@@ -153,7 +154,9 @@ impl Fault {
             () if ns == "Test suite failed to run" || self.message == "collection failure" => {
                 Entry::Error(Problem::Load, var)
             }
-            () if ns == var || ns == "unittest.loader._FailedTest" => Entry::Error(Problem::Load, var),
+            () if (ns == var && is_script(var)) || ns == "unittest.loader._FailedTest" => {
+                Entry::Error(Problem::Load, var)
+            }
             () if var == "[build failed]" || var == "[setup failed]" => Entry::Error(Problem::Load, ns),
             () if var == "TestMain" => Entry::Error(Problem::Other, ns),
             () => Entry::Test,
@@ -172,7 +175,7 @@ impl Fault {
                 .next()
                 .is_some_and(|first| first.starts_with(&self.class) && !self.class.is_empty())
         {
-            explain(&text)
+            explain_error(&text)
         } else {
             let mut failure = explain(&message);
             if let (Some(file), line) = locate(&text) {

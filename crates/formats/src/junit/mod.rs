@@ -37,7 +37,8 @@ impl Format for Junit {
         self.xml.push("\n");
         self.xml.push(line);
         // Lines are parsed in batches, but one that could end the document cannot wait.
-        let may_end = self.root_name.find(line.as_bytes()).is_some() || self.report.depth() <= 1;
+        let may_end = self.root_name.find(line.as_bytes()).is_some()
+            || (self.report.depth() == 0 && line.contains("/>"));
         self.read(may_end, out);
         if self.reading { Claim::Run } else { Claim::Line }
     }

@@ -2,13 +2,12 @@
 
 use super::case::{Case, Fault};
 use super::xml::{Node, attribute};
+use crate::DEEPEST;
 use crate::scan::number;
 use crate::sink::Sink;
 use anyhow::{Result, ensure};
 use protocol::{Outcome, Problem};
 use quick_xml::events::BytesStart;
-
-const DEEPEST: usize = 256;
 
 #[derive(Default)]
 pub struct Report {
@@ -49,7 +48,14 @@ impl Report {
                 let element = self.open(tag)?;
                 self.open.push(element);
             }
-            (Node::Close, _) => self.close(out),
+            (Node::Close(name), open) => {
+                let is_structure = matches!(open, Some(Element::Suite | Element::Case));
+                ensure!(
+                    is_structure == matches!(name, "testcase" | "testsuite" | "testsuites"),
+                    "</{name}> is misplaced"
+                );
+                self.close(out);
+            }
             (Node::Text(text), Some(Element::Output)) => self.case.output.push(text),
             (Node::Text(text), _) => self.fault.iter_mut().for_each(|fault| fault.text.push(text)),
             (Node::Comment(text), Some(Element::Suite)) => self.node_summary(text, out),
@@ -69,7 +75,7 @@ impl Report {
             }
             ("testsuite" | "testsuites", _) => {
                 let is_positive = |name| {
-                    attribute(tag, name).is_some_and(|count| count.parse() != Ok(0) && !count.is_empty())
+                    attribute(tag, name).is_some_and(|count| count.parse().is_ok_and(|count: u32| count > 0))
                 };
                 let claims_failure = is_positive("errors") || is_positive("failures");
                 let name = attribute(tag, "name").filter(|name| name != "verdikt").unwrap_or_default();

@@ -15,7 +15,7 @@ const CDATA: &str = "<![CDATA[";
 
 pub enum Node<'a> {
     Open(&'a BytesStart<'a>),
-    Close,
+    Close(&'a str),
     Text(&'a str),
     Comment(&'a str),
 }
@@ -55,8 +55,10 @@ impl Xml {
             let at = reader.buffer_position() as usize;
             match reader.read_event() {
                 Ok(Event::Start(tag)) => take(Node::Open(&tag))?,
-                Ok(Event::Empty(tag)) => take(Node::Open(&tag)).and_then(|()| take(Node::Close))?,
-                Ok(Event::End(_)) => take(Node::Close)?,
+                Ok(Event::Empty(tag)) => {
+                    take(Node::Open(&tag)).and_then(|()| take(Node::Close(tag.name().0)))?
+                }
+                Ok(Event::End(tag)) => take(Node::Close(tag.name().0))?,
                 Ok(Event::Text(text)) => take(Node::Text(&text))?,
                 Ok(Event::CData(text)) => take(Node::Text(&text))?,
                 Ok(Event::GeneralRef(name)) => take(Node::Text(&unescaped(&format!("&{};", &*name))))?,

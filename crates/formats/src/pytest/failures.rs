@@ -54,7 +54,8 @@ impl Failures {
         let plain = line.strip_prefix("FAILED ").or_else(|| line.strip_prefix("ERROR "));
         let Some((label, rest)) = subtest.or(plain.map(|rest| ("", rest))) else { return false };
         // Parameters may hold the separator.
-        let is_whole = |id: &str| !id.contains('[') || id.ends_with(']');
+        let bracket = rest.find('[').unwrap_or(rest.len());
+        let is_whole = |id: &str| id.len() <= bracket || id.ends_with(']');
         let end = rest
             .match_indices(" - ")
             .map(|(at, _)| at)

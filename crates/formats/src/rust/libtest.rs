@@ -23,6 +23,8 @@ struct Binary {
     /// Its `running 3 tests` came after a blank line or from Cargo, and so is not some stray remark.
     announced: bool,
     ledger: Ledger,
+    /// The size of a run that one of its tests seems to have started.
+    inner: Option<u32>,
     /// A test whose name has been printed, and not yet its result.
     awaited: Option<String>,
     /// The results are over, and the tests' captured output follows.
@@ -38,7 +40,9 @@ struct Binary {
 impl Format for Libtest {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
         let Some(binary) = &mut self.binary else { return self.between_binaries(line, out) };
-        if let Some(summary) = summary(line).filter(|summary| binary.is_own(*summary)) {
+        let outer =
+            summary(line).filter(|summary| binary.inner.take_if(|inner| *inner == summary.total()).is_none());
+        if let Some(summary) = outer.filter(|summary| binary.is_own(*summary)) {
             self.close(summary, out);
             return Claim::Line;
         }
@@ -69,7 +73,7 @@ impl Libtest {
     fn between_binaries(&mut self, line: &str, out: &mut Sink) -> Claim {
         let announced =
             std::mem::replace(&mut self.after_blank, line.is_empty()) || !self.cargo.binary.is_empty();
-        if let Some((planned, " test" | " tests")) = line.strip_prefix("running ").and_then(number) {
+        if let Some(planned) = planned(line) {
             self.binary =
                 Some(Binary { ns: self.cargo.binary.clone(), planned, announced, ..Binary::default() });
             return if announced { Claim::Run } else { Claim::Line };
@@ -116,13 +120,16 @@ impl Binary {
             return self.turn_to(None);
         }
         match (&mut self.listed, line.strip_prefix("    ")) {
-            (Some(listed), Some(test)) => listed.push(test.into()),
+            (Some(listed), Some(test)) if listed.len() < self.planned as usize => listed.push(test.into()),
             _ if line.is_empty() => {}
             _ => self.listed = None,
         }
         if let Some(test) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
             self.reporting = true;
             return self.turn_to(Some(test));
+        }
+        if !self.reporting {
+            self.inner = planned(line).or(self.inner);
         }
         if self.reporting || !self.result(line, out) {
             self.output(line);
@@ -211,6 +218,12 @@ fn locate_doctest(test: &mut TestEnd) {
     };
     (test.file, test.line) = (Some(file.into()), line.parse().ok());
     test.assertions.iter_mut().for_each(|failure| (failure.file, failure.line) = (None, None));
+}
+
+fn planned(line: &str) -> Option<u32> {
+    number(line.strip_prefix("running ")?)
+        .filter(|(_, rest)| matches!(*rest, " test" | " tests"))
+        .map(|(tests, _)| tests)
 }
 
 fn summary(line: &str) -> Option<Tally> {

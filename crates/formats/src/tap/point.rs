@@ -98,8 +98,7 @@ fn described(yaml: &Yaml) -> Assertion {
         .lines()
         .map(|line| format!("at {}\n", line.trim_start().trim_start_matches("at ")))
         .collect();
-    let declared =
-        || Some(place(&yaml.get(&["at", "location"])?).map(|(file, line)| (file.to_owned(), line))?);
+    let declared = || place(&yaml.get(&["at", "location"])?).map(|(file, line)| (file.to_owned(), line));
     (failure.file, failure.line) = match (yaml.get(&["file", "fileName"]), locate(&frames)) {
         (Some(file), _) => {
             (filled(&file), yaml.get(&["line", "lineNumber"]).and_then(|line| line.parse().ok()))

@@ -2,6 +2,7 @@
 
 use super::point::{Line, Point};
 use super::yaml::Yaml;
+use crate::DEEPEST;
 use crate::clojure::{is_load_error, load_error};
 use crate::failure::suite_error;
 use crate::ledger::add_failure;
@@ -9,8 +10,6 @@ use crate::scan::indent;
 use crate::sink::{Sink, skip};
 use protocol::report::marker;
 use protocol::{Outcome, Problem, TestEnd};
-
-const DEEPEST: usize = 256;
 
 pub struct Stream {
     ns: String,
