@@ -1,0 +1,99 @@
+//! Which folders are pytest suites, and which of them an outer one collects.
+
+use super::environment::virtualenv;
+use crate::suite::Folder;
+use std::path::{Path, PathBuf};
+
+/// Where pytest looks for its settings, in its order, with the text that shows them to be there.
+const CONFIGS: &[(&str, &str)] = &[
+    ("pytest.toml", ""),
+    (".pytest.toml", ""),
+    ("pytest.ini", ""),
+    (".pytest.ini", ""),
+    ("pyproject.toml", "[tool.pytest"),
+    ("tox.ini", "[pytest]"),
+    ("setup.cfg", "[tool:pytest]"),
+];
+
+const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
+
+pub fn is_suite(folder: &Folder) -> bool {
+    if config(folder).is_some() {
+        return true;
+    }
+    if has_manifest(folder) || folder.has("requirements.txt") {
+        return test_files(&folder.path).any(|file| defines_tests(&file));
+    }
+    let loose = folder.names.iter().filter(|name| is_test_name(name)).map(|name| folder.path.join(name));
+    let folders = ["tests", "test"].into_iter().filter(|name| folder.has(name));
+    loose.chain(folders.flat_map(|name| test_files(&folder.path.join(name)))).any(|file| defines_tests(&file))
+}
+
+/// Whether `inner` is part of the suite at `outer`. If not, that suite is told to ignore it.
+pub fn collects(outer: &Path, inner: &Path) -> bool {
+    let (folder, below) = (Folder::read(inner), inner.strip_prefix(outer).unwrap_or(inner));
+    let stands_alone = config(&folder).is_some() || virtualenv(inner).is_some();
+    match test_paths(&Folder::read(outer)).as_slice() {
+        _ if !stands_alone && !has_manifest(&folder) => true,
+        [] => !stands_alone,
+        patterns => patterns.iter().any(|pattern| overlaps(pattern, below)),
+    }
+}
+
+/// The files below `top` that pytest's default patterns match, but not those of other projects.
+pub fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = ignore::WalkBuilder::new(top);
+    walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| match entry.file_type() {
+        Some(kind) if kind.is_dir() => {
+            !entry.path().join("pyvenv.cfg").exists()
+                && entry.file_name() != "fixtures"
+                && !MANIFESTS.iter().any(|name| entry.path().join(name).exists())
+        }
+        _ => entry.file_name().to_str().is_some_and(is_test_name),
+    });
+    walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
+}
+
+fn is_test_name(name: &str) -> bool {
+    name.starts_with("test_") && name.ends_with(".py") || name.ends_with("_test.py")
+}
+
+/// A script may be called `test_connection.py`, and importing it would run it.
+fn defines_tests(file: &Path) -> bool {
+    std::fs::read(file).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("def test"))
+}
+
+fn has_manifest(folder: &Folder) -> bool {
+    MANIFESTS.iter().any(|name| folder.has(name))
+}
+
+/// The name and the text of the file with pytest's settings.
+fn config(folder: &Folder) -> Option<(&'static str, String)> {
+    let read = |&(name, section)| Some((name, folder.text(name).filter(|text| text.contains(section))?));
+    CONFIGS.iter().find_map(read)
+}
+
+fn test_paths(folder: &Folder) -> Vec<String> {
+    let Some((name, text)) = config(folder) else { return Vec::new() };
+    let words = |text: &str| shell_words::split(text).unwrap_or_default();
+    if name.ends_with(".toml") {
+        let all = toml::from_str::<serde_json::Value>(&text).unwrap_or_default();
+        let tables = [&all["pytest"], &all["tool"]["pytest"], &all["tool"]["pytest"]["ini_options"]];
+        let value = tables.into_iter().find_map(|table| table.get("testpaths")).cloned().unwrap_or_default();
+        return value
+            .as_str()
+            .map_or_else(|| serde_json::from_value(value.clone()).unwrap_or_default(), words);
+    }
+    let mut lines = text.lines().skip_while(|line| !line.starts_with("testpaths"));
+    let first = lines.next().and_then(|line| line.split_once(['=', ':'])).map(|(_, value)| value);
+    let continued = lines.take_while(|line| line.starts_with([' ', '\t', '#']) || line.is_empty());
+    first.into_iter().chain(continued).flat_map(words).collect()
+}
+
+/// Whether a pattern of `testpaths` names the folder, one above it, or something within it.
+fn overlaps(pattern: &str, folder: &Path) -> bool {
+    let parts = pattern.split('/').filter(|part| !matches!(*part, "" | ".")).take_while(|part| *part != "**");
+    parts
+        .zip(folder)
+        .all(|(part, name)| globset::Glob::new(part).is_ok_and(|glob| glob.compile_matcher().is_match(name)))
+}

@@ -1,0 +1,70 @@
+"""The two pipes to the runner. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+
+# Bound now, before a test can mock them.
+from fcntl import LOCK_EX, LOCK_UN, flock
+from json import JSONEncoder, loads
+from typing import Any, Dict
+
+Event = Dict[str, Any]
+
+encode = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
+
+
+class Channel:
+    def __init__(self, events: str, replies: str, settings: Event | None, is_shared: bool = False) -> None:
+        self.folder = os.path.dirname(events)
+        self.events = open(events, "ab")
+        self.replies = open(replies, "rb")
+        self.settings: Event = settings or loads(self.replies.readline())
+        self.address = [events, replies, self.settings]
+        #: Other processes write to the same pipe.
+        self.is_shared = is_shared
+        self.lock = open(os.path.join(self.folder, "lock"), "ab")
+        self.unsent: list[Event] = []
+        #: The last answer came to this process from the runner, and not from another worker.
+        self.has_asked = True
+
+    @staticmethod
+    def from_environment() -> Channel | None:
+        events, replies = (os.environ.pop(name, None) for name in ("VERDIKT_EVENTS", "VERDIKT_REPLIES"))
+        return Channel(events, replies, None) if events and replies else None
+
+    def send(self, *events: Event) -> None:
+        """Writes whatever is unsent, and then these."""
+        if self.is_shared:
+            flock(self.lock, LOCK_EX)
+        self.write(*events)
+        if self.is_shared:
+            flock(self.lock, LOCK_UN)
+
+    def ask(self, topic: str, *events: Event) -> list[bool]:
+        """The reply to the last event. Workers must all collect alike, so only the first one asks."""
+        if not self.is_shared:
+            self.write(*events)
+            return self.read_reply()
+        from hashlib import sha256
+
+        path = os.path.join(self.folder, sha256(os.fsencode(topic)).hexdigest())
+        flock(self.lock, LOCK_EX)
+        with open(path, "a+", encoding="utf-8") as answer:
+            self.has_asked = not answer.tell()
+            if self.has_asked:
+                self.write(*events)
+                answer.write(encode(self.read_reply()))
+            answer.seek(0)
+            picks: list[bool] = loads(answer.read())
+        flock(self.lock, LOCK_UN)
+        return picks
+
+    def write(self, *events: Event) -> None:
+        lines = [encode(event) + "\n" for event in (*self.unsent, *events)]
+        self.unsent.clear()
+        self.events.write("".join(lines).encode("utf-8", "replace"))
+        self.events.flush()
+
+    def read_reply(self) -> list[bool]:
+        return [pick == ord("1") for pick in self.replies.readline().strip()]

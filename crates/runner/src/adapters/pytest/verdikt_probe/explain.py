@@ -1,0 +1,133 @@
+"""From an exception to an assertion or a load error of the protocol. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from pprint import pformat
+from traceback import walk_tb
+from types import FrameType
+from typing import Any, Callable
+
+import pytest
+
+from .channel import Event
+
+ROOT = os.getcwd()
+MAX_TEXT = 32 * 1024
+MAX_FRAMES = 100
+MAX_CAUSES = 10
+LIBRARIES = re.compile(r"/(site|dist)-packages/|/lib/python\d")
+
+
+class Comparison:
+    """The operands of an `assert left == right` that has just failed, and where that is."""
+
+    def __init__(self, left: object, right: object) -> None:
+        self.operands = left, right
+        frame = sys._getframe(2)
+        while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pluggy", "_pytest")):
+            frame = frame.f_back
+        self.place = frame.f_code, frame.f_lineno
+
+
+def clip(text: str) -> str:
+    half = MAX_TEXT // 2
+    omitted = len(text) - MAX_TEXT
+    return text if omitted <= 0 else f"{text[:half]}\n[… {omitted} characters omitted …]\n{text[-half:]}"
+
+
+def show(value: object, printer: Callable[[object], str] = pformat) -> str:
+    try:
+        return clip(printer(value))
+    except Exception as error:
+        return f"<{type(value).__name__} that raised {type(error).__name__} when printed>"
+
+
+def skip_reason(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return ": ".join(filter(None, ["expected failure", report.wasxfail]))
+    reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else report.longreprtext
+    return clip(re.sub("^Skipped: ", "", reason))
+
+
+def explain(error: BaseException, comparison: Comparison | None) -> Event:
+    causes = chain(error)
+    message = causes[0]["message"]
+    common = {"causes": causes, **place(error)}
+    if not isinstance(error, (AssertionError, pytest.fail.Exception)):
+        return {"type": "error", "fault": True, "error": headline(causes[0]), **common}
+    if len(causes) == 1:
+        del common["causes"]
+    stack = frames(error)
+    compared = [frame.f_locals for frame, _ in stack if is_assert_equal(frame)]
+    if compared:
+        operands, remark = (compared[-1]["first"], compared[-1]["second"]), show(compared[-1]["msg"] or "", str)
+    elif comparison and stack and comparison.place == (stack[0][0].f_code, stack[0][1]):
+        operands, remark = comparison.operands, re.split(r"(?:^|\n)assert ", message)[0]
+    else:
+        return {"type": "fail", "message": message or causes[0]["class"], **common}
+    actual, expected = map(show, operands)
+    values = {"message": remark or None, "expected": expected, "actual": actual}
+    return {"type": "fail", **(values if actual != expected else {"message": message}), **common}
+
+
+def load_error(ns: str | None, error: BaseException) -> Event:
+    # pytest wraps what an import raised in an exception of its own.
+    if type(error).__name__ in ("CollectError", "ConftestImportFailure"):
+        error = error.__cause__ or error
+    causes = chain(error)
+    found = {"problem": "load", "ns": ns, "file": ns, "message": headline(causes[0]), "causes": causes}
+    return {"event": "suite-error", **found, **place(error)}
+
+
+def headline(cause: Event) -> str:
+    return ": ".join(filter(None, [cause["class"], cause["message"]]))
+
+
+def is_assert_equal(frame: FrameType) -> bool:
+    return frame.f_code.co_name == "assertEqual" and frame.f_globals["__name__"] == "unittest.case"
+
+
+def is_project(file: str) -> bool:
+    return file.startswith(os.path.join(ROOT, "")) and not LIBRARIES.search(file, len(ROOT))
+
+
+def frames(error: BaseException) -> list[tuple[FrameType, int]]:
+    """Innermost first."""
+    return list(walk_tb(error.__traceback__))[::-1]
+
+
+def place(error: BaseException) -> Event:
+    if isinstance(error, SyntaxError) and is_project(error.filename or ""):
+        return {"file": error.filename, "line": error.lineno}
+    for frame, line in frames(error):
+        if is_project(frame.f_code.co_filename) and not frame.f_locals.get("__tracebackhide__"):
+            return {"file": frame.f_code.co_filename, "line": line}
+    return {}
+
+
+def chain(error: BaseException) -> list[Event]:
+    """The exception, then the members of a group and what caused each."""
+    errors = [error]
+    for one in errors:
+        cause = one.__cause__ if one.__suppress_context__ else one.__context__
+        members = getattr(one, "exceptions", ()) if "ExceptionGroup" in type(one).__name__ else ()
+        for other in (*members, cause):
+            is_new = isinstance(other, BaseException) and not any(other is known for known in errors)
+            if is_new and other is not None and len(errors) < MAX_CAUSES:
+                errors.append(other)
+    return [describe(one) for one in errors]
+
+
+def describe(error: BaseException) -> Event:
+    stack = [
+        {"name": frame.f_code.co_name, "file": file, "line": line, "project": is_project(file)}
+        for frame, line in frames(error)[:MAX_FRAMES]
+        for file in [frame.f_code.co_filename]
+        if not frame.f_globals.get("__name__", "").startswith(("pluggy", "_pytest"))
+    ]
+    notes = getattr(error, "__notes__", None)
+    data = show(notes, lambda _: "\n".join(notes)) if notes else None
+    return {"class": type(error).__name__, "message": show(error, str), "data": data, "stacktrace": stack}

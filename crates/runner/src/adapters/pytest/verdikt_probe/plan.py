@@ -1,0 +1,100 @@
+"""Collects only the files that the runner wants, and keeps the tests it picks. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import inspect
+import os
+from functools import lru_cache
+from typing import Any, Generator, Sequence
+
+import pytest
+
+from .channel import Channel, Event
+from .explain import ROOT, load_error, skip_reason
+
+
+@lru_cache(maxsize=None)
+def relative(path: os.PathLike[str] | str) -> str:
+    return os.path.relpath(path, ROOT)
+
+
+def is_test_file(node: Any) -> bool:
+    return isinstance(node, pytest.File) and not isinstance(node, pytest.Package)
+
+
+class Planner:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
+        self.settings = channel.settings
+        self.only, self.others = set(self.settings["only"]), set(self.settings["others"])
+        #: What pytest is to run, as `{ns, var}` by node id.
+        self.tests: dict[str, Event] = {}
+        self.planned: list[Event] = []
+        self.deselected: list[pytest.Item] = []
+        self.load_errors: list[Event] = []
+        self.skipped: list[Event] = []
+
+    def pytest_collectstart(self, collector: pytest.Collector) -> None:
+        if is_test_file(collector):
+            ns = relative(collector.path)
+            is_ours = ns in self.only if self.only else ns not in self.others
+            if not (is_ours and self.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]):
+                collector.collect = list  # type: ignore[method-assign]
+            elif not self.channel.is_shared:
+                self.channel.send({"event": "loading", "ns": ns})
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        if report.passed:
+            return
+        ns = relative(collector.path)
+        if report.skipped:
+            var = collector.nodeid.partition("::")[2] or "(module)"
+            self.skipped.append({"ns": ns, "var": var, "outcome": "skipped", "reason": skip_reason(report)})
+        else:
+            error = report.call.excinfo.value if hasattr(report, "call") else RuntimeError(report.longreprtext)
+            errors = self.load_errors if self.channel.is_shared else self.channel.unsent
+            errors.append(load_error(ns if collector.path.is_file() else None, error))
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        self.deselected.extend(items)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, None]:
+        yield
+        # As with pytest's own `-m`, asking for a tag overrides the project's markers and nothing else.
+        is_narrowed = config.option.keyword or config.option.deselect
+        found = items + ([] if self.settings["by-tag"] and is_narrowed else self.deselected)
+        tests = [self.describe(item) for item in found]
+        offer = {"event": "offer", "tests": tests + self.skipped, "optional": [*range(len(items), len(found))]}
+        picks = self.channel.ask("", *self.load_errors, offer)
+        items[:] = [item for item, pick in zip(found, picks) if pick]
+        self.planned = [{"ns": test["ns"], "var": test["var"]} for test, pick in zip(tests, picks) if pick]
+        self.tests = {item.nodeid: test for item, test in zip(items, self.planned)}
+        if self.channel.has_asked:
+            picked = (test for test, pick in zip(self.skipped, picks[len(found) :]) if pick)
+            self.channel.send(*({"event": "test-end", **test} for test in picked))
+
+    def describe(self, item: pytest.Item) -> Event:
+        file, line, _ = item.location
+        test: Event = {"ns": relative(item.path), "var": item.nodeid.partition("::")[2] or item.name}
+        test["file"] = relative(os.path.join(item.config.rootpath, file))
+        if isinstance(line, int) and line >= 0:
+            test["line"] = line + 1
+        if self.settings["details"]:
+            function = getattr(item, "function", None)
+            test["tags"] = sorted({mark.name for mark in item.iter_markers()})
+            test["doc"] = function and inspect.getdoc(function)
+            test["end-line"] = last_line(function) if test["file"] in self.settings["at-lines"] else None
+        return test
+
+
+def last_line(function: Any) -> int | None:
+    try:
+        lines, first = inspect.getsourcelines(function)
+    except (OSError, TypeError):
+        return None
+    return first + len(lines) - 1

@@ -1,0 +1,107 @@
+"""Gathers the reports of a test's phases and subtests into one result. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import Any
+
+import pytest
+
+from .channel import Channel, Event
+from .explain import Comparison, clip, explain, skip_reason
+from .plan import Planner
+
+
+class Reporter:
+    def __init__(self, channel: Channel, planner: Planner) -> None:
+        self.channel = channel
+        self.planner = planner
+        self.reports: dict[str, list[pytest.TestReport]] = {}
+        #: By the identity of the report.
+        self.failures: dict[int, Event] = {}
+        self.comparison: Comparison | None = None
+        self.rerun: set[str] = set()
+        self.remaining: Counter[str] = Counter()
+        self.ns_ms: dict[str, float] = {}
+
+    def pytest_collection_finish(self) -> None:
+        self.remaining.update(test["ns"] for test in self.planner.planned)
+
+    def test(self, nodeid: str) -> Event:
+        ns, _, var = nodeid.partition("::")
+        return self.planner.tests.get(nodeid) or {"ns": ns, "var": var}
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        test = self.test(nodeid)
+        if test["ns"] not in self.ns_ms:
+            self.ns_ms[test["ns"]] = 0
+            self.channel.unsent.append({"event": "ns-start", "ns": test["ns"]})
+        self.channel.send({"event": "test-start", **test})
+
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
+        self.comparison = Comparison(left, right) if op == "==" else None
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: object) -> None:
+        if call.excinfo and call.when != "collect":
+            self.failures[id(report)] = explain(call.excinfo.value, self.comparison)
+        self.comparison = None
+
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        self.reports.setdefault(report.nodeid, []).append(report)
+
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        test, reports = self.test(nodeid), self.reports.pop(nodeid, [])
+        # pytest-rerunfailures is about to start the test again.
+        if any(str(report.outcome) == "rerun" for report in reports):
+            self.rerun.add(nodeid)
+        elif reports:
+            self.end(test, reports, is_rerun=nodeid in self.rerun)
+        if not self.reports:
+            self.failures.clear()
+        # Alone, a result can go with the next test's start. A worker may wait long for that.
+        if self.channel.is_shared or not self.remaining[test["ns"]]:
+            self.channel.send()
+
+    def end(self, test: Event, reports: list[pytest.TestReport], is_rerun: bool) -> None:
+        ns, unsent = test["ns"], self.channel.unsent
+        ms = round(sum([report.duration for report in reports if not is_subtest(report)]) * 1000, 2)
+        result = {"event": "test-end", **test, "outcome": "passed", "ms": ms}
+        failures = [self.failure(report) for report in reports if report.failed and not is_echo(report)]
+        skips = [report for report in reports if report.skipped and not is_subtest(report)]
+        if failures:
+            is_error = any(failure["type"] == "error" for failure in failures)
+            result.update(outcome="errored" if is_error else "failed", assertions=failures[:MAX_FAILURES])
+        elif skips:
+            result.update(outcome="skipped", reason=skip_reason(skips[0]))
+        elif is_rerun:
+            result["flaky"] = True
+        # Each report repeats the sections of those before it.
+        sections = dict.fromkeys(section for report in reports for section in report.sections)
+        if sections:
+            text = "".join(text if text.endswith("\n") else text + "\n" for _, text in sections if text)
+            unsent.append({"event": "output", **test, "text": clip(text)})
+        unsent.append(result)
+        self.ns_ms[ns] = self.ns_ms.get(ns, 0) + ms
+        self.remaining[ns] -= 1
+        if not self.remaining[ns]:
+            unsent.append({"event": "ns-end", "ns": ns, "ms": self.ns_ms[ns]})
+
+    def failure(self, report: Any) -> Event:
+        failure = self.failures.get(id(report)) or {"type": "fail", "message": clip(report.longreprtext)}
+        if report.when != "call":
+            return {**failure, "type": "error", "fixture": True, "context": report.when}
+        if is_subtest(report):
+            return {**failure, "context": report.head_line.partition(" ")[2]}
+        return failure
+
+
+MAX_FAILURES = 50
+
+
+def is_subtest(report: pytest.TestReport) -> bool:
+    return hasattr(report, "context") and "subtest" in type(report).__name__.lower()
+
+
+def is_echo(report: pytest.TestReport) -> bool:
+    """Whether the report only says that subtests have failed."""
+    return isinstance(report.longrepr, str) and report.longrepr.rstrip("s").endswith(" failed subtest")

@@ -1,0 +1,5 @@
+. scripts/tools.sh
+
+# Two environments, since every installed plugin slows each start of pytest.
+pypi pytest pytest==9.2.0
+pypi pytest-plugins pytest==9.2.0 pytest-xdist==3.9.0 pytest-rerunfailures==16.7

@@ -1,0 +1,234 @@
+//! The same scenario against every framework, with the real tools. `row.rs` says what a row holds.
+
+mod row;
+#[path = "../support/mod.rs"]
+mod support;
+
+use row::{Check, Edit, Row};
+use serde_json::{Value, json};
+use std::collections::BTreeSet;
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+macro_rules! table {
+    ($($framework:ident)*) => {
+        const FRAMEWORKS: &[&str] = &[$(stringify!($framework)),*];
+        $(#[test] fn $framework() { Scenario::of(&stringify!($framework).replace('_', "-")).play() })*
+    };
+}
+
+table! { busted cargo cljs clojure command go jest kaocha lua_plugin maven node pytest vitest }
+
+#[test]
+fn every_framework_is_in_the_table() {
+    let refusal = Project::new().verdict(&["--framework", "none"]);
+    let (_, known) = refusal["note"].as_str().unwrap().split_once("there are ").unwrap();
+    let known: BTreeSet<String> = known.split(", ").map(|name| name.replace('-', "_")).collect();
+    assert_eq!(known, FRAMEWORKS.iter().map(|name| name.to_string()).collect());
+}
+
+struct Scenario {
+    framework: String,
+    row: Row,
+    project: Project,
+}
+
+impl Scenario {
+    fn of(framework: &str) -> Self {
+        let folder = format!("tests/fixtures/conformance/{framework}");
+        let text = std::fs::read_to_string(support::checkout().join(&folder).join("row.json"));
+        let row: Row = serde_json::from_str(&text.expect("the framework has no row")).unwrap();
+        let tools = support::tools().display().to_string();
+        let mut project = Project::named("my prøject").with_env("TOOLS", &tools);
+        for (name, value) in &row.env {
+            let value = value.replace("$TOOLS", &tools).replace("$PATH", &std::env::var("PATH").unwrap());
+            project = project.with_env(name, value);
+        }
+        project.copy(&format!("{folder}/project"), ".");
+        let setup = project.shell(row.setup.as_deref().unwrap_or("true"));
+        assert_eq!(setup.code, 0, "{setup:#?}");
+        Self { framework: framework.into(), row, project }
+    }
+
+    fn play(&self) {
+        self.run_everything();
+        let checks: [(Check, fn(&Self)); 9] = [
+            (Check::Trace, Self::trace),
+            (Check::List, Self::list),
+            (Check::SelectById, Self::select_by_id),
+            (Check::SelectByLine, Self::select_by_line),
+            (Check::SelectByTag, Self::select_by_tag),
+            (Check::Retest, Self::retest),
+            (Check::FailFast, Self::fail_fast),
+            (Check::Hang, Self::hang),
+            (Check::Exit, Self::exit),
+        ];
+        for (check, make) in checks.into_iter().filter(|(check, _)| self.can(*check)) {
+            println!("checking {check:?}");
+            make(self);
+        }
+        self.load_error();
+    }
+
+    fn can(&self, check: Check) -> bool {
+        !self.row.cannot.contains_key(&check)
+    }
+
+    fn passing(&self) -> u64 {
+        (self.row.pass.len() + self.row.awkward.len()) as u64
+    }
+
+    /// Each test with its outcome, a test that errored being `failed` too.
+    fn outcomes(&self) -> Vec<(&str, &str)> {
+        let Row { pass, awkward, skip, fail, error, .. } = &self.row;
+        let passed = pass.iter().chain(awkward).map(|id| (id.as_str(), "passed"));
+        sorted(passed.chain([(skip.as_str(), "skipped"), (&fail.id, "failed"), (&error.id, "failed")]))
+    }
+
+    /// The results of the last run.
+    fn results(&self) -> Vec<Value> {
+        self.project.verdikt(&["report", "--format", "events"]).events("test-end")
+    }
+
+    fn result(&self, wanted: &str) -> Value {
+        self.results().into_iter().find(|result| id(result) == wanted).expect(wanted)
+    }
+
+    fn ids_run(&self) -> Vec<String> {
+        sorted(self.results().iter().map(id))
+    }
+
+    fn run_everything(&self) {
+        let Row { fail, error, .. } = &self.row;
+        let verdict = self.project.verdict(&[]);
+        assert_verdict(&verdict, "failed", [self.passing(), 2, 1]);
+        let outcome = |result: &Value| result["outcome"].as_str().unwrap().replace("errored", "failed");
+        let found = sorted(self.results().iter().map(|result| (id(result), outcome(result))));
+        assert_eq!(json!(found), json!(self.outcomes()));
+        for (id, file, line) in [(&fail.id, &fail.file, fail.line), (&error.id, &error.file, error.line)] {
+            let failure = failure(&verdict, id);
+            assert_eq!((&failure["file"], &failure["line"]), (&json!(file), &json!(line)), "{verdict:#}");
+        }
+
+        let failed = self.result(&fail.id);
+        let assertion = failed["assertions"].as_array().unwrap().iter().find(|one| one["type"] == "fail");
+        let values = ["expected", "actual"].map(|key| assertion.unwrap()[key].as_str().map(str::trim));
+        assert_eq!(values, [Some(&*fail.expected), Some(&*fail.actual)], "{failed:#}");
+        assert!(
+            failed["output"].to_string().contains("some output") || !self.can(Check::Output),
+            "{failed:#}"
+        );
+
+        let sources = self.project.verdikt(&["report", "--format", "events"]).events("source-start");
+        let detected: BTreeSet<_> =
+            sources.iter().filter_map(|one| one["suite"]["framework"].as_str()).collect();
+        assert_eq!(detected, [self.framework.as_str()].into());
+    }
+
+    fn trace(&self) {
+        let (error, result) = (&self.row.error, self.result(&self.row.error.id));
+        let index = result["assertions"].as_array().unwrap().iter().position(|one| one["type"] != "pass");
+        let (ns, var) = (result["ns"].as_str().unwrap(), result["var"].as_str().unwrap());
+        let trace =
+            self.project.verdikt(&["trace", ns, var, &index.unwrap().to_string(), "--format", "json"]);
+        let trace = trace.json();
+        assert_eq!(trace.as_array().unwrap().len(), error.causes.len(), "{trace:#}");
+        for (at, message) in error.causes.iter().enumerate() {
+            assert!(trace[at]["message"].as_str().unwrap().contains(message), "{trace:#}");
+        }
+        let frames = trace[0]["stacktrace"].as_array().unwrap();
+        assert!(frames.iter().any(|frame| frame["line"] == error.line), "{trace:#}");
+    }
+
+    fn list(&self) {
+        let listed = self.project.verdikt(&["list"]);
+        let ids: Vec<&str> = self.outcomes().into_iter().map(|(id, _)| id).collect();
+        assert_eq!((sorted(listed.stdout.lines()), listed.code), (ids, 0), "{listed:#?}");
+    }
+
+    fn select_by_id(&self) {
+        let missing = format!("{}gone", self.row.pass[0]);
+        let ids = self.row.awkward.iter().chain([&missing]);
+        let verdict = self.project.verdict(&ids.flat_map(|id| ["--var", id]).collect::<Vec<_>>());
+        assert_error(&verdict, &missing);
+        assert_verdict(&verdict, "error", [self.row.awkward.len() as u64, 0, 0]);
+        assert_eq!(self.ids_run(), sorted(self.row.awkward.clone()));
+    }
+
+    fn select_by_line(&self) {
+        let fail = &self.row.fail;
+        assert_verdict(
+            &self.project.verdict(&[&format!("{}:{}", fail.file, fail.line)]),
+            "failed",
+            [0, 1, 0],
+        );
+        assert_eq!(self.ids_run(), [fail.id.as_str()]);
+    }
+
+    fn select_by_tag(&self) {
+        let verdict = self.project.verdict(&["--include", self.row.tag.as_ref().expect("a tag")]);
+        assert_verdict(&verdict, "passed", [1, 0, 0]);
+        assert_eq!(self.ids_run(), self.row.pass[..1]);
+    }
+
+    fn retest(&self) {
+        assert_verdict(&self.verdict_after(&self.row.fix, &["retest"]), "failed", [1, 1, 0]);
+        assert_eq!(self.ids_run(), sorted([self.row.fail.id.as_str(), &self.row.error.id]));
+    }
+
+    fn fail_fast(&self) {
+        let verdict = self.project.verdict(&["--fail-fast"]);
+        assert_eq!((&verdict["status"], &verdict["failed"]), (&json!("failed"), &json!(1)), "{verdict:#}");
+    }
+
+    fn hang(&self) {
+        let seconds = self.row.timeout.unwrap_or(1).to_string();
+        let verdict = self.verdict_after(self.row.hang.as_ref().expect("a hang"), &["--timeout", &seconds]);
+        self.assert_spoiled(&verdict);
+        assert!(verdict["failures"].to_string().contains("timed out"), "{verdict:#}");
+    }
+
+    fn exit(&self) {
+        self.assert_spoiled(&self.verdict_after(self.row.exit.as_ref().expect("an exit"), &[]));
+    }
+
+    /// The first passing test has errored. Either the rest have run, or the run is an error.
+    fn assert_spoiled(&self, verdict: &Value) {
+        if self.can(Check::CarryOn) {
+            assert_verdict(verdict, "failed", [self.passing() - 1, 3, 1]);
+            assert!(failed_ids(verdict).contains(&self.row.pass[0].as_str()), "{verdict:#}");
+        } else {
+            assert_eq!(verdict["status"], "error", "{verdict:#}");
+        }
+    }
+
+    fn load_error(&self) {
+        let verdict = self.verdict_after(&self.row.load, &[]);
+        assert_eq!(verdict["status"], "error", "{verdict:#}");
+        if let Some(line) = self.row.load_line {
+            let (first, file) = (&verdict["failures"][0], &self.row.load.file);
+            assert_eq!((&first["file"], &first["line"]), (&json!(file), &json!(line)), "{verdict:#}");
+        }
+    }
+
+    /// The verdict on the project with this edit, which is then undone.
+    fn verdict_after(&self, edit: &Edit, args: &[&str]) -> Value {
+        let original = self.project.read(&edit.file);
+        let verdict = self.project.replace(&edit.file, &edit.from, &edit.to).verdict(args);
+        self.project.write(&edit.file, original);
+        verdict
+    }
+}
+
+fn id(result: &Value) -> String {
+    protocol::test_id(result["ns"].as_str().unwrap(), result["var"].as_str().unwrap())
+}
+
+fn failure<'a>(verdict: &'a Value, id: &str) -> &'a Value {
+    verdict["failures"].as_array().unwrap().iter().find(|failure| failure["var"] == id).expect(id)
+}
+
+fn sorted<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut items: Vec<T> = items.into_iter().collect();
+    items.sort();
+    items
+}
