@@ -3,8 +3,8 @@
 use anyhow::Result;
 use console::style;
 use pipeline::Pipeline;
+use protocol::text::terminal_line;
 use protocol::{Failure, Keep, Query, Status, SuiteId, project};
-use reporter::terminal_line;
 use std::io::Write;
 use std::process::ExitCode;
 

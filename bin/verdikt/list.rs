@@ -3,8 +3,8 @@
 use crate::cli::Plain;
 use anyhow::Result;
 use pipeline::Pipeline;
+use protocol::text::terminal_line;
 use protocol::{Body, Failure, Keep, Query, Run, Status, Test};
-use reporter::terminal_line;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;

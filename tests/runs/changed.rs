@@ -8,7 +8,10 @@ fn only_what_an_edit_reaches_runs_and_the_rest_is_counted() {
     let project = green_shop();
     assert_eq!(run(&project, &["--changed"]).len(), 5);
     let ran = project.verdikt(&["--changed", "--format", "verdict", "--out", "junit=report.xml"]);
-    assert_eq!((ran.code, &ran.json()["status"], &ran.json()["left-out"]), (0, &"no-tests".into(), &5.into()));
+    assert_eq!(
+        (ran.code, &ran.json()["status"], &ran.json()["left-out"]),
+        (0, &"no-tests".into(), &5.into())
+    );
 
     project.replace("lua/stock.lua", "3", "3 --[[ pieces ]]");
     let verdict = project.verdict(&["--changed", "--out", "junit=report.xml"]);
@@ -42,7 +45,8 @@ fn a_change_stays_due_until_its_tests_have_all_passed_on_it() {
 #[test]
 fn a_revision_is_compared_with_the_working_tree_and_failures_are_added() {
     let project = shop();
-    project.shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start");
+    project
+        .shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start");
     assert!(run(&project, &["--changed=HEAD"]).is_empty());
     project.replace("lua/stock.lua", "3", "3 --[[ pieces ]]");
     assert_eq!(run(&project, &["--changed=HEAD"]), STOCK);

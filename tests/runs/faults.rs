@@ -25,13 +25,21 @@ impl Hung {
         let coordinator = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         eventually("the test hangs", || project.path("ready").exists());
         let stages = project.shell(&format!("pgrep -P {}", coordinator.id())).stdout;
-        let others = (project.read("ready") + &stages).split_whitespace().map(|pid| pid.parse().unwrap()).collect();
+        let others =
+            (project.read("ready") + &stages).split_whitespace().map(|pid| pid.parse().unwrap()).collect();
         Self { project, coordinator, others }
     }
 
     fn pid_of(&self, name: &str) -> Pid {
-        let child = self.project.shell(&format!("pgrep -P {} -f '[/]{name} --socket|^{name}'", self.coordinator.id())).stdout;
-        Pid::from_raw(if name == "coordinator" { self.coordinator.id() as i32 } else { child.trim().parse().unwrap() })
+        let child = self
+            .project
+            .shell(&format!("pgrep -P {} -f '[/]{name} --socket|^{name}'", self.coordinator.id()))
+            .stdout;
+        Pid::from_raw(if name == "coordinator" {
+            self.coordinator.id() as i32
+        } else {
+            child.trim().parse().unwrap()
+        })
     }
 
     /// Checks that nothing of the run is left, and that the run before it is intact.
@@ -65,7 +73,10 @@ fn killing_any_one_stage_ends_the_run_and_names_it() {
         let hung = Hung::start(&[]);
         kill(hung.pid_of(name), Signal::SIGKILL).unwrap();
         let (ran, _) = hung.end();
-        assert!((ran.stdout.clone() + &ran.stderr).contains(&format!("{name} was killed by SIGKILL")), "{ran:#?}");
+        assert!(
+            (ran.stdout.clone() + &ran.stderr).contains(&format!("{name} was killed by SIGKILL")),
+            "{ran:#?}"
+        );
     }
 }
 
@@ -80,7 +91,10 @@ fn killing_the_coordinator_ends_the_run_and_even_a_filter_that_never_reads() {
 
 #[test]
 fn a_child_that_holds_the_pipes_or_a_test_that_reads_stdin_hangs_nothing() {
-    let project = plugin(&[("leaves", "os.execute('sleep 300 & echo $! >pid')"), ("reads", "assert(io.read() == nil)")]);
+    let project = plugin(&[
+        ("leaves", "os.execute('sleep 300 & echo $! >pid')"),
+        ("reads", "assert(io.read() == nil)"),
+    ]);
     let mut command = project.command("verdikt");
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::null()).spawn().unwrap();
     let _held_open = child.stdin.take();
@@ -90,7 +104,8 @@ fn a_child_that_holds_the_pipes_or_a_test_that_reads_stdin_hangs_nothing() {
 
 #[test]
 fn a_flood_of_output_fills_neither_memory_nor_disk_and_keeps_its_end() {
-    let project = plugin(&[("floods", "os.execute('yes $(seq -s . 200) | head -c 1000000000; echo; echo the end')")]);
+    let project =
+        plugin(&[("floods", "os.execute('yes $(seq -s . 200) | head -c 1000000000; echo; echo the end')")]);
     let verdict = project.shell("ulimit -d 200000; ulimit -f 20000; verdikt --format verdict").verdict();
     assert_verdict(&verdict, "passed", [1, 0, 0]);
     assert!(verdict["raw-tail"].as_str().unwrap().ends_with("the end"), "{verdict:#}");
@@ -101,7 +116,13 @@ fn a_flood_of_output_fills_neither_memory_nor_disk_and_keeps_its_end() {
 fn a_closed_stdout_is_quiet() {
     let tests = vec![("fails", "error('no')"); 3000];
     let project = plugin(&tests);
-    for command in ["verdikt --limit 0", "verdikt --format events", "verdikt list", "verdikt report --format tap", "verdikt-runner"] {
+    for command in [
+        "verdikt --limit 0",
+        "verdikt --format events",
+        "verdikt list",
+        "verdikt report --format tap",
+        "verdikt-runner",
+    ] {
         let ran = project.shell(&format!("{command} | head -n 1"));
         assert_eq!((ran.stdout.lines().count(), ran.stderr.as_str()), (1, ""), "{command}");
     }
@@ -111,7 +132,8 @@ fn a_closed_stdout_is_quiet() {
 fn sixteen_runs_at_once_all_finish_and_are_all_stored() {
     let project = green_shop();
     assert_eq!(project.shell("seq 16 | xargs -P 16 -I _ verdikt >/dev/null").code, 0);
-    (1..=16).for_each(|run| assert_verdict(&project.verdict(&["report", &run.to_string()]), "passed", [4, 0, 1]));
+    (1..=16)
+        .for_each(|run| assert_verdict(&project.verdict(&["report", &run.to_string()]), "passed", [4, 0, 1]));
 }
 
 #[test]

@@ -30,7 +30,8 @@ fn plugin(tests: &[(&str, &str)]) -> Project {
 }
 
 fn test_file(tests: &[(&str, &str)]) -> String {
-    let tests: String = tests.iter().map(|(name, body)| format!("it({name:?}, function() {body} end)\n")).collect();
+    let tests: String =
+        tests.iter().map(|(name, body)| format!("it({name:?}, function() {body} end)\n")).collect();
     format!("describe('a', function()\n{tests}end)\n")
 }
 

@@ -6,7 +6,10 @@ const FLAKY: &str = "local seen = io.open('seen') io.open('seen', 'w'):close() a
 #[test]
 fn a_retry_runs_only_what_failed_and_a_pass_counts_once_as_flaky() {
     let project = plugin(&[("steady", ""), ("flaky", FLAKY), ("broken", "error('always')")]);
-    assert_eq!(run(&project, &["--retries", "2"]), ["steady", "flaky", "broken", "flaky", "broken", "broken"]);
+    assert_eq!(
+        run(&project, &["--retries", "2"]),
+        ["steady", "flaky", "broken", "flaky", "broken", "broken"]
+    );
     let verdict = project.verdict(&["report"]);
     assert_verdict(&verdict, "failed", [2, 1, 0]);
     assert_eq!(verdict["flaky"], 1);

@@ -3,7 +3,8 @@ use crate::*;
 #[test]
 fn the_stages_in_a_shell_pipe_give_the_same_verdict() {
     let project = shop();
-    let piped = project.shell("verdikt-runner | verdikt-parser | verdikt-cache | verdikt-reporter --format verdict");
+    let piped =
+        project.shell("verdikt-runner | verdikt-parser | verdikt-cache | verdikt-reporter --format verdict");
     assert_verdict(&piped.verdict(), "failed", [3, 1, 1]);
     assert_eq!(run(&project, &["retest"]), ["refunds"]);
     assert_eq!(piped.verdict(), project.verdict(&[]));
@@ -36,7 +37,10 @@ fn a_name_that_matches_nothing_is_an_error_beside_any_that_do() {
     let project = green_shop();
     for (args, cause) in [
         (&["--ns", "tests/cart_test.lua", "--ns", "nowhere"][..], "there is no namespace nowhere"),
-        (&["--ns", "tests/cart_test.lua", "--var", "tests/stock_test.lua/x"], "there is no test tests/stock_test.lua/x"),
+        (
+            &["--ns", "tests/cart_test.lua", "--var", "tests/stock_test.lua/x"],
+            "there is no test tests/stock_test.lua/x",
+        ),
         (&["--module", "billing"], "there is no module billing"),
         (&["tests/cart_test.lua:1"], "there is no test at tests/cart_test.lua:1"),
         (&["tests/gone_test.lua"], "cannot find tests/gone_test.lua"),
@@ -97,7 +101,16 @@ fn a_given_command_is_judged_by_its_output_and_its_exit_status() {
 fn trace_shows_a_stored_exception_or_says_that_there_is_none() {
     let project = plugin(&[("throws", "error('out of stock')"), ("passes", "")]);
     let tests = project.verdikt(&["--format", "events"]).events("test-end");
-    let trace = |at: usize| project.verdikt(&["trace", "tests/a_test.lua", tests[at]["var"].as_str().unwrap(), "0", "--format", "json"]);
+    let trace = |at: usize| {
+        project.verdikt(&[
+            "trace",
+            "tests/a_test.lua",
+            tests[at]["var"].as_str().unwrap(),
+            "0",
+            "--format",
+            "json",
+        ])
+    };
     let cause = &trace(0).json()[0];
     assert!(cause["message"].as_str().unwrap().contains("out of stock") && cause["stacktrace"].is_array());
     assert!(trace(1).code == 2 && trace(1).stderr.contains("no-error"));

@@ -52,10 +52,18 @@ fn auto_reads_each_ci_systems_variables() {
     ] {
         let project = shop();
         let ran = project.shell(&format!("{variables} verdikt --shard auto --format events"));
-        assert_eq!(ran.events("run-start")[0]["shard"], serde_json::json!({"index": 2, "count": 3}), "{variables}");
+        assert_eq!(
+            ran.events("run-start")[0]["shard"],
+            serde_json::json!({"index": 2, "count": 3}),
+            "{variables}"
+        );
         assert_eq!(project.path("status").exists(), variables.contains("status"));
     }
-    for (script, cause) in [("verdikt --shard auto", "none of"), ("verdikt --shard 0/2", "count from 1"), ("JOB_COMPLETION_INDEX=0 verdikt --shard auto", "VERDIKT_SHARD_COUNT")] {
+    for (script, cause) in [
+        ("verdikt --shard auto", "none of"),
+        ("verdikt --shard 0/2", "count from 1"),
+        ("JOB_COMPLETION_INDEX=0 verdikt --shard auto", "VERDIKT_SHARD_COUNT"),
+    ] {
         let ran = shop().shell(script);
         assert!(ran.code == 2 && ran.stderr.contains(cause), "{ran:#?}");
     }
@@ -77,7 +85,9 @@ fn a_merge_is_an_error_if_a_shard_is_missing_doubled_cut_or_from_another_plan() 
     let project = green_shop();
     shard_files(&project, 2, "");
     project.shell("head -n -1 out/2.jsonl >cut; : >empty; verdikt --shard 2/3 --format events >third; verdikt --shard 2/2 -f s --format events >filtered");
-    project.write("tests/new_test.lua", test_file(&[("new", "")])).shell("verdikt --shard 2/2 --format events >later");
+    project
+        .write("tests/new_test.lua", test_file(&[("new", "")]))
+        .shell("verdikt --shard 2/2 --format events >later");
     let merge = |others: &[&str]| project.verdict(&[&["merge", "out/1.jsonl"], others].concat());
     assert_verdict(&merge(&["out/2.jsonl"]), "passed", [4, 0, 1]);
     assert_error(&merge(&[]), "shard 2/2 is missing");
@@ -100,11 +110,15 @@ fn the_ci_examples_commands_run() {
         let text = std::fs::read_to_string(checkout().join(format!("examples/ci/{system}.yml"))).unwrap();
         let project = green_shop();
         let is_yaml = "import sys, yaml; assert isinstance(yaml.safe_load(sys.stdin), dict)";
-        assert_eq!(project.pipe(&text, tools().join("schemas/bin/python").to_str().unwrap(), &["-c", is_yaml]).code, 0);
+        assert_eq!(
+            project.pipe(&text, tools().join("schemas/bin/python").to_str().unwrap(), &["-c", is_yaml]).code,
+            0
+        );
         let text = text.replace("/results/", "");
         let command = |start: &str| text[text.find(start).unwrap()..].split(['\n', '`']).next().unwrap();
         let (shard, merge) = (command("verdikt --shard"), command("verdikt merge"));
-        let ran = project.shell(&format!("set -e; for i in 1 2 3 4; do export {variables}; {shard}; done; {merge}"));
+        let ran = project
+            .shell(&format!("set -e; for i in 1 2 3 4; do export {variables}; {shard}; done; {merge}"));
         assert_eq!(ran.code, 0, "{ran:#?}");
     }
 }

@@ -13,7 +13,8 @@ impl Watch {
     fn start(project: &Project) -> Self {
         let mut command = project.command("verdikt");
         command.args(["watch", "--format", "verdict", "--out", "junit=report.xml"]);
-        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        let mut child =
+            command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         let ((sender, verdicts), lines) = (channel(), BufReader::new(child.stdout.take().unwrap()).lines());
         std::thread::spawn(move || lines.map_while(Result::ok).try_for_each(|line| sender.send(line)));
         Self { child, verdicts }

@@ -68,7 +68,7 @@ impl Saves {
             .map(|folder| (folder.clone(), self.streaks.get(&folder).map_or(1, |runs| runs + 1)))
             .collect();
         for (folder, _) in self.streaks.iter().filter(|(_, runs)| **runs >= RUNS_TO_SUSPECT) {
-            let folder = reporter::terminal_line(&folder.to_string_lossy()).into_owned();
+            let folder = protocol::text::terminal_line(&folder.to_string_lossy()).into_owned();
             eprintln!(
                 "Files in {folder} change during every run. If the tests write them, add them to .gitignore; if you did, press a."
             );

@@ -40,6 +40,10 @@ impl Shard {
             _ => bail!("expected I/N, such as 1/4, or auto"),
         };
         ensure!((1..=count).contains(&index), "there is no shard {index} of {count}: they count from 1");
+        // Bazel fails a sharded test that does not show in this way that it knows of shards.
+        if let Some(file) = variable("TEST_SHARD_STATUS_FILE").filter(|_| text.starts_with("auto")) {
+            std::fs::write(&file, "").with_context(|| format!("cannot write {file}"))?;
+        }
         Ok(Self { index, count })
     }
 }

@@ -32,18 +32,20 @@ pub fn is_writable(path: &Path) -> bool {
 /// This user's private folder for sockets and pipes. Its path is short enough for a socket's.
 pub fn runtime_dir() -> io::Result<PathBuf> {
     const LONGEST_PARENT: usize = 50;
-    let temporary = std::env::temp_dir();
-    let fits =
-        temporary.is_absolute() && temporary.as_os_str().len() <= LONGEST_PARENT && is_writable(&temporary);
-    let parent = if fits { temporary } else { "/tmp".into() };
+    let usual =
+        Some(std::env::temp_dir()).filter(|dir| dir.is_absolute() && dir.as_os_str().len() <= LONGEST_PARENT);
+    // Any of them may be read-only or full, or hold another user's folder of our name.
+    let spare = ["/tmp", "/dev/shm"].map(PathBuf::from).into_iter().chain(dirs::cache_dir());
+    let found = usual.into_iter().chain(spare).find_map(|parent| own_dir_in(&parent));
+    found.ok_or_else(|| io::Error::other("no private temporary folder can be made: set TMPDIR"))
+}
+
+fn own_dir_in(parent: &Path) -> Option<PathBuf> {
     let dir = parent.join(format!("verdikt-{}", geteuid()));
-    create_private_dir(&dir)?;
-    // Anyone may have made it first.
-    let found = fs::symlink_metadata(&dir)?;
-    if !found.is_dir() || found.uid() != geteuid().as_raw() || found.mode() & 0o077 != 0 {
-        return Err(io::Error::other(format!("{} is not private to this user", dir.display())));
-    }
-    Ok(dir)
+    create_private_dir(&dir).ok()?;
+    let found = fs::symlink_metadata(&dir).ok()?;
+    let is_private = found.is_dir() && found.uid() == geteuid().as_raw() && found.mode() & 0o077 == 0;
+    (is_private && is_writable(&dir)).then_some(dir)
 }
 
 pub fn create_fifo(path: &Path) -> io::Result<()> {
