@@ -119,7 +119,7 @@ impl Kaocha {
 /// `[(..F`, which a test's output or a crash may interrupt at any point.
 fn is_start_of_dots(line: &str) -> bool {
     match line.strip_prefix("[(") {
-        Some(rest) => is_dots(rest) || rest.starts_with('.'),
+        Some(rest) => is_dots(rest) || rest.starts_with('.') || rest.starts_with("Execution error"),
         None => line.starts_with("[E]") && is_dots(line),
     }
 }

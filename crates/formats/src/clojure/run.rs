@@ -76,8 +76,10 @@ impl Run {
         self.end_block();
         let Summary { mut tests, pending, problems } =
             summary.unwrap_or(Summary { tests: 0, pending: 0, problems: self.blocks() });
-        if problems == 0 {
-            self.reports.clear();
+        if problems == 0 && !std::mem::take(&mut self.reports).is_empty() {
+            out.note(
+                "the log shows failures that its summary does not count: they were taken for a test's output",
+            );
         }
         // With no blocks, nothing tells how many tests the failed assertions are in.
         let unnamed = if self.reports.is_empty() { problems.min(tests.max(1)) } else { 0 };

@@ -13,7 +13,7 @@ use std::collections::HashMap;
 pub struct Libtest {
     cargo: Cargo,
     binary: Option<Binary>,
-    after_blank: bool,
+    expects_binary: bool,
 }
 
 #[derive(Default)]
@@ -71,8 +71,7 @@ impl Format for Libtest {
 
 impl Libtest {
     fn between_binaries(&mut self, line: &str, out: &mut Sink) -> Claim {
-        let announced =
-            std::mem::replace(&mut self.after_blank, line.is_empty()) || !self.cargo.binary.is_empty();
+        let announced = std::mem::replace(&mut self.expects_binary, line.is_empty());
         if let Some(planned) = planned(line) {
             self.binary =
                 Some(Binary { ns: self.cargo.binary.clone(), planned, announced, ..Binary::default() });
@@ -82,7 +81,9 @@ impl Libtest {
             self.close(summary, out);
             return Claim::Line;
         }
-        if self.cargo.line(line, out) { Claim::Line } else { Claim::No }
+        let is_cargos = self.cargo.line(line, out);
+        self.expects_binary |= is_cargos;
+        if is_cargos { Claim::Line } else { Claim::No }
     }
 
     fn close(&mut self, summary: Tally, out: &mut Sink) {

@@ -20,6 +20,7 @@ pub struct Tap {
     prove: Prove,
     /// Lines such as `ok done` outside a stream: test points only if a plan bears them out.
     loose: u32,
+    after_own_line: bool,
 }
 
 impl Format for Tap {
@@ -27,7 +28,13 @@ impl Format for Tap {
         if self.stream.as_mut().is_some_and(|stream| stream.yaml(line)) {
             return Claim::Run;
         }
-        let is_own = self.protocol(line, out) || self.harness(line, out);
+        let is_comment = line.starts_with('#');
+        let is_own =
+            self.protocol(line, out) || self.harness(line, out) || (is_comment && self.after_own_line);
+        self.after_own_line = is_own;
+        if !(is_comment || line.is_empty() || line.starts_with("ok")) {
+            self.loose = 0;
+        }
         match self.prove.is_running() || self.stream.as_ref().is_some_and(|stream| !stream.is_complete()) {
             true => Claim::Run,
             false if is_own => Claim::Line,

@@ -34,6 +34,7 @@ struct Level {
     /// The sum of the points' numbers, which shows one that is repeated or missing.
     sum: u64,
     is_numbered: bool,
+    is_planned_ahead: bool,
     failed: bool,
     /// The point whose braces these subtests are in.
     header: Option<Point>,
@@ -78,7 +79,12 @@ impl Stream {
     pub fn expects(&self, point: &Line, depth: usize) -> bool {
         let top = &self.levels[0];
         !self.is_complete()
-            || depth == 0 && point.number.map_or(!top.is_numbered && self.ns.is_empty(), |number| number > 1)
+            || depth == 0
+                && point
+                    .number
+                    .map_or(!top.is_numbered && top.is_planned_ahead && self.ns.is_empty(), |number| {
+                        number > 1
+                    })
     }
 
     pub fn count_points(&mut self, points: u32) {
@@ -131,7 +137,8 @@ impl Stream {
 
     pub fn plan(&mut self, planned: u32, depth: usize, out: &mut Sink) {
         self.move_to(depth, out);
-        self.innermost().plan = Some(planned);
+        let level = self.innermost();
+        (level.plan, level.is_planned_ahead) = (Some(planned), level.seen == 0);
     }
 
     pub fn point(&mut self, line: &Line, depth: usize, out: &mut Sink) {
