@@ -1,0 +1,45 @@
+//! What the project's own `busted` command says about its Lua. It is read, and never run.
+
+use super::super::graph::read;
+use crate::suite::Suite;
+use std::path::{Path, PathBuf};
+
+/// Where LuaRocks and hererocks install for one project.
+const PROJECT_TREES: &[&str] = &[".luarocks", "lua_modules"];
+
+pub struct Installed {
+    /// The interpreter, as a command line.
+    pub lua: Option<String>,
+    /// The LuaRocks trees to search, in rising priority.
+    pub trees: Vec<PathBuf>,
+}
+
+impl Installed {
+    pub fn find(suite: &Suite) -> Self {
+        let mut trees: Vec<PathBuf> =
+            PROJECT_TREES.iter().map(|name| suite.root.join(name)).filter(|tree| tree.is_dir()).collect();
+        let search_path = suite.config.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        let users = std::env::home_dir().map(|home| home.join(".luarocks/bin/busted"));
+        let own = trees.iter().rev().map(|tree| tree.join("bin/busted")).find(|script| script.is_file());
+        let script = own
+            .or_else(|| which::which_in("busted", search_path, &suite.root).ok())
+            .or(users.filter(|script| script.is_file()));
+        // Every interpreter already searches the system's own tree.
+        let real = script.as_ref().and_then(|script| script.canonicalize().ok());
+        let tree = real.as_ref().and_then(|script| script.ancestors().nth(2));
+        trees.splice(..0, tree.filter(|tree| *tree != Path::new("/usr")).map(PathBuf::from));
+        Self { lua: script.and_then(|script| interpreter_of(&read(&script))), trees }
+    }
+}
+
+/// The Lua in a script's `#!` line, or the one that the shell wrapper of LuaRocks runs.
+fn interpreter_of(script: &str) -> Option<String> {
+    let commands = script.lines().filter_map(|line| line.strip_prefix("#!").or(line.split("exec ").nth(1)));
+    let is_lua = |word: &String| {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        name.starts_with("lua") && !name.starts_with("luarocks")
+    };
+    let mut words =
+        commands.flat_map(|command| shell_words::split(command).unwrap_or_default().into_iter().take(2));
+    words.find(is_lua).map(|word| shell_words::quote(&word).into())
+}

@@ -1,0 +1,73 @@
+//! Which files busted would run.
+
+use super::super::harness::is_source;
+use crate::engine::Job;
+use anyhow::{Result, anyhow, ensure};
+use mlua::{Function, Lua, LuaOptions, StdLib, Table};
+use std::path::{Path, PathBuf};
+
+/// What survey.lua prints.
+#[derive(serde::Deserialize)]
+pub struct Layout {
+    pub lua: Option<String>,
+    roots: Vec<String>,
+    /// Lua patterns for the names of files.
+    patterns: Vec<String>,
+    excluded: Vec<String>,
+    recursive: bool,
+}
+
+impl Default for Layout {
+    fn default() -> Self {
+        let (roots, patterns) = (vec![super::SPECS.into()], vec!["_spec".into()]);
+        Self { lua: None, roots, patterns, excluded: Vec::new(), recursive: true }
+    }
+}
+
+impl Layout {
+    /// In busted's order. As for busted, a folder that is given as a path is one more root.
+    pub fn files(&self, job: &Job) -> Result<Vec<PathBuf>> {
+        let configured = &job.suite.config.test_paths;
+        let names = if configured.is_empty() { &self.roots } else { configured };
+        let mut roots: Vec<PathBuf> = names.iter().map(|name| job.suite.root.join(name)).collect();
+        let has_paths = job.selector.paths().next().is_some();
+        for (name, root) in names.iter().zip(&roots) {
+            ensure!(root.exists() || has_paths, "busted's specs should be in {name}, which does not exist");
+        }
+        let is_new = |path: &&Path| path.is_dir() && !roots.iter().any(|root| root.starts_with(path));
+        let given: Vec<PathBuf> = job.selector.paths().filter(is_new).map(PathBuf::from).collect();
+        roots.extend(given);
+        self.matching(&roots).map_err(|error| anyhow!("cannot use busted's pattern for files: {error}"))
+    }
+
+    fn matching(&self, roots: &[PathBuf]) -> mlua::Result<Vec<PathBuf>> {
+        let lua = Lua::new_with(StdLib::STRING, LuaOptions::default())?;
+        let find: Function = lua.globals().get::<Table>("string")?.get("find")?;
+        let matches = |file: &Path, patterns: &[String]| {
+            let name = file.file_name().unwrap_or_default();
+            patterns.iter().try_fold(false, |found, pattern| {
+                mlua::Result::Ok(found || find.call::<Option<usize>>((name, pattern.as_str()))?.is_some())
+            })
+        };
+        let mut files = Vec::new();
+        for root in roots {
+            let start = files.len();
+            for file in walk(root, self.recursive).filter(|file| is_source(file)) {
+                let is_wanted = self.patterns.is_empty() || matches(&file, &self.patterns)?;
+                if file == *root || is_wanted && !matches(&file, &self.excluded)? {
+                    files.push(file);
+                }
+            }
+            files[start..].sort_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        }
+        Ok(files)
+    }
+}
+
+/// The files that are not hidden. Ignore files do not count, since specs may be generated.
+pub fn walk(root: &Path, recursive: bool) -> impl Iterator<Item = PathBuf> + use<> {
+    let mut walk = ignore::WalkBuilder::new(root);
+    walk.standard_filters(false).hidden(true).follow_links(true).max_depth((!recursive).then_some(1));
+    let is_file = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_file());
+    walk.build().flatten().filter(is_file).map(ignore::DirEntry::into_path)
+}

@@ -1,0 +1,75 @@
+//! busted suites. The harness takes the place of busted's runner, and keeps the project's luassert.
+
+mod installed;
+mod layout;
+
+use super::harness::{Harness, is_source};
+use super::interpreter::Interpreter;
+use super::{graph, worker};
+use crate::adapter::{Adapter, Graph, Traits};
+use crate::engine::Job;
+use crate::suite::{Folder, Suite};
+use anyhow::{Context, Result};
+use installed::Installed;
+use layout::Layout;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+const CONFIG: &str = ".busted";
+const SPECS: &str = "spec";
+
+pub struct Busted;
+
+impl Adapter for Busted {
+    fn traits(&self) -> Traits {
+        Traits { name: "busted", file_namespaces: true, ..Traits::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        folder.has(CONFIG)
+            || folder.has(SPECS) && layout::walk(&folder.path.join(SPECS), true).any(|file| is_spec(&file))
+    }
+
+    /// A folder without a `.busted` of its own belongs to a suite that may have it among its roots.
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        let config = graph::read(&outer.join(CONFIG));
+        let roots = config.split("ROOT").skip(1).filter_map(|rest| rest.split('}').next());
+        let mut roots = roots.flat_map(graph::literals).chain([SPECS]);
+        inner.starts_with(outer.join(SPECS))
+            || !inner.join(CONFIG).exists()
+                && roots.any(|root| inner.join(SPECS).starts_with(outer.join(root)))
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let root = &job.suite.root;
+        let (chosen, installed) = (Interpreter::chosen(job)?, Installed::find(job.suite));
+        let own = installed.lua.as_ref().map(|line| Interpreter::of_project(line, root)).transpose()?;
+        let mut harness = Harness::new(job, chosen.clone().or(own).unwrap_or_default())?;
+        harness.trees = installed.trees;
+
+        let mut layout = Layout::default();
+        if root.join(CONFIG).exists() || job.args().next().is_some() {
+            let said = job.read(harness.command("busted/survey")?).context("cannot read busted's options")?;
+            let json = said.lines().last().unwrap_or_default();
+            layout = serde_json::from_str(json).context("cannot read busted's options")?;
+        }
+        if let (Some(line), None) = (&layout.lua, chosen) {
+            harness.interpreter = Interpreter::of_project(line, root)?;
+        }
+        let is_plugin_test = |file: &Path| super::crucible::is_test(file) && root.join("init.lua").exists();
+        harness.run("busted/run", layout.files(job)?, is_plugin_test)
+    }
+
+    fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
+        Some(graph::graph(&suite.root, files, |file| is_spec(file) || super::crucible::is_test(file)))
+    }
+
+    fn worker(&self, args: &[String]) -> Result<ExitCode> {
+        worker::run(args)
+    }
+}
+
+/// Whether busted would run the file by default.
+pub fn is_spec(file: &Path) -> bool {
+    is_source(file) && file.file_name().is_some_and(|name| name.to_string_lossy().contains("_spec"))
+}

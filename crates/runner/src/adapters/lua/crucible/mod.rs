@@ -1,0 +1,130 @@
+//! Crucible plugins. All that is particular to Crucible is in this folder.
+
+use super::harness::{Harness, is_source, other_language};
+use super::interpreter::Interpreter;
+use super::{graph, worker};
+use crate::adapter::{Adapter, Graph, Traits};
+use crate::engine::Job;
+use crate::suite::{Folder, Suite};
+use anyhow::{Result, bail, ensure};
+use protocol::project;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+const TESTS: &str = "tests";
+const ENTRIES: &[&str] = &["init.lua", "init.fnl", "init.luau"];
+/// Text that only a plugin's tests have.
+const OWN_MARKS: &[&str] =
+    &["test_mocks", "expect.equal(", "expect.deep_equal(", "expect.truthy(", "expect.is_nil("];
+/// Modules of other frameworks whose files are also called `*_test.lua`.
+const OTHER_FRAMEWORKS: &[&str] = &[
+    "busted", "lester", "luassert", "luatest", "luaunit", "lunatest", "lunit", "lust", "mini", "plenary",
+    "tap",
+];
+
+pub struct Plugin;
+
+impl Adapter for Plugin {
+    fn traits(&self) -> Traits {
+        Traits { name: "lua-plugin", file_namespaces: true, ..Traits::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        let may_have_tests = folder.has(TESTS) || folder.names.iter().any(|name| is_test(name.as_ref()));
+        if !may_have_tests || folder.has(".busted") {
+            return false;
+        }
+        let home = home(&folder.path);
+        let files = sources_in([folder.path.clone(), folder.path.join(TESTS)]);
+        let has_entry = entry(home).is_some() && !home.join(".busted").exists();
+        files.iter().filter(|file| has_entry || is_test(file)).any(|file| {
+            let text = graph::read(file);
+            let is_others = required(&text).any(|module| OTHER_FRAMEWORKS.contains(&module));
+            !is_others && (has_entry && is_test(file) || OWN_MARKS.iter().any(|mark| text.contains(mark)))
+        })
+    }
+
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        inner == outer.join(TESTS) || entry(outer).is_some() && entry(home(inner)).is_none()
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let (root, home) = (&job.suite.root, home(&job.suite.root));
+        ensure!(job.args().next().is_none(), "a plugin's tests take no arguments");
+        let mut folders: Vec<PathBuf> =
+            job.suite.config.test_paths.iter().map(|path| root.join(path)).collect();
+        if folders.is_empty() {
+            folders = vec![root.clone(), root.join(TESTS)];
+        }
+        let mut files = sources_in(folders);
+        files.retain(|file| is_test(file));
+        if let Some(language) = entry(home).as_deref().and_then(other_language) {
+            bail!("the plugin in {} is written in {language}, and verdikt runs only Lua", home.display());
+        }
+        let mut harness = Harness::new(job, Interpreter::chosen(job)?.unwrap_or_default())?;
+        harness.home = home;
+        harness.run("crucible/run", files, super::busted::is_spec)
+    }
+
+    fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
+        let folders = [suite.root.clone(), suite.root.join(TESTS)];
+        let is_run =
+            |file: &Path| is_test(file) && folders.iter().any(|folder| file.parent() == Some(folder));
+        Some(graph::graph(&suite.root, files, is_run))
+    }
+
+    /// The plugins and modules beside this one that it requires, directly or not.
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        let mut places = vec![home(&suite.root).to_owned()];
+        let mut at = 0;
+        while let Some(place) = places.get(at).cloned() {
+            for file in project::files(&place, None, Vec::new()).filter(|file| is_source(file)) {
+                for module in required(&graph::read(&file)).filter(|module| !module.is_empty()) {
+                    for beside in
+                        [place.with_file_name(module), place.with_file_name(format!("{module}.lua"))]
+                    {
+                        if !places.contains(&beside) && beside.exists() {
+                            places.push(beside);
+                        }
+                    }
+                }
+            }
+            at += 1;
+        }
+        places.retain(|place| *place != suite.root);
+        places
+    }
+
+    fn worker(&self, args: &[String]) -> Result<ExitCode> {
+        worker::run(args)
+    }
+}
+
+pub fn is_test(file: &Path) -> bool {
+    is_source(file) && file.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"_test"))
+}
+
+/// The plugin's folder. A suite's root is its `tests` when verdikt is started in there.
+fn home(root: &Path) -> &Path {
+    root.parent().filter(|_| root.ends_with(TESTS)).unwrap_or(root)
+}
+
+fn entry(home: &Path) -> Option<PathBuf> {
+    ENTRIES.iter().map(|name| home.join(name)).find(|path| path.exists())
+}
+
+/// The first part of each module name that the text requires.
+fn required(text: &str) -> impl Iterator<Item = &str> {
+    graph::arguments_of(text, "require").flatten().filter_map(|module| module.split(['.', '/']).next())
+}
+
+/// The source files directly in these folders, sorted. An editor's hidden copies are none.
+fn sources_in(folders: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for Folder { path, names } in folders.into_iter().map(Folder::read) {
+        let sources = names.iter().filter(|name| !name.starts_with('.') && is_source(name.as_ref()));
+        files.extend(sources.map(|name| path.join(name)));
+    }
+    files.sort();
+    files
+}
