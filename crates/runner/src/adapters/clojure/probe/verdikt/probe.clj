@@ -1,0 +1,174 @@
+(ns verdikt.probe
+  "Runs clojure.test namespaces for the runner."
+  (:require [clojure.test :as t]
+            [verdikt.channel :as channel]
+            [verdikt.record :as record]))
+
+(def ^:private original-report t/report)
+
+(def ^:private counters (atom nil))
+
+(def ^:private hook-namespace
+  "Set while a test-ns-hook decides what runs."
+  (atom nil))
+
+(defn- metadata [v]
+  (merge (dissoc (meta (:ns (meta v))) :doc :file :line) (meta v)))
+
+(defn- counted-failures []
+  (let [counts @@counters]
+    (+ (:fail counts 0) (:error counts 0))))
+
+(defn- count-as [kind report]
+  (when (= :pass kind) (t/inc-report-counter :pass))
+  (record/add kind report)
+  (when-not (= :pass kind)
+    (t/inc-report-counter kind)
+    (swap! record/state assoc :counted (counted-failures))))
+
+(defn- heed-counters
+  "Calls `f`. If that counts a failure without reporting one, files what `report` returns."
+  [f report]
+  (let [before (counted-failures)]
+    (f)
+    (when (< (max before (:counted @record/state 0)) (counted-failures))
+      (record/add :fail (report))
+      (swap! record/state assoc :counted (counted-failures)))))
+
+(defn- foreign-report
+  "A library's own type of report fails the test if its method counts a failure."
+  [method report]
+  (let [printed (java.io.StringWriter.)]
+    (heed-counters (fn [] (binding [t/*test-out* printed] (method report)))
+                   (fn [] (assoc report :verdikt/printed (str printed))))
+    (.write ^java.io.Writer t/*test-out* (str printed))))
+
+(defn- begin-var [v]
+  (let [var-name (:name (meta v))
+        hook @hook-namespace]
+    (cond
+      (next t/*testing-vars*) (swap! record/state update :calls (fnil conj []) (str var-name))
+      hook (record/start-test (record/test-of hook (if (= hook (:ns (meta v))) var-name (subs (str v) 2)) (meta v))
+                              nil)
+      :else (record/entered))))
+
+(defn- end-var []
+  (when (and @hook-namespace (not (next t/*testing-vars*)))
+    (record/stop-clock)
+    (record/end-test)
+    (channel/emit :loading {:ns (str @hook-namespace) :timed true})))
+
+(defn- unknown? [method]
+  (identical? method (get-method original-report :default)))
+
+(defn- handle [report]
+  (let [kind (:type report)
+        method (or (get (methods t/report) kind) (get-method original-report kind))]
+    (cond
+      ;; A test is running tests of its own, and will look at their results itself.
+      (and (thread-bound? #'t/*report-counters*) (not (identical? t/*report-counters* @counters))) (method report)
+      (#{:pass :fail :error} kind) (count-as kind report)
+      (= :begin-test-var kind) (do (begin-var (:var report)) (method report))
+      (= :end-test-var kind) (do (method report) (end-var))
+      (#{:begin-test-ns :end-test-ns} kind) (binding [t/*test-out* (java.io.StringWriter.)] (method report))
+      (and (record/note-shrunk report) (unknown? method)) nil
+      (and (unknown? method) (re-find #"[:/](fail|failure|mismatch)$" (str kind))) (count-as :fail report)
+      :else (foreign-report method report))))
+
+(def ^:private reporter
+  "It is a multimethod, as a library that a test loads may add methods to it."
+  (doto (clojure.lang.MultiFn. "report" (constantly ::any) :default #'clojure.core/global-hierarchy)
+    (.addMethod ::any handle)))
+
+(defn- run-vars [namespace tests stopped?]
+  (let [each (t/join-fixtures (::t/each-fixtures (meta namespace)))
+        run (fn [test]
+              (when-not (stopped?)
+                (record/start-test (:test test) record/not-called)
+                (try (heed-counters (fn [] (each (fn [] (t/test-var (:var test)))))
+                                    (fn [] {:message "The test counted a failure without reporting it"}))
+                     (catch Throwable thrown (record/add-fixture-fault thrown)))
+                (record/stop-clock)))]
+    ((t/join-fixtures (::t/once-fixtures (meta namespace))) (fn [] (run! run tests)))))
+
+(defn- run-hook
+  "What the hook asserts or throws outside any test is filed under its own name."
+  [namespace hook]
+  (reset! hook-namespace namespace)
+  (try (heed-counters (:var hook) (fn [] {:message "A test counted a failure without reporting it"}))
+       (catch Throwable thrown (record/add :error {:actual thrown :verdikt/fault true}))
+       (finally (reset! hook-namespace nil)))
+  (when (seq (:assertions @record/state))
+    (record/start-test (:test hook) nil)))
+
+(defn run-namespace [namespace tests stopped?]
+  (let [hook (when (:hook? (peek tests)) (peek tests))]
+    (binding [t/*report-counters* (reset! counters (ref t/*initial-report-counters*))]
+      (record/in-namespace (str namespace) (when-not hook (map :test tests)) stopped?
+                           (fn []
+                             (t/do-report {:type :begin-test-ns :ns namespace})
+                             (if hook (run-hook namespace hook) (run-vars namespace tests stopped?))
+                             (t/do-report {:type :end-test-ns :ns namespace}))))))
+
+(defn tests-in
+  "In source order, and then the test-ns-hook if there is one."
+  [namespace]
+  (let [interns (ns-interns namespace)
+        hook (interns 'test-ns-hook)
+        test (fn [v] {:var v :namespace namespace :test (record/test-of namespace (:name (meta v)) (metadata v))})
+        tests (vec (sort-by (comp (juxt :file :line :var) :test) (map test (filter (comp :test meta) (vals interns)))))]
+    (if hook (conj tests (assoc (test hook) :hook? true)) tests)))
+
+(defn- choose
+  "The tests to run, by namespace. `default?` says which the project runs without being asked."
+  [suites default?]
+  (let [hooked? (comp :hook? peek)
+        offer (fn [tests fields]
+                (let [optional (fn [at test] (when-not (default? (:var test)) at))]
+                  (record/offer tests (assoc fields :optional (keep-indexed optional tests)))))
+        ;; A hook cannot be resumed, so it is left out if an earlier process got through part of it.
+        whole (fn [tests]
+                (let [offered (if (some (comp default? :var) tests) record/offer offer)]
+                  (when (= tests (offered tests {:together true :more true})) tests)))
+        hooks (into [] (mapcat whole) (filter hooked? suites))]
+    (group-by :namespace (concat hooks (offer (into [] cat (remove hooked? suites)) {})))))
+
+(defn with-reporter
+  "The root is replaced, so that assertions on any thread count."
+  [f]
+  (with-redefs [t/report reporter] (f)))
+
+(defn- run [settings]
+  (let [selector (some-> (:selector settings) load-string)
+        ;; Leiningen's selector may be a pair: one for namespaces, and one for tests.
+        load? (if (vector? selector) (some-fn (comp (set (:named settings)) str) (first selector)) identity)
+        select (if (vector? selector) (second selector) (or selector identity))
+        load (fn [lib] (record/load-namespace (str lib) (fn [] (require lib) (the-ns lib))))
+        namespaces (into [] (comp (map symbol) (filter load?) (keep load)) (:namespaces settings))
+        chosen (choose (map tests-in namespaces) (fn [v] (select (assoc (metadata v) :leiningen.test/var v))))
+        stopped? (fn [] (and (:fail-fast settings) @record/failed?))]
+    (with-reporter
+      (fn []
+        (run! (fn [namespace]
+                (when (and (chosen namespace) (not (stopped?)))
+                  (run-namespace namespace (chosen namespace) stopped?)))
+              namespaces)))))
+
+(defn serve
+  "Does what the runner's settings say, and ends the process."
+  [settings]
+  (try
+    (some->> (:classpath settings) (System/setProperty "java.class.path"))
+    (alter-var-root #'t/*test-out* (constantly *out*))
+    (some-> (:prelude settings) load-string)
+    (if (:kaocha settings)
+      ((record/lazily 'verdikt.kaocha/run) settings)
+      (run settings))
+    (catch Throwable thrown
+      (channel/emit :suite-error (record/describe "load-error" nil thrown))))
+  (record/finish)
+  (System/exit 0))
+
+(defn main []
+  (channel/capture-output)
+  (serve (record/start)))

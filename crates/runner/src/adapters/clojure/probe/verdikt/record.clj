@@ -1,0 +1,177 @@
+(ns verdikt.record
+  "Gathers what happens in each test, for clojure.test and for Kaocha alike."
+  (:require [clojure.test :as t]
+            [verdikt.channel :as channel]))
+
+(def lazily
+  "The var of a qualified symbol, whose namespace is loaded when it is first needed."
+  (memoize (fn [qualified]
+             (locking #'lazily (require (symbol (namespace qualified))))
+             (find-var qualified))))
+
+(defn describe
+  "Calls a function of verdikt.failure, which a run without failures never compiles."
+  [function & args]
+  (apply (lazily (symbol "verdikt.failure" function)) args))
+
+(defn project-file
+  "The file of a resource, unless it is a library's."
+  [^String path]
+  (let [url (when path (.getResource (clojure.lang.RT/baseLoader) path))]
+    (when (and url (= "file" (.getProtocol url)) (not (.contains (.getPath url) "/.gitlibs/")))
+      (.getPath (.toURI url)))))
+
+(def ^:private file-of (memoize project-file))
+
+(defn test-of
+  "A test as the runner wants it. The metadata holds that of its namespace too."
+  [ns-name var-name metadata]
+  (let [tag (fn [entry] (when (and (keyword? (key entry)) (val entry)) (subs (str (key entry)) 1)))
+        only (fn [is-right? k] (when (is-right? (k metadata)) (k metadata)))]
+    {:ns (str ns-name)
+     :var (str var-name)
+     :file (file-of (only string? :file))
+     :line (only integer? :line)
+     :doc (only string? :doc)
+     :tags (keep tag (dissoc metadata :test :ns :name :file :line :column :doc :arglists
+                             ::t/once-fixtures ::t/each-fixtures))}))
+
+(defn offer
+  "Lets the runner choose among the tests. Returns those to run."
+  [tests fields]
+  (channel/emit :offer (assoc fields :tests (map :test tests)))
+  (filterv some? (map (fn [test pick] (when (= \1 pick) test)) tests (channel/receive))))
+
+(def state
+  "The :test that is open, with its :assertions so far, and the :unstarted ones of its namespace.
+  A test stays open until the next begins, so that a failing teardown still reaches it."
+  (atom {:assertions []}))
+
+(def failed? (atom false))
+
+(defn ms-since [nanos]
+  (/ (quot (- (System/nanoTime) nanos) 1000) 1000.0))
+
+(defn- append [assertions assertion]
+  (let [previous (peek assertions)]
+    (if (= assertion (dissoc previous :repeats))
+      (conj (pop assertions) (assoc previous :repeats (inc (:repeats previous 0))))
+      (conj assertions assertion))))
+
+(defn add
+  "Files a report as :pass, :fail or :error. Past a bound, a test's assertions are only counted."
+  [kind report]
+  (let [now @state
+        passed? (= :pass kind)
+        assertion (cond
+                    (if passed? (< 10000 (count (:assertions now))) (<= 100 (:failures now 0))) {}
+                    passed? {:message (when (string? (:message report)) (:message report))}
+                    :else (describe "assertion" kind report now))
+        context (when (and (seq assertion) (seq t/*testing-contexts*)) (t/testing-contexts-str))
+        assertion (assoc assertion :type kind :context context)]
+    (when-not passed? (reset! failed? true))
+    (locking state
+      (swap! state (fn [now]
+                     (assoc now
+                            :assertions (append (:assertions now) assertion)
+                            :failures (+ (:failures now 0) (if passed? 0 1))))))))
+
+(defn add-fixture-fault [thrown]
+  (add :error {:actual thrown :verdikt/fixture true}))
+
+(defn note-shrunk
+  "Remembers the smallest input of a failed property, for the failures that are reported next."
+  [report]
+  (when-some [input (or (:smallest (:shrunk report)) (:clojure.test.check.clojure-test/params report))]
+    (swap! state assoc :shrunk {:input input :contexts t/*testing-contexts*})))
+
+(defn end-test
+  "Sends the result of the open test, if there is one."
+  []
+  (when (:test @state)
+    (channel/send-output)
+    (reset! channel/printer nil)
+    (let [now (locking state
+                (let [now @state]
+                  (reset! state {:unstarted (:unstarted now) :assertions []})
+                  now))
+          kinds (set (map :type (:assertions now)))
+          outcome (cond (:error kinds) :errored
+                        (:fail kinds) :failed
+                        (and (:reason now) (empty? kinds)) :skipped
+                        :else :passed)]
+      (channel/emit :test-end (assoc (merge (select-keys (:test now) [:ns :var :file :line])
+                                            (select-keys now [:assertions :calls :ms]))
+                                     :outcome outcome
+                                     :reason (when (= :skipped outcome) (:reason now))
+                                     :unasserted (empty? kinds))))))
+
+(defn start-test
+  "Opens a test, which inherits any assertions of the set-up before it. It is skipped for the
+  `reason`, unless `entered` is called."
+  [test reason]
+  (let [id (select-keys test [:ns :var])]
+    (end-test)
+    (channel/send-output)
+    (channel/emit :test-start id)
+    (reset! channel/printer id)
+    (swap! state (fn [now]
+                   (assoc now :test test :reason reason :started (System/nanoTime)
+                          :unstarted (dissoc (:unstarted now) test))))))
+
+(defn entered []
+  (swap! state dissoc :reason))
+
+(defn stop-clock []
+  (swap! state (fn [now] (assoc now :ms (some-> (:started now) ms-since)))))
+
+(def not-called "a fixture did not call it")
+
+(defn in-namespace
+  "Calls `run`, which starts each of the tests unless a fixture or a failure prevents that."
+  [ns-name tests stopped? run]
+  (let [started (System/nanoTime)
+        _ (channel/emit :ns-start {:ns ns-name})
+        _ (channel/emit :loading {:ns ns-name :timed true})
+        _ (swap! state assoc :unstarted (zipmap tests tests))
+        thrown (try (run) nil (catch Throwable thrown thrown))
+        left (when-not (stopped?) (seq (filter (:unstarted @state) tests)))]
+    (when (and thrown (not left))
+      (add-fixture-fault thrown))
+    (run! (fn [test]
+            (start-test test not-called)
+            (when thrown (add-fixture-fault thrown)))
+          left)
+    (end-test)
+    (channel/emit :ns-end {:ns ns-name :ms (ms-since started)})))
+
+(defn load-namespace
+  "Calls `load`, and reports what it throws. Returns its result, or nil."
+  [ns-name load]
+  (channel/send-output)
+  (channel/emit :loading {:ns ns-name})
+  (try
+    (load)
+    (catch Throwable thrown
+      (channel/send-output)
+      (channel/emit :suite-error (describe "load-error" ns-name thrown))
+      ;; A library counts as loaded once its ns form has run, even if the rest of it then fails.
+      (dosync (alter @#'clojure.core/*loaded-libs* (partial reduce disj) (remove find-ns (loaded-libs))))
+      nil)))
+
+(defn- on-exit []
+  (channel/send-output)
+  (when-some [test (:test @state)]
+    (some->> (describe "exit-error" test) (channel/emit :suite-error))))
+
+(defn start
+  "Waits for the runner, and returns its settings."
+  []
+  (let [settings (read-string (channel/receive))]
+    (.addShutdownHook (Runtime/getRuntime) (Thread. ^Runnable on-exit))
+    (channel/stream-output)
+    settings))
+
+(defn finish []
+  (channel/send-output)
+  (channel/emit :done {}))
