@@ -1,5 +1,7 @@
 . scripts/tools.sh
 
 # The peers of the parsing benchmark.
-debian gotestsum libxml2-utils
+debian libxml2-utils
 npm_packages tap-parser tap-parser@18.0.0
+conda go go
+unless_done gotestsum env GOBIN="$tools/bin" go install gotest.tools/gotestsum@v1.13.0

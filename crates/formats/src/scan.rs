@@ -34,23 +34,23 @@ pub fn filled(text: &str) -> Option<String> {
     Some(text.trim()).filter(|text| !text.is_empty()).map(String::from)
 }
 
-/// Lines gathered within the bounds of one test's output.
+/// Lines gathered within the bounds of one test's output. Boxed, as most stay empty.
 #[derive(Default)]
-pub struct Block(Capture);
+pub struct Block(Option<Box<Capture>>);
 
 impl Block {
     pub fn line(&mut self, line: &str) {
-        self.0.push(line);
-        self.0.push("\n");
+        self.push(line);
+        self.push("\n");
     }
 
     pub fn push(&mut self, text: &str) {
-        self.0.push(text);
+        self.0.get_or_insert_default().push(text);
     }
 
     /// Empties the block.
     pub fn take(&mut self) -> String {
-        std::mem::take(&mut self.0).finish().unwrap_or_default()
+        self.0.take().and_then(|capture| capture.finish()).unwrap_or_default()
     }
 }
 

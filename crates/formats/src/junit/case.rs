@@ -54,11 +54,7 @@ impl Case {
     /// Reports the case, and returns whether it failed.
     pub fn close(&mut self, suite: &str, out: &mut Sink) -> bool {
         let is_plain = self.faults.is_empty() && self.skip.is_none() && !self.flaky;
-        if is_plain
-            && !out.names(Outcome::Passed)
-            && !self.tag.contains("status")
-            && !self.tag.contains("result")
-        {
+        if is_plain && !out.names(Outcome::Passed) && !may_have_status(&self.tag) {
             self.output = Block::default();
             out.count(Outcome::Passed, 1);
             return false;
@@ -108,6 +104,13 @@ impl Case {
         }
         test
     }
+}
+
+/// Several times quicker than reading the attributes.
+fn may_have_status(tag: &str) -> bool {
+    let is_status =
+        |before: &[u8]| before.ends_with(b"status") || before.ends_with(b"result") || before.ends_with(b" ");
+    memchr::memchr_iter(b'=', tag.as_bytes()).any(|at| is_status(&tag.as_bytes()[..at]))
 }
 
 fn outcome(status: &str) -> Option<Outcome> {

@@ -61,7 +61,7 @@ impl Junit {
         if !now && !self.xml.is_full() {
             return self.reading = true;
         }
-        match self.xml.read(|node| self.report.take(node, out)) {
+        match self.xml.read(&mut self.report, out) {
             Ok(()) => self.reading = self.report.depth() > 0 || self.xml.is_within_markup(),
             Err(error) => {
                 out.error(protocol::Problem::Other, format!("the JUnit XML is malformed: {error}"));

@@ -1,7 +1,7 @@
 //! The tree of suites in one JUnit document.
 
 use super::case::{Case, Fault};
-use super::xml::{Node, attribute};
+use super::xml::{Handler, Node, attribute};
 use crate::DEEPEST;
 use crate::scan::number;
 use crate::sink::Sink;
@@ -36,12 +36,12 @@ struct Suite {
     claims_failure: bool,
 }
 
-impl Report {
-    pub fn depth(&self) -> usize {
-        self.open.len()
+impl Handler for Report {
+    fn wants_text(&self) -> bool {
+        self.fault.is_some() || self.open.last() == Some(&Element::Output)
     }
 
-    pub fn take(&mut self, node: Node, out: &mut Sink) -> Result<()> {
+    fn take(&mut self, node: Node, out: &mut Sink) -> Result<()> {
         match (node, self.open.last()) {
             (Node::Open(tag), _) => {
                 ensure!(self.depth() < DEEPEST, "its elements are nested more than {DEEPEST} deep");
@@ -62,6 +62,12 @@ impl Report {
             (Node::Comment(_), _) => {}
         }
         Ok(())
+    }
+}
+
+impl Report {
+    pub fn depth(&self) -> usize {
+        self.open.len()
     }
 
     fn open(&mut self, tag: &BytesStart) -> Result<Element> {

@@ -1,5 +1,6 @@
 //! quick-xml, fed piece by piece.
 
+use crate::sink::Sink;
 use anyhow::{Result, bail};
 use quick_xml::errors::{Error, SyntaxError};
 use quick_xml::events::{BytesStart, Event};
@@ -18,6 +19,13 @@ pub enum Node<'a> {
     Close(&'a str),
     Text(&'a str),
     Comment(&'a str),
+}
+
+pub trait Handler {
+    fn take(&mut self, node: Node, out: &mut Sink) -> Result<()>;
+
+    /// If not, the indentation between tags is skipped, which is half of all nodes.
+    fn wants_text(&self) -> bool;
 }
 
 #[derive(Default)]
@@ -42,7 +50,7 @@ impl Xml {
     }
 
     /// Passes on the nodes that are complete.
-    pub fn read(&mut self, mut take: impl FnMut(Node) -> Result<()>) -> Result<()> {
+    pub fn read(&mut self, handler: &mut impl Handler, out: &mut Sink) -> Result<()> {
         // An entity may be in two pieces.
         let entity = self.unread.bytes().rev().take(10).position(|byte| byte == b'&');
         let entity = entity.map(|back| self.unread.len() - back - 1);
@@ -53,6 +61,8 @@ impl Xml {
             (false, true, true);
         let done = loop {
             let at = reader.buffer_position() as usize;
+            reader.config_mut().trim_text_start = !handler.wants_text();
+            let mut take = |node: Node| handler.take(node, out);
             match reader.read_event() {
                 Ok(Event::Start(tag)) => take(Node::Open(&tag))?,
                 Ok(Event::Empty(tag)) => {
@@ -65,10 +75,12 @@ impl Xml {
                 Ok(Event::Comment(text)) => take(Node::Comment(&text))?,
                 Ok(Event::Eof) => break end,
                 Ok(_) => {}
-                Err(Error::Syntax(SyntaxError::InvalidBangMarkup)) if end - at > CDATA.len() => {
+                Err(Error::Syntax(SyntaxError::InvalidBangMarkup))
+                    if self.unread[at..end].trim_start().len() > CDATA.len() =>
+                {
                     bail!("a stray `<!`")
                 }
-                Err(Error::Syntax(_)) => break at,
+                Err(Error::Syntax(_)) => break end - self.unread[at..end].trim_start().len(),
                 Err(error) => bail!(error),
             }
         };
@@ -76,7 +88,7 @@ impl Xml {
         if self.unread.starts_with(CDATA) {
             let text =
                 CDATA.len()..self.unread.floor_char_boundary(self.unread.len() - "]]".len()).max(CDATA.len());
-            take(Node::Text(&self.unread[text.clone()]))?;
+            handler.take(Node::Text(&self.unread[text.clone()]), out)?;
             self.unread.drain(text);
         }
         self.unfinished = self.unread.len();

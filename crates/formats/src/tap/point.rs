@@ -54,7 +54,7 @@ fn directive(comment: &str) -> Option<Option<&str>> {
 pub struct Point {
     pub depth: usize,
     pub ok: bool,
-    /// Still escaped, and empty if the test will only be counted.
+    /// Still escaped.
     pub name: String,
     pub skip: Option<String>,
     pub opens_block: bool,

@@ -37,7 +37,7 @@ struct Level {
     is_planned_ahead: bool,
     failed: bool,
     /// The point whose braces these subtests are in.
-    header: Option<Point>,
+    header: Option<Box<Point>>,
 }
 
 impl Level {
@@ -202,7 +202,7 @@ impl Stream {
         let mut header = self.last.take_if(|last| last.opens_block && last.depth < depth);
         self.report_last(out);
         while self.levels.len() <= depth {
-            self.levels.push(Level { header: header.take(), ..Level::default() });
+            self.levels.push(Level { header: header.take().map(Box::new), ..Level::default() });
         }
         let mut orphans = None;
         while self.levels.len() > depth + 1 {
@@ -210,7 +210,7 @@ impl Stream {
             self.innermost().failed |= closed.failed;
             orphans = match closed.header.take() {
                 Some(header) => {
-                    self.last = Some(self.with_subtests(header, Some(closed), out));
+                    self.last = Some(self.with_subtests(*header, Some(closed), out));
                     self.report_last(out);
                     None
                 }
