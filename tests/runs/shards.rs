@@ -35,7 +35,7 @@ fn timings_put_the_slow_test_on_a_shard_of_its_own() {
     let project = shop();
     let mut tests = project.verdikt(&["list", "--format", "json"]).json();
     for test in tests.as_array_mut().unwrap() {
-        test["ms"] = if test["var"].as_str().unwrap().ends_with("counts") { 900 } else { 10 }.into();
+        test["ms"] = if test["var"].as_str().unwrap().ends_with(" counts") { 900 } else { 10 }.into();
     }
     project.write("times.json", tests.to_string());
     assert_eq!(run(&project, &["--shard", "1/2", "--timings", "times.json"]), ["counts"]);
