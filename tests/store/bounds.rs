@@ -78,7 +78,7 @@ fn the_log_stays_short() {
     let project = Project::new();
     for seed in 0..12 {
         project.store(&[event("output", json!({"text": noise(seed, 200_000)}))]);
-        assert!(project.path(".verdikt/store.db-wal").metadata().unwrap().len() < 1 << 20);
+        assert!(project.path(".verdikt/store.db-wal").metadata().unwrap().len() < 1_500_000);
     }
     assert!(project.cache("", &["show", "1"]).stdout.contains(&noise(0, 200_000)));
 }

@@ -1,7 +1,7 @@
 //! The events of a run, as compressed JSON Lines within a bound.
 
 use crate::lz4;
-use anyhow::Result;
+use anyhow::{Context, Result};
 use protocol::clip::Tail;
 use protocol::{Body, Event, Output, Problem, SuiteError};
 use rusqlite::Connection;
@@ -100,4 +100,10 @@ pub fn first_chunk(run: i64) -> i64 {
 pub fn chunks(db: &Connection, run: i64) -> rusqlite::Result<Vec<Vec<u8>>> {
     let mut select = db.prepare("SELECT events FROM chunk WHERE id >= ? AND id < ? ORDER BY id")?;
     select.query_map((first_chunk(run), first_chunk(run + 1)), |row| row.get(0))?.collect()
+}
+
+/// The events in a chunk of `run`, from the lines that are `wanted`.
+pub fn events(run: i64, chunk: &[u8], wanted: impl Fn(&&str) -> bool) -> Result<Vec<Event>> {
+    let lines = lz4::unpack(chunk).with_context(|| format!("run {run} is damaged"))?;
+    lines.lines().filter(wanted).map(Event::from_json).collect()
 }

@@ -11,6 +11,11 @@ use protocol::stream::Writer;
 use protocol::{Body, Event, Note, Problem, Stored, SuiteError};
 use std::io;
 
+/// Each process that opens the store reads all of its log. A long one is emptied while the next
+/// run's tests are starting, and a huge one at once.
+const LONG_LOG: u64 = 1 << 20;
+const HUGE_LOG: u64 = 16 << 20;
+
 struct Filter<'a> {
     folder: &'a Folder,
     store: Option<Store>,
@@ -28,6 +33,7 @@ pub fn run(folder: &Folder, link: &Link) -> Result<()> {
     let (mut input, output) = link.open()?;
     // Whatever is wrong with the store will be met again, and reported, when the run is written.
     let store = Store::open(folder).ok().flatten();
+    shorten_log(folder, store.as_ref(), LONG_LOG);
     let mut filter = Filter {
         folder,
         opened_at: store.as_ref().and_then(|store| store.revision().ok()),
@@ -50,6 +56,13 @@ pub fn run(folder: &Folder, link: &Link) -> Result<()> {
     }
     let written = filter.finish();
     read.and(written)
+}
+
+fn shorten_log(folder: &Folder, store: Option<&Store>, limit: u64) {
+    if let Some(store) = store.filter(|_| folder.log_bytes() >= limit) {
+        // What is in the log is safe there, and a later run will try again.
+        _ = store.checkpoint();
+    }
 }
 
 impl Filter<'_> {
@@ -105,10 +118,7 @@ impl Filter<'_> {
         }
         run_end.iter().for_each(|end| self.send(end));
         self.flush();
-        if let Some(store) = self.store.filter(|_| stored.is_some()) {
-            // The run is safe in the log, and a later one will try again.
-            _ = store.checkpoint_if_due(self.folder);
-        }
+        shorten_log(self.folder, self.store.as_ref(), HUGE_LOG);
         // Freeing each test's names would only delay the exit.
         std::mem::forget(self.tally);
         Ok(self.written?)

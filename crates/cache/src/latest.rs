@@ -2,8 +2,8 @@
 
 use crate::folder::Folder;
 use crate::scope::Scope;
-use crate::{archive, ledger, lz4};
-use anyhow::{Context, Result};
+use crate::{archive, ledger};
+use anyhow::Result;
 use protocol::*;
 use rusqlite::Connection;
 use std::collections::HashMap;
@@ -42,15 +42,13 @@ fn search(db: &Connection, folder: &Folder, run: i64, target: &Scope) -> Result<
     let var = target.var.as_deref().unwrap_or_default();
     let quoted_var = format!("\"var\":{}", serde_json::to_string(var)?);
     let (mut fold, mut sources) = (Run::new(Keep::Everything), HashMap::new());
+    // Parsing every result would take most of the time.
+    let may_matter = |line: &&str| match line.strip_prefix(r#"{"event":"test-"#) {
+        Some(rest) => rest.contains(&quoted_var),
+        None => !line.starts_with(r#"{"event":"plan""#),
+    };
     for chunk in archive::chunks(db, run)? {
-        let lines = lz4::unpack(&chunk).with_context(|| format!("run {run} is damaged"))?;
-        // Parsing every result would take most of the time.
-        let may_matter = |line: &&str| match line.strip_prefix(r#"{"event":"test-"#) {
-            Some(rest) => rest.contains(&quoted_var),
-            None => !line.starts_with(r#"{"event":"plan""#),
-        };
-        for line in lines.lines().filter(may_matter) {
-            let event = Event::from_json(line)?;
+        for event in archive::events(run, &chunk, may_matter)? {
             let source: &mut SourceStart = sources.entry(event.source).or_default();
             let is_ours = |source: &SourceStart, ns: &str| {
                 source.suite.clone().unwrap_or_default() == target.suite

@@ -42,7 +42,7 @@ pub fn records(db: &Connection, session: &str, scope: &Scope) -> Result<Records>
         None if !session.is_empty() => find("")?,
         found => found,
     };
-    Ok(blob.and_then(|blob| serde_json::from_str(&lz4::unpack(&blob).ok()?).ok()).unwrap_or_default())
+    Ok(blob.and_then(|blob| serde_json::from_str(&lz4::unpack(&blob)?).ok()).unwrap_or_default())
 }
 
 pub fn save(db: &Connection, session: &str, namespace: &Namespace, records: &Records) -> Result<()> {

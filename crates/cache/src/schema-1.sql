@@ -22,7 +22,7 @@ CREATE TABLE run (
 
 CREATE TABLE chunk (
     id INTEGER PRIMARY KEY, -- the run's id * 2^20 + the chunk's place in the run
-    events BLOB NOT NULL -- an LZ4 frame of whole JSON lines
+    events BLOB NOT NULL -- whole JSON lines, packed as in lz4.rs
 );
 
 CREATE TABLE namespace (
@@ -31,7 +31,7 @@ CREATE TABLE namespace (
     name TEXT NOT NULL, -- as its last run named it, with any prefix
     last_run INTEGER NOT NULL,
     ms REAL,
-    tests BLOB NOT NULL, -- an LZ4 frame of the JSON object {var: [marks, last run, microseconds]}
+    tests BLOB NOT NULL, -- the JSON object {var: [marks, last run, microseconds]}, packed
     UNIQUE (session, scope)
 );
 

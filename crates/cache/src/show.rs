@@ -2,8 +2,8 @@
 
 use crate::folder::Folder;
 use crate::store::Store;
-use crate::{archive, lz4, runs};
-use anyhow::{Context, Result, anyhow};
+use crate::{archive, runs};
+use anyhow::{Result, anyhow};
 use protocol::stage::Link;
 use protocol::stream::Writer;
 use protocol::{Body, Event, RunStart, Stored, SuiteError};
@@ -36,10 +36,7 @@ fn find(db: &Connection, number: Option<i64>, session: &str) -> Result<Option<(i
 fn replay(folder: &Folder, run: i64, chunks: &[Vec<u8>], output: &mut Writer) -> Result<()> {
     let mut run_end = None;
     for chunk in chunks {
-        let events = lz4::unpack(chunk)
-            .map_err(Into::into)
-            .and_then(|text| text.lines().map(Event::from_json).collect());
-        let events: Vec<Event> = match events.with_context(|| format!("run {run} is damaged")) {
+        let events = match archive::events(run, chunk, |_| true) {
             Ok(events) => events,
             Err(error) => return Ok(output.send(&Event::new(0, SuiteError::from(error)))?),
         };

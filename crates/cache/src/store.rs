@@ -4,12 +4,10 @@ use crate::folder::{Folder, PATIENCE};
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
+use std::time::Duration;
 
 /// Step N turns version N into N + 1. A released step never changes: add one.
 const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
-
-/// The log is emptied once it has this size, because each process that opens the store reads it.
-const LOG_BYTES: u64 = 1 << 20;
 
 /// Changes whenever another process writes to the store, or replaces it.
 pub type Revision = (Option<i64>, i64);
@@ -53,13 +51,16 @@ impl Store {
         Ok((self.identity, self.db.query_row("PRAGMA data_version", [], |row| row.get(0))?))
     }
 
-    /// Moves the write-ahead log into the database, unless that means waiting for another process.
-    pub fn checkpoint_if_due(&self, folder: &Folder) -> Result<()> {
-        if folder.log_bytes() < LOG_BYTES {
-            return Ok(());
-        }
-        self.db.busy_timeout(std::time::Duration::ZERO)?;
-        Ok(self.db.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint(TRUNCATE)")?)
+    /// Moves the log into the database, unless that means waiting for another process.
+    /// This is the only time that the disk is waited for.
+    pub fn checkpoint(&self) -> Result<()> {
+        self.db.busy_timeout(Duration::ZERO)?;
+        let moved = self.db.execute_batch(
+            // The first write to an empty log syncs its header: one that changes nothing does so now.
+            "PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA application_id = 0",
+        );
+        self.db.busy_timeout(PATIENCE)?;
+        Ok(moved?)
     }
 
     fn connect(folder: &Folder) -> Result<Self> {

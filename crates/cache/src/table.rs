@@ -2,6 +2,7 @@
 
 use crate::history::History;
 use console::{Alignment, measure_text_width, pad_str, style};
+use protocol::text::terminal_line;
 
 pub fn of(history: &History) -> String {
     if history.runs.is_empty() {
@@ -16,9 +17,9 @@ pub fn of(history: &History) -> String {
     let flakiest = history.flakiest.iter().map(|test| {
         let [runs, flaky, flips, failed] =
             [test.runs, test.flaky, test.flips, test.failed].map(|count| count.to_string());
-        [runs, flaky, flips, failed, text(&test.var)]
+        [runs, flaky, flips, failed, terminal_line(&test.var).into()]
     });
-    let slowest = history.slowest.iter().map(|test| [duration(test.ms), text(&test.var)]);
+    let slowest = history.slowest.iter().map(|test| [duration(test.ms), terminal_line(&test.var).into()]);
     let tables = [
         table(
             "Recent runs",
@@ -50,17 +51,10 @@ fn table<const N: usize>(title: &str, heads: [&str; N], rows: impl Iterator<Item
 }
 
 fn status(name: &str) -> String {
-    let styled = style(text(name));
+    let styled = style(terminal_line(name));
     if name == "passed" { styled.green() } else { styled.red() }.to_string()
 }
 
 fn duration(ms: f64) -> String {
     if ms < 1000.0 { format!("{ms:.1} ms") } else { format!("{:.2} s", ms / 1000.0) }
-}
-
-/// A name with its control characters spelt out.
-fn text(name: &str) -> String {
-    name.chars()
-        .map(|one| if one.is_control() { one.escape_default().to_string() } else { one.into() })
-        .collect()
 }
