@@ -100,7 +100,7 @@ impl View<'_> {
         if causes.is_empty() {
             page.block("error", Ink::Bad, error.as_deref().unwrap_or(""));
         }
-        trace::put_short(causes, |file| self.path(file), page);
+        trace::put_short(failure, |file| self.path(file), page);
         if failure.repeats > 0 {
             page.row("").put(Ink::Dim, &format!("{} times", u64::from(failure.repeats) + 1)).end_line();
         }

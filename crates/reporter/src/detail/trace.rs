@@ -1,7 +1,7 @@
 //! An exception and its causes.
 
 use crate::page::{Ink, Page, Paint};
-use protocol::{Cause, Frame};
+use protocol::{Assertion, Cause, Frame};
 
 /// How many frames of one cause a brief page shows: in the project, or else anywhere.
 const PROJECT_FRAMES: usize = 8;
@@ -18,7 +18,8 @@ pub fn render_trace(causes: &[Cause]) -> String {
 }
 
 /// Each cause, with the frame that threw it and the project's frames that are not shown above.
-pub fn put_short(causes: &[Cause], path: impl Fn(&str) -> String, page: &mut Page) {
+pub fn put_short(failure: &Assertion, path: impl Fn(&str) -> String, page: &mut Page) {
+    let causes = &failure.causes;
     let mut outer: &[Frame] = &[];
     for (nth, cause) in causes.iter().enumerate().take(page.room(PROJECT_FRAMES)) {
         put_heading(nth, cause, page);
@@ -30,6 +31,11 @@ pub fn put_short(causes: &[Cause], path: impl Fn(&str) -> String, page: &mut Pag
         let mut shown: Vec<&Frame> = wanted.map(|(_, frame)| frame).collect();
         // Recursion repeats a frame, and so does the JVM's call of a Clojure function.
         shown.dedup_by(|a, b| a.name == b.name && a.file == b.file);
+        // A trace of one frame says no more than the failure's own place.
+        if matches!(shown[..], [only] if nth == 0 && (&only.file, only.line) == (&failure.file, failure.line))
+        {
+            shown.clear();
+        }
         let room = page.room(if has_project { PROJECT_FRAMES } else { OTHER_FRAMES });
         shown.iter().take(room).for_each(|frame| put_frame(frame, &path, page));
         page.omitted(shown.len().saturating_sub(room), "more frame");
@@ -39,9 +45,11 @@ pub fn put_short(causes: &[Cause], path: impl Fn(&str) -> String, page: &mut Pag
 }
 
 fn put_heading(nth: usize, cause: &Cause, page: &mut Page) {
-    let parts = [cause.class.as_str(), &cause.message].into_iter().filter(|part| !part.is_empty());
+    // In a language with no classes of error, the label has said it.
+    let class = if cause.class == "error" && !cause.message.is_empty() { "" } else { &cause.class };
+    let parts = [class, &cause.message].into_iter().filter(|part| !part.is_empty());
     page.block(if nth == 0 { "error" } else { "caused by" }, Ink::Bad, &parts.collect::<Vec<_>>().join(": "));
-    page.block("data", Ink::Plain, cause.data.as_deref().unwrap_or(""));
+    page.block("data", Ink::Plain, cause.data.as_deref().filter(|&data| data != cause.message).unwrap_or(""));
 }
 
 fn put_frame(frame: &Frame, path: impl Fn(&str) -> String, page: &mut Page) {
