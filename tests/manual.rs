@@ -39,10 +39,14 @@ fn every_shell_example_runs_and_exits_as_its_comment_says() {
 #[test]
 fn every_configuration_example_is_valid() {
     for (page, text) in pages() {
-        for block in blocks(&text, "toml").into_iter().filter(|block| block.contains("[[suite]]") || block.contains("[stages]")) {
+        for block in blocks(&text, "toml")
+            .into_iter()
+            .filter(|block| block.contains("[[suite]]") || block.contains("[stages]"))
+        {
             let project = Project::new();
             project.write("verdikt.toml", block);
-            protocol::config::Config::load(&project.root).unwrap_or_else(|error| panic!("{}: {error}", page.display()));
+            protocol::config::Config::load(&project.root)
+                .unwrap_or_else(|error| panic!("{}: {error}", page.display()));
         }
     }
 }
@@ -63,7 +67,12 @@ fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
 #[test]
 fn completions_and_man_pages_come_from_the_definitions() {
     let project = Project::new();
-    assert_eq!(project.shell("verdikt completions bash >script && bash -n script && grep -q -- --fail-fast script").code, 0);
+    assert_eq!(
+        project
+            .shell("verdikt completions bash >script && bash -n script && grep -q -- --fail-fast script")
+            .code,
+        0
+    );
     assert_eq!(project.verdikt(&["man", "man"]).code, 0);
     for name in ["", "-retest", "-runner", "-parser", "-cache", "-reporter", "-nrepl", "-mcp"] {
         assert!(project.read(&format!("man/verdikt{name}.1")).contains(".SH SYNOPSIS"));

@@ -156,6 +156,22 @@ fn output_is_left_out_only_if_it_repeats_the_message() {
     assert_holds(&shown("wrong\nand more\n"), "and more");
 }
 
+#[test]
+fn trace_shows_every_frame_of_every_cause() {
+    let project = shop();
+    assert_eq!(project.verdikt(&["merge", "--save", "run.jsonl"]).code, 1);
+    let shown = project.verdikt(&["trace", "cart-test", "checkout!", "0"]).stdout;
+    assert_holds(&shown, "clojure.test/test-var  test.clj:717\n caused by │ java.lang.NumberFormatException");
+    assert_eq!(shown.lines().count(), 11, "{shown}");
+}
+
+#[test]
+fn a_failure_that_has_a_place_shows_no_frames_of_a_compiler() {
+    let causes = json!([{"class": "SyntaxError", "stacktrace": [{"name": "compile"}]}]);
+    assert_holds(&pretty([failing("a", json!({"causes": causes}))]), "compile");
+    assert!(!pretty([failing("a", json!({"causes": causes, "file": "a", "line": 1}))]).contains("compile"));
+}
+
 /// A terminal of this test's own, in which the reporter reads what `send` writes.
 struct Terminal {
     project: Project,

@@ -30,7 +30,7 @@ fn has_every_assertion_and_counts_them() {
     assert_eq!(results["summary"][0]["elapsed-time"], time(40));
     assert_eq!((&results["checkout!"][0]["var-elapsed-time"], times.get("checkout!")), (&time(5), None));
     assert_eq!((results.get("empty"), &times["empty"]), (None, &json!({"elapsed-time": time(0)})));
-    assert_eq!(results.get("gift-wrap"), None);
+    assert_eq!((results.get("gift-wrap"), &times["helper"]), (None, &json!({"elapsed-time": null})));
 }
 
 #[test]
@@ -64,6 +64,15 @@ fn suite_errors_are_error_results() {
                 "message": "bad", "error": "bad", "fault": true, "file": "a", "line": 2}])
     );
     assert_eq!(report["results"]["verdikt"]["suite-error"][0]["message"], "no JVM");
+}
+
+#[test]
+fn an_exception_is_placed_in_the_tests_own_file() {
+    let frames = json!([{"file": "cart.clj", "line": 30}, {"file": "cart_test.clj", "line": 6}]);
+    let thrown = json!({"type": "error", "file": "cart.clj", "line": 30, "causes": [{"stacktrace": frames}]});
+    let report = report([with(failing("a", thrown), json!({"file": "cart_test.clj", "line": 5}))]);
+    let result = &report["results"]["ns"]["a"][0];
+    assert_eq!((&result["file"], &result["line"]), (&json!("cart_test.clj"), &json!(6)));
 }
 
 #[test]

@@ -171,7 +171,13 @@ impl<'a> Report<'a> {
         self.summary.var += u64::from(!never_started) + test.calls.len() as u64;
         if !never_started && !test.assertions.iter().any(|one| one.fault && !one.fixture) {
             let time = VarElapsed { elapsed_time: test.ms.map(Elapsed::of) };
-            self.var_elapsed_time.entry(&test.ns).or_default().insert(&test.var, time);
+            let times = self.var_elapsed_time.entry(&test.ns).or_default();
+            times.insert(&test.var, time);
+            for called in &test.calls {
+                let var =
+                    called.strip_prefix(&test.ns).and_then(|rest| rest.strip_prefix('/')).unwrap_or(called);
+                times.entry(var).or_insert(VarElapsed { elapsed_time: None });
+            }
         }
     }
 
@@ -258,11 +264,7 @@ impl Results<'_> {
 
     fn result<'r>(&'r self, index: usize, part: &'r Part, one: &'r Assertion) -> AssertionResult<'r> {
         let value = |text: &'r Option<String>| text.as_deref().filter(|_| one.is_failure()).map(printed);
-        let (file, line) = match (&one.file, part.test) {
-            _ if !one.is_failure() => (&None, None),
-            (None, Some(test)) if test.file.is_some() => (&test.file, one.line.or(test.line)),
-            (file, _) => (file, one.line),
-        };
+        let (file, line) = if one.is_failure() { place_in(part.test, one) } else { (&None, None) };
         let time = |applies: bool| part.test.filter(|_| applies).and_then(|test| test.ms).map(Elapsed::of);
         let diffs = one.diffs.iter();
         AssertionResult {
@@ -298,6 +300,19 @@ impl Elapsed {
     fn of(ms: f64) -> Self {
         let ms = ms as u64;
         Self { ms, humanized: format!("Completed in {ms} ms") }
+    }
+}
+
+/// An editor marks `line` in the test's own file, so an exception is placed where it left that file.
+fn place_in<'a>(test: Option<&'a TestEnd>, failure: &'a Assertion) -> (&'a Option<String>, Option<u32>) {
+    let Some(test) = test.filter(|test| test.file.is_some() && test.file != failure.file) else {
+        return (&failure.file, failure.line);
+    };
+    let mut frames = failure.causes.iter().flat_map(|cause| &cause.stacktrace);
+    match (frames.find(|frame| frame.file == test.file), &failure.file) {
+        (Some(frame), _) => (&frame.file, frame.line),
+        (None, None) => (&test.file, failure.line.or(test.line)),
+        (None, file) => (file, failure.line),
     }
 }
 

@@ -27,10 +27,13 @@ pub fn put_short(failure: &Assertion, path: impl Fn(&str) -> String, page: &mut 
         let shared = frames.iter().skip(1).rev().zip(outer.iter().rev()).take_while(|(a, b)| a == b).count();
         let own = &frames[..frames.len() - shared];
         let has_project = frames.iter().any(|frame| frame.project);
-        let wanted = own.iter().enumerate().filter(|(at, frame)| *at == 0 || frame.project || !has_project);
+        // A failure that has a place is understood without a compiler's frames.
+        let wants_others = failure.line.is_none() || page.room(0) > 0;
+        let is_wanted = |at, frame: &Frame| if has_project { at == 0 || frame.project } else { wants_others };
+        let wanted = own.iter().enumerate().filter(|&(at, frame)| is_wanted(at, frame));
         let mut shown: Vec<&Frame> = wanted.map(|(_, frame)| frame).collect();
         // Recursion repeats a frame, and so does the JVM's call of a Clojure function.
-        shown.dedup_by(|a, b| a.name == b.name && a.file == b.file);
+        shown.dedup_by(|a, b| a.file == b.file && (a.name == b.name || a.line.is_some() && a.line == b.line));
         // A trace of one frame says no more than the failure's own place.
         if matches!(shown[..], [only] if nth == 0 && (&only.file, only.line) == (&failure.file, failure.line))
         {
