@@ -1,12 +1,14 @@
 //! Everything that only Unix has.
 
 mod files;
+mod peer;
 mod process;
 mod signals;
 mod socket;
 mod terminal;
 
 pub use files::*;
+pub use peer::*;
 pub use process::*;
 pub use signals::*;
 pub use socket::*;

@@ -1,0 +1,118 @@
+//! An editor's questions about tests: where one is, and whether a var is one.
+
+use crate::connection::Task;
+use anyhow::Result;
+use pipeline::Pipeline;
+use protocol::store::{Answer, Question};
+use protocol::{Body, Keep, Problem, Query, Run, test_id};
+use serde_json::json;
+use std::path::Path;
+
+/// What Emacs puts around a name to ask whether it is a test. The text is matched, not evaluated.
+const IS_TEST: [&str; 2] = ["(clojure.core/-> ", " var clojure.core/meta (clojure.core/contains? :test))"];
+
+pub fn info(task: &Task) -> Result<()> {
+    // `symbol` is the older name, which Calva sends.
+    let symbol: String = task.request.required("sym").or_else(|_| task.request.required("symbol"))?;
+    let ns: String = task.request.optional("ns")?.unwrap_or_default();
+    let find = |id: &str| {
+        let (ns, var, place) = task.shown.lock().unwrap().find(id)?;
+        Some((ns.to_string(), var.to_string(), place.file, place.line))
+    };
+    let mut found = find(&symbol).or_else(|| find(&test_id(&ns, &symbol)));
+    // Editors ask about any word under the pointer, and most are not worth a search.
+    if found.is_none() && symbol == ns {
+        found = Some((ns.clone(), ns.clone(), file_of(task, &ns), Some(1)));
+    } else if found.is_none() && symbol.contains('/') {
+        if !recall(task, &symbol)? {
+            list(task, Query { vars: vec![symbol.clone()], ..task.query.clone() });
+        }
+        found = find(&symbol);
+    }
+    match found {
+        Some((ns, name, Some(file), line)) => {
+            let url = file_url(&Path::new(&task.query.project).join(&file));
+            let info =
+                json!({"ns": ns, "name": name, "file": url, "resource": file, "line": line, "column": 1});
+            task.reply.done_with(info, &[]);
+        }
+        _ => task.reply.done(&["no-info"]),
+    }
+    Ok(())
+}
+
+pub fn ns_path(task: &Task) -> Result<()> {
+    let file = file_of(task, &task.request.required::<String>("ns")?);
+    let path = file.map(|file| Path::new(&task.query.project).join(file));
+    task.reply.done_with(json!({"path": path, "url": path.as_deref().map(file_url)}), &[]);
+    Ok(())
+}
+
+pub fn eval(task: &Task) -> Result<()> {
+    let code = task.request.get("code").as_str().unwrap_or_default();
+    let ns = task.request.get("ns").as_str().unwrap_or("user");
+    if let Some(var) = code.strip_prefix(IS_TEST[0]).and_then(|rest| rest.strip_suffix(IS_TEST[1])) {
+        task.reply.send(json!({"ns": ns, "value": is_test(task, ns, var)?.to_string()}));
+        task.reply.done(&[]);
+    } else {
+        task.reply.send(json!({"err": "verdikt runs tests, and evaluates no code\n"}));
+        task.reply.done_with(json!({"op": "eval", "ns": ns}), &["unknown-op", "error"]);
+    }
+    Ok(())
+}
+
+fn is_test(task: &Task, ns: &str, var: &str) -> Result<bool> {
+    let is_known = || task.shown.lock().unwrap().place(ns, var).is_some_and(|place| place.is_test);
+    if is_known() || recall(task, &test_id(ns, var))? {
+        return Ok(true);
+    }
+    let listing = list_namespace(task, ns);
+    // If the namespace does not load, running the test is what shows why.
+    Ok(is_known() || listing.errors.iter().any(|(_, error)| error.problem != Problem::NamespaceNotFound))
+}
+
+fn file_of(task: &Task, ns: &str) -> Option<String> {
+    let known = || task.shown.lock().unwrap().file_of(ns);
+    known().or_else(|| {
+        list_namespace(task, ns);
+        known()
+    })
+}
+
+/// The latest result of a test, or the latest error of a namespace, as the session sees the store.
+pub fn stored(task: &Task, id: &str) -> Result<Answer> {
+    let question =
+        Question { session: task.query.session.clone(), test: Some(id.into()), ..Question::default() };
+    pipeline::ask(task.query.project.as_ref(), &question)
+}
+
+/// Learns of a test from the store, which is much quicker than loading it.
+fn recall(task: &Task, id: &str) -> Result<bool> {
+    let test = stored(task, id)?.test;
+    test.iter()
+        .for_each(|test| task.shown.lock().unwrap().add_test(&test.ns, &test.var, &test.file, test.line));
+    Ok(test.is_some())
+}
+
+fn list_namespace(task: &Task, ns: &str) -> Run {
+    list(task, Query { namespaces: vec![ns.into()], ..task.query.clone() })
+}
+
+/// Learns of the query's tests from the project as it stands.
+fn list(task: &Task, query: Query) -> Run {
+    Pipeline::of_tests(Query { list: true, ..query }, Keep::Failures).run(&task.job.stopper, |event| {
+        if let Body::Plan(plan) = &event.body {
+            let mut shown = task.shown.lock().unwrap();
+            plan.tests.iter().for_each(|test| shown.add_test(&test.ns, &test.var, &test.file, test.line));
+        }
+    })
+}
+
+/// As the JVM writes it. Letters outside ASCII stay as they are, as Emacs would not decode them.
+pub fn file_url(path: &Path) -> String {
+    let escaped = |one: char| match one {
+        '\0'..=' ' | '%' | '#' | '?' => format!("%{:02X}", one as u8),
+        _ => one.into(),
+    };
+    format!("file:{}", String::from_iter(path.to_string_lossy().chars().map(escaped)))
+}

@@ -1,0 +1,115 @@
+//! The report as a message, with each failure placed where an editor can use it.
+
+use crate::bencode::{self, write_dict, write_list};
+use crate::connection::Task;
+use crate::shown::Place;
+use protocol::report::{AssertionResult, Report};
+use protocol::{AssertionKind, Run};
+use serde_json::json;
+use std::collections::HashMap;
+use std::path::Path;
+
+pub fn send(task: &Task, run: &Run, last_ns: &Option<String>) {
+    let project = Path::new(&task.query.project);
+    let report = Report::of(run, project);
+    task.shown.lock().unwrap().add_report(&task.query.session, run, &report);
+    let mut message = json!({
+        "results": null,
+        "summary": report.summary,
+        "elapsed-time": report.elapsed_time,
+        "gen-input": report.gen_input,
+        "testing-ns": last_ns,
+    });
+    if !report.ns_elapsed_time.is_empty() {
+        message["ns-elapsed-time"] = json!(report.ns_elapsed_time);
+    }
+    if !report.var_elapsed_time.is_empty() {
+        message["var-elapsed-time"] = json!(null);
+    }
+    let mut fitter = Fitter { task, run, report: &report, project, unmarkable: HashMap::new() };
+    task.reply.send_with(message, |wire, key, value| match key {
+        "results" => write_dict(wire, &report.results, |wire, _, vars| {
+            write_dict(wire, vars, |wire, _, results| {
+                write_list(wire, results.iter(), |wire, result| bencode::write(wire, &fitter.fit(result)))
+            })
+        }),
+        "var-elapsed-time" => write_dict(wire, &report.var_elapsed_time, |wire, _, vars| {
+            write_dict(wire, vars, |wire, _, time| bencode::write(wire, &json!(time)))
+        }),
+        _ => bencode::write(wire, value),
+    });
+}
+
+/// Fits results to what editors assume of them.
+struct Fitter<'a> {
+    task: &'a Task<'a>,
+    run: &'a Run,
+    report: &'a Report<'a>,
+    project: &'a Path,
+    /// By file, the lines that Emacs cannot mark.
+    unmarkable: HashMap<String, Vec<u32>>,
+}
+
+impl Fitter<'_> {
+    fn fit(&mut self, mut result: AssertionResult) -> serde_json::Value {
+        match result.kind {
+            AssertionKind::Pass => return json!(result),
+            AssertionKind::Error => result.error = result.error.or(result.message),
+            AssertionKind::Fail => {}
+        }
+        let place = self.task.shown.lock().unwrap().place(result.ns, result.var);
+        self.move_to_test(&mut result, place.unwrap_or_default());
+        // Calva drops the whole report if a failure has no location.
+        if result.kind == AssertionKind::Fail {
+            result.file.get_or_insert_with(|| result.ns.into());
+            result.line.get_or_insert(1);
+        }
+        let context;
+        if let (true, Some(file), Some(line)) = (self.task.is_emacs, &result.file, result.line)
+            && self.is_unmarkable(file, line)
+        {
+            context = format!("{} at {file}:{line}", result.context.unwrap_or_default());
+            return json!(AssertionResult { context: Some(context.trim_start()), line: None, ..result });
+        }
+        json!(result)
+    }
+
+    /// Editors look for `line` in the test's own file, whatever `file` says.
+    fn move_to_test(&self, result: &mut AssertionResult, test: Place) {
+        let Some(file) = test.file else { return };
+        let shown = self.run.display_path(&file, self.project);
+        if result.file.as_ref() == Some(&shown) {
+            return;
+        }
+        let causes = self.report.causes(result.ns, result.var, result.index).unwrap_or_default();
+        let mut frames = causes.iter().flat_map(|cause| &cause.stacktrace);
+        let in_test = frames.find(|frame| frame.file.as_ref() == Some(&file)).and_then(|frame| frame.line);
+        if let Some(line) = in_test.or(test.line) {
+            (result.file, result.line) = (Some(shown), Some(line));
+        }
+    }
+
+    /// To mark a failure, Emacs steps over the form after the next `(`. Where there is none, as in
+    /// `assert total() == 5`, it signals an error and shows no report at all.
+    fn is_unmarkable(&mut self, file: &str, line: u32) -> bool {
+        let lines = self.unmarkable.entry(file.into()).or_insert_with(|| {
+            let source = std::fs::read(self.project.join(file)).unwrap_or_default();
+            lines_before_empty_parentheses(&String::from_utf8_lossy(&source))
+        });
+        lines.binary_search(&line).is_ok()
+    }
+}
+
+/// The lines, from 1, from whose start the next `(` has no word, string or bracket before its `)`.
+fn lines_before_empty_parentheses(source: &str) -> Vec<u32> {
+    let (mut lines, mut closes_first, mut is_empty) = (Vec::new(), false, false);
+    for (at, line) in Vec::from_iter(source.lines()).into_iter().enumerate().rev() {
+        for one in line.chars().rev() {
+            is_empty = if one == '(' { closes_first } else { is_empty };
+            closes_first = one == ')' || closes_first && !one.is_alphanumeric() && !"([{\"".contains(one);
+        }
+        lines.extend(is_empty.then_some(at as u32 + 1));
+    }
+    lines.reverse();
+    lines
+}
