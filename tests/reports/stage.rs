@@ -102,7 +102,8 @@ fn a_report_that_cannot_be_written_is_named_and_the_others_still_are() {
     assert_holds(&project.read("r.tap"), "ok 1 - ns/a");
 
     let ran = project.verdikt(&["merge", "run.jsonl", "--out", "junit=plain/r.xml"]);
-    assert_eq!((ran.code, ran.stderr.lines().count()), (2, 1), "{ran:#?}");
+    assert_eq!(ran.code, 2);
+    assert_holds(&ran.stderr, "plain/r.xml: Not a directory");
 
     let (ours, theirs) = UnixStream::pair().unwrap();
     ours.shutdown(std::net::Shutdown::Write).unwrap();

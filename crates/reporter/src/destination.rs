@@ -32,7 +32,9 @@ impl Destination {
         }
         let target = path.canonicalize().or_else(|_| std::path::absolute(path))?;
         let folder = target.parent().unwrap_or(&target);
-        fs::create_dir_all(folder)?;
+        if !folder.exists() {
+            fs::create_dir_all(folder)?;
+        }
         // The library's own files are private, and a report is for others to read.
         let draft =
             tempfile::Builder::new().prefix(".verdikt-").make_in(folder, |at| File::create_new(at))?;

@@ -14,7 +14,7 @@ pub struct Output {
     format: Format,
     /// `None` is stdout.
     path: Option<PathBuf>,
-    /// Opened when there is something to write, so that a killed run leaves no draft behind.
+    /// Opened when there is something to write, so that a killed run seldom leaves a draft behind.
     opened: Option<io::Result<Destination>>,
 }
 

@@ -35,8 +35,10 @@ pub fn put_short(failure: &Assertion, path: impl Fn(&str) -> String, page: &mut 
         // Recursion repeats a frame, and so does the JVM's call of a Clojure function.
         shown.dedup_by(|a, b| a.file == b.file && (a.name == b.name || a.line.is_some() && a.line == b.line));
         // A trace of one frame says no more than the failure's own place.
-        if matches!(shown[..], [only] if nth == 0 && (&only.file, only.line) == (&failure.file, failure.line))
-        {
+        let is_the_place = |frame: &Frame| {
+            frame.file.is_some() && (&frame.file, frame.line) == (&failure.file, failure.line)
+        };
+        if nth == 0 && matches!(shown[..], [only] if is_the_place(only)) {
             shown.clear();
         }
         let room = page.room(if has_project { PROJECT_FRAMES } else { OTHER_FRAMES });
