@@ -35,14 +35,13 @@ impl Interpreter {
     }
 
     /// The one that a project names. The embedded one takes the place of a plain Lua 5.4.
-    pub fn of_project(line: &str, root: &Path) -> Result<Self> {
-        let words = words_of(line, root)?;
+    pub fn of_project(words: Vec<String>) -> Self {
         let found = which::which(&words[0]).and_then(which::CanonicalPath::new);
         let program = found.map_or_else(|_| PathBuf::from(&words[0]), which::CanonicalPath::into_path_buf);
         let is_same = program
             .file_name()
             .is_some_and(|name| ["lua5.4", "lua54", "lua-5.4"].iter().any(|own| name == *own));
-        Ok(if is_same && words.len() == 1 { Self::Embedded(program) } else { Self::Program(words) })
+        if is_same && words.len() == 1 { Self::Embedded(program) } else { Self::Program(words) }
     }
 
     pub fn program(&self) -> &Path {
@@ -68,7 +67,7 @@ impl Interpreter {
 }
 
 /// Splits a command line. A program that is given by a relative path is found from `base`.
-fn words_of(line: &str, base: &Path) -> Result<Vec<String>> {
+pub fn words_of(line: &str, base: &Path) -> Result<Vec<String>> {
     let mut words =
         shell_words::split(line).with_context(|| format!("cannot read the Lua command {line:?}"))?;
     ensure!(!words.is_empty(), "the Lua command is empty");

@@ -8,8 +8,8 @@ use std::path::{Path, PathBuf};
 const PROJECT_TREES: &[&str] = &[".luarocks", "lua_modules"];
 
 pub struct Installed {
-    /// The interpreter, as a command line.
-    pub lua: Option<String>,
+    /// The interpreter and its options.
+    pub lua: Option<Vec<String>>,
     /// The LuaRocks trees to search, in rising priority.
     pub trees: Vec<PathBuf>,
 }
@@ -33,13 +33,15 @@ impl Installed {
 }
 
 /// The Lua in a script's `#!` line, or the one that the shell wrapper of LuaRocks runs.
-fn interpreter_of(script: &str) -> Option<String> {
-    let commands = script.lines().filter_map(|line| line.strip_prefix("#!").or(line.split("exec ").nth(1)));
+fn interpreter_of(script: &str) -> Option<Vec<String>> {
     let is_lua = |word: &String| {
         let name = word.rsplit('/').next().unwrap_or(word);
         name.starts_with("lua") && !name.starts_with("luarocks")
     };
-    let mut words =
-        commands.flat_map(|command| shell_words::split(command).unwrap_or_default().into_iter().take(2));
-    words.find(is_lua).map(|word| shell_words::quote(&word).into())
+    let commands = script.lines().filter_map(|line| line.strip_prefix("#!").or(line.split("exec ").nth(1)));
+    commands.filter_map(|command| shell_words::split(command).ok()).find_map(|words| {
+        let start = words.iter().take(2).position(is_lua)?;
+        let options = words[start + 1..].chunks_exact(2).take_while(|pair| pair[0] == "-e").count();
+        Some(words[start..=start + 2 * options].to_vec())
+    })
 }

@@ -4,7 +4,7 @@ mod installed;
 mod layout;
 
 use super::harness::{Harness, is_source};
-use super::interpreter::Interpreter;
+use super::interpreter::{Interpreter, words_of};
 use super::{graph, worker};
 use crate::adapter::{Adapter, Graph, Traits};
 use crate::engine::Job;
@@ -43,8 +43,10 @@ impl Adapter for Busted {
     fn run(&self, job: &Job) -> Result<()> {
         let root = &job.suite.root;
         let (chosen, installed) = (Interpreter::chosen(job)?, Installed::find(job.suite));
-        let own = installed.lua.as_ref().map(|line| Interpreter::of_project(line, root)).transpose()?;
+        // The options only set search paths, which `trees` does faster.
+        let own = installed.lua.as_ref().map(|words| Interpreter::of_project(words[..1].into()));
         let mut harness = Harness::new(job, chosen.clone().or(own).unwrap_or_default())?;
+        harness.options.extend(installed.lua.into_iter().flatten().skip(1).filter(|_| chosen.is_none()));
         harness.trees = installed.trees;
 
         let mut layout = Layout::default();
@@ -54,7 +56,8 @@ impl Adapter for Busted {
             layout = serde_json::from_str(json).context("cannot read busted's options")?;
         }
         if let (Some(line), None) = (&layout.lua, chosen) {
-            harness.interpreter = Interpreter::of_project(line, root)?;
+            (harness.interpreter, harness.options) =
+                (Interpreter::of_project(words_of(line, root)?), Vec::new());
         }
         let is_plugin_test = |file: &Path| super::crucible::is_test(file) && root.join("init.lua").exists();
         harness.run("busted/run", layout.files(job)?, is_plugin_test)

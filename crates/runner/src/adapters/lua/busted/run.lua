@@ -24,6 +24,17 @@ local function set_search_paths(options)
   package.cpath = (options.cpath .. ";" .. package.cpath):gsub(";;", ";")
 end
 
+--- `arg` as it is under busted, with a real interpreter at its start for tests that run one.
+---@param words string[]
+---@return table<integer, string>
+local function arguments(words)
+  local all = { [-#settings.options - 1] = settings.interpreter, [0] = "busted", unpack(words) }
+  for at, option in ipairs(settings.options) do
+    all[at - #settings.options - 1] = option
+  end
+  return all
+end
+
 --- Makes the globals of specs, and the module `busted`.
 ---@param suite Block
 ---@param options table
@@ -51,8 +62,7 @@ end
 ---@param busted table
 local function run_helper(options, busted)
   local own_arguments = _G.arg
-  _G.arg = copy(options.Xhelper)
-  _G.arg[0], _G.arg[-1] = own_arguments[0], own_arguments[-1]
+  _G.arg = arguments(options.Xhelper)
   local result = (options.helper:find("%.lua$") and dofile or require)(options.helper)
   if type(result) == "function" then
     local ok, problem = result(busted, options.helper, { arguments = options.Xhelper })
@@ -67,7 +77,7 @@ end
 ---@param words string[]
 ---@return table options
 local function start(suite, words)
-  _G.arg = { [-1] = settings.interpreter, [0] = "busted", unpack(words) }
+  _G.arg = arguments(words)
   local options = import("busted/options")(words)
   options.seed = math.floor(tonumber(options.seed) or settings.seed)
   settings.fail_fast = settings.fail_fast or not options["keep-going"]

@@ -63,7 +63,8 @@ impl Adapter for Plugin {
         }
         let mut harness = Harness::new(job, Interpreter::chosen(job)?.unwrap_or_default())?;
         harness.home = home;
-        harness.run("crucible/run", files, super::busted::is_spec)
+        let module = if is_early(&files) { "crucible/early" } else { "crucible/run" };
+        harness.run(module, files, super::busted::is_spec)
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
@@ -102,6 +103,21 @@ impl Adapter for Plugin {
 
 pub fn is_test(file: &Path) -> bool {
     is_source(file) && file.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"_test"))
+}
+
+/// Whether the tests spell their checks `assert.equal`, as they did before Crucible had `expect`.
+fn is_early(tests: &[PathBuf]) -> bool {
+    let uses = |text: &str, table| {
+        ["equal", "deep_equal", "truthy", "falsy", "is_", "has_error"]
+            .iter()
+            .any(|check| text.contains(&format!("{table}.{check}")))
+    };
+    let mut has_assert = false;
+    let is_without_expect = tests.iter().map(|file| graph::read(file)).all(|text| {
+        has_assert |= uses(&text, "assert");
+        !uses(&text, "expect")
+    });
+    is_without_expect && has_assert
 }
 
 /// The plugin's folder. A suite's root is its `tests` when verdikt is started in there.

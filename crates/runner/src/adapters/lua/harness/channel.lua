@@ -23,7 +23,8 @@ local channel = {}
 ---@field include string[] tags that the user asked for
 ---@field exclude string[] tags that the user left out
 ---@field by_name boolean? the user named tests
----@field interpreter string? a program that runs this version of Lua
+---@field interpreter string a program that runs this version of Lua
+---@field options string[] what the project's own command gives that program
 ---@field trees string[] LuaRocks trees to search
 channel.settings = assert((loadstring or load)("return " .. read(replies, "*l")))()
 

@@ -17,7 +17,7 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources! {
     "harness": "channel" "failure" "guard" "json" "main" "session" "show";
     "busted": "bus" "execute" "luassert" "options" "run" "scope" "survey" "tree";
-    "crucible": "decode" "emitter" "expect" "host" "mocks" "run" "timer";
+    "crucible": "decode" "early" "emitter" "expect" "host" "mocks" "run" "timer";
 };
 
 /// Languages that compile to Lua, or resemble it, by the extension of their files.
@@ -27,6 +27,8 @@ pub struct Harness<'a> {
     job: &'a Job<'a>,
     main: PathBuf,
     pub interpreter: Interpreter,
+    /// The options that the project's own command gives its interpreter, which tests see in `arg`.
+    pub options: Vec<String>,
     /// The folder of the code under test.
     pub home: &'a Path,
     /// LuaRocks trees, the last of which is searched first.
@@ -36,7 +38,7 @@ pub struct Harness<'a> {
 impl<'a> Harness<'a> {
     pub fn new(job: &'a Job, interpreter: Interpreter) -> Result<Self> {
         let main = install_probe(SOURCES)?.join("harness/main.lua");
-        Ok(Self { job, main, interpreter, home: &job.suite.root, trees: Vec::new() })
+        Ok(Self { job, main, interpreter, options: Vec::new(), home: &job.suite.root, trees: Vec::new() })
     }
 
     /// A command that calls one of the harness's modules with the framework's arguments.
@@ -100,6 +102,7 @@ impl<'a> Harness<'a> {
             ("exclude", list(&query.exclude)),
             ("by_name", by_name.to_string()),
             ("interpreter", quoted(self.interpreter.program())),
+            ("options", list(&self.options)),
             ("trees", list(&self.trees)),
         ];
         format!("{{{}}}", fields.map(|(key, value)| format!("{key}={value}")).join(","))
