@@ -25,10 +25,11 @@ function bus.subscribe(channel, callback, options)
 end
 
 ---@param id integer
+---@return table? subscriber
 function bus.unsubscribe(id)
   for at = #subscribers, 1, -1 do
     if subscribers[at].id == id then
-      table.remove(subscribers, at)
+      return table.remove(subscribers, at)
     end
   end
 end

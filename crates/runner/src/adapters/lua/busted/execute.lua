@@ -14,6 +14,9 @@ local execute = {}
 
 --- How many tests have started.
 local started = 0
+--- The last failure of a setup that a test was errored for.
+---@type Thrown?
+local last_to_hit
 
 --- Runs all of a block's hooks of one kind, with that block's globals.
 ---@param block Block
@@ -81,14 +84,17 @@ end
 ---@param test Spec
 ---@param block Block
 local function run_body(test, block)
-  local globals, cleanups = setmetatable({}, block.heir), {}
+  local globals, cleanups = setmetatable({ finally = tree.finally }, block.heir), tree.cleanups
   switch(globals, globals)
-  tree.cleanups = cleanups
-  blame(test, attempt(test.body))
+  tree.is_in_test_body = true
+  local thrown = attempt(test.body)
+  tree.is_in_test_body = false
+  if thrown then
+    blame(test, thrown)
+  end
   while cleanups[1] do
     blame(test, attempt(table.remove(cleanups)))
   end
-  tree.cleanups = nil
 end
 
 ---@param test Spec
@@ -101,10 +107,13 @@ local function run_test(test, block, broken)
   else
     broken = broken or set_up_lazily(block)
     if broken then
+      last_to_hit = broken
       return blame(test, broken, "setup")
     end
     broken, reached = prepare(block)
-    blame(test, broken, "before_each")
+    if broken then
+      blame(test, broken, "before_each")
+    end
   end
   if bus.is_heard and not broken then
     blame(test, publish("start", "test", test, block), "a subscriber")
@@ -125,7 +134,7 @@ end
 
 local has_shuffled = false
 
---- The generator is our own, so that a seed gives one order on every interpreter.
+--- A seed gives the order that it gives under busted.
 ---@param items { name: any }[]
 ---@param is_sorted boolean?
 ---@param seed integer?
@@ -136,10 +145,10 @@ function execute.order(items, is_sorted, seed)
     if not has_shuffled then
       session.note(("the order is shuffled, with the seed %d"):format(seed))
     end
-    has_shuffled, seed = true, seed % 2147483646 + 1
+    has_shuffled = true
+    math.randomseed(seed)
     for last = #items, 2, -1 do
-      seed = seed * 48271 % 2147483647
-      local other = seed % last + 1
+      local other = math.random(last)
       items[last], items[other] = items[other], items[last]
     end
   end
@@ -191,7 +200,7 @@ function execute.children(block, options, broken)
     local thrown = run_hooks(block, kind)
     blame_block(block, before, not is_bystander and thrown or nil, "teardown")
   end
-  if started == before and not is_bystander then
+  if own ~= last_to_hit and not is_bystander then
     blame_block(block, before, own, "setup")
   end
   if block.lazy_result then

@@ -52,7 +52,8 @@ local function provide_api(suite, options)
   busted.publish, busted.subscribe, busted.unsubscribe = bus.publish, bus.subscribe, bus.unsubscribe
   function busted.parent(element) return element.parent end
   function busted.children(element) return element.children or {} end
-  package.loaded.busted = busted
+  local function refuse() error("Attempt to modify busted", 2) end
+  package.loaded.busted = setmetatable({}, { __index = busted, __newindex = refuse })
   -- A spec that can also run as a script calls this first.
   package.loaded["busted.runner"] = function() return function() end end
   return busted

@@ -29,9 +29,10 @@ local tree = {
   --- The block whose body is running. Unset in tests and hooks.
   ---@type Block?
   open = nil,
-  --- What the running test has passed to `finally`. Unset outside a test's body.
-  ---@type function[]?
-  cleanups = nil,
+  is_in_test_body = false,
+  --- What the running test has passed to `finally`.
+  ---@type function[]
+  cleanups = {},
   --- The metatable of what `pending` throws in a test.
   PENDING = { __type = "pending", __tostring = function(pending) return tostring(pending.message) end },
 }
@@ -44,6 +45,12 @@ function tree.block(parent, block)
   block.env = setmetatable({}, parent and parent.heir or { __index = _G })
   block.heir = { __index = block.env }
   return block
+end
+
+--- A global of tests alone.
+---@param cleanup function
+function tree.finally(cleanup)
+  table.insert(tree.cleanups, cleanup)
 end
 
 ---@param name string
@@ -120,7 +127,7 @@ function tree.words(options)
       local full_name = parent.prefix .. tostring(name)
       if not is_left_out(full_name) then
         local block = { descriptor = "describe", name = name, prefix = full_name .. " ", body = body }
-        block.file, block.mode = parent.file, mode or nil
+        block.file, block.mode = parent.file or error("a block must be in a spec file", 2), mode or nil
         table.insert(parent.children, tree.block(parent, block))
       end
     end
@@ -128,7 +135,7 @@ function tree.words(options)
 
   for word, descriptor in pairs({ it = "it", spec = "it", test = "it", pending = "pending" }) do
     words[word] = function(name, body)
-      if word == "pending" and tree.cleanups then
+      if word == "pending" and tree.is_in_test_body then
         error(setmetatable({ message = name }, tree.PENDING))
       end
       local parent = enclosing(word)
@@ -155,10 +162,6 @@ function tree.words(options)
       own[kind] = own[kind] or {}
       table.insert(own[kind], body or name)
     end
-  end
-
-  function words.finally(cleanup)
-    table.insert(tree.cleanups or error("'finally' not supported outside a test", 2), cleanup)
   end
 
   function words.randomize(...)

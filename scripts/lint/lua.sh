@@ -1,0 +1,1 @@
+luacheck --quiet crates/runner/src/adapters/lua examples/greeter examples/busted
