@@ -90,8 +90,10 @@ return function()
   end
   local format = assert.format
   function assert.format(self, arguments)
-    operands = copy(arguments)
-    return format(self, arguments)
+    -- Formatters call this too, so the outermost call must be the last to set the operands.
+    local raw = copy(arguments)
+    arguments, operands = format(self, arguments), raw
+    return arguments
   end
   scope.bind(assert, "error", fail)
   scope.bind(assert.is_true, "error", fail)

@@ -45,7 +45,7 @@ impl Adapter for Plugin {
     }
 
     fn owns(&self, outer: &Path, inner: &Path) -> bool {
-        inner == outer.join(TESTS) || entry(outer).is_some() && entry(home(inner)).is_none()
+        inner == outer.join(TESTS) || entry(home(outer)).is_some() && entry(home(inner)).is_none()
     }
 
     fn run(&self, job: &Job) -> Result<()> {

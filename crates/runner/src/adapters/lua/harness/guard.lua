@@ -17,6 +17,10 @@ local MOST_FRAMES = 60
 ---@field stack table[] from `debug.getinfo`, innermost first
 ---@field mismatch Mismatch?
 
+-- Between attempts, strings have the harness's own methods, whatever a test has done to `string`.
+local strings = getmetatable("")
+local their_methods = strings.__index
+
 ---@type Thrown?, any, Mismatch?
 local exit, failed_with, mismatch
 
@@ -42,7 +46,9 @@ end
 ---@param body function
 ---@return Thrown?
 function guard.attempt(body)
+  strings.__index = their_methods
   local ok, thrown = xpcall(body, catch)
+  their_methods, strings.__index = strings.__index, string
   if ok and not exit then
     return nil
   end

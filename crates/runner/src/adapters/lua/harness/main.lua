@@ -27,7 +27,7 @@ local modules, loadfile, setfenv = {}, loadfile, setfenv
 ---@return any
 function private.import(name)
   if modules[name] == nil then
-    local chunk = private.assert(loadfile(private.HARNESS:sub(2) .. name .. ".lua", "t", private))
+    local chunk = private.assert(loadfile(private.string.sub(private.HARNESS, 2) .. name .. ".lua", "t", private))
     modules[name] = (setfenv and setfenv(chunk, private) or chunk)()
   end
   return modules[name]

@@ -71,9 +71,9 @@ local function hear(stream, text)
   while from <= #text do
     -- A chunk does not end within a character.
     local last = from + OUTPUT_CHUNK
-    last = last + #(text:match("^[\128-\191]?[\128-\191]?[\128-\191]?", last + 1) or "")
+    last = last + #(string.match(text, "^[\128-\191]?[\128-\191]?[\128-\191]?", last + 1) or "")
     write('{"event":"output","stream":"', stream, '",', current and current.fields .. "," or "")
-    write('"text":"', escape(text:sub(from, last)), '"}\n')
+    write('"text":"', escape(string.sub(text, from, last)), '"}\n')
     from = last + 1
   end
   channel.flush()
