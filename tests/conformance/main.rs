@@ -51,8 +51,8 @@ impl Scenario {
 
     fn play(&self) {
         self.run_everything();
-        let checks: [(Check, fn(&Self)); 9] = [
-            (Check::Trace, Self::trace),
+        let checks = [
+            (Check::Trace, Self::trace as fn(&Self)),
             (Check::List, Self::list),
             (Check::SelectById, Self::select_by_id),
             (Check::SelectByLine, Self::select_by_line),

@@ -1,3 +1,89 @@
-use crate::adapter::Adapter;
+//! jest, vitest and node:test, each with a probe that `NODE_OPTIONS` preloads. See docs/javascript.md.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod launch;
+mod package;
+mod script;
+mod tool;
+
+use crate::adapter::{Adapter, Grain, Traits};
+use crate::engine::{Job, Step, install_probe};
+use crate::suite::Folder;
+use anyhow::Result;
+use launch::Launch;
+use serde_json::json;
+use std::path::Path;
+use tool::Tool;
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Node];
+
+/// Below a `node_modules`, the files are left alone by the project's transforms and coverage.
+macro_rules! probe {
+    ($($path:literal),*) => {
+        &[$((concat!("node_modules/verdikt/", $path), include_str!(concat!("probe/", $path)))),*]
+    };
+}
+
+const PROBE: &[(&str, &str)] = probe![
+    "channel.cjs",
+    "explain.cjs",
+    "test-file.cjs",
+    "jest/preload.cjs",
+    "jest/reporter.cjs",
+    "jest/runner.cjs",
+    "jest/sequencer.cjs",
+    "node/files.cjs",
+    "node/preload.cjs",
+    "node/tests.cjs",
+    "node/wrap.cjs",
+    "vitest/follower.cjs",
+    "vitest/main.cjs",
+    "vitest/preload.cjs",
+    "vitest/runner.mjs"
+];
+
+impl Adapter for Tool {
+    fn traits(&self) -> Traits {
+        // Loading a file costs more than its tests do, so shards take whole files.
+        Traits { name: self.name(), file_namespaces: true, grain: Grain::Namespace, ..Traits::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        self.is_used_in(folder)
+    }
+
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        self.runs_member(outer, inner)
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let file = install_probe(PROBE)?.join(format!("node_modules/verdikt/{}/preload.cjs", self.name()));
+        let preload = format!("--require {}", json!(file));
+        for launch in Launch::all(*self, job)? {
+            launch.prepare(job)?;
+            let mut is_first = true;
+            job.run_to_the_end(|_| {
+                let greeting = Some(settings(job, &preload, std::mem::take(&mut is_first)));
+                Ok(Some(Step { greeting, ..Step::probed(launch.command(job, &preload)?) }))
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// `Settings` in probe/channel.cjs.
+fn settings(job: &Job, preload: &str, is_first: bool) -> String {
+    let query = job.query;
+    json!({
+        "root": job.suite.root,
+        "preload": preload,
+        "list": query.list,
+        "whole": job.selector.wants_everything() && !query.list,
+        "details": query.list || query.paths.iter().any(|one| one.line.is_some()),
+        "failFast": job.fails_fast(),
+        "jobs": query.jobs,
+        "seed": query.seed,
+        // The runner has no say in what these bring in, so after a crash they would run again.
+        "vars": if is_first && !query.list { query.vars.as_slice() } else { &[] },
+    })
+    .to_string()
+}

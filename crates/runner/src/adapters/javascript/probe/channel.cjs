@@ -1,0 +1,181 @@
+// The pipes to the runner, shared by a framework's main process and its workers. Every call is
+// synchronous, so that an event is out before a test can hang or end the process.
+
+'use strict';
+
+// Bound now, before a test can mock them.
+const { existsSync, mkdirSync, openSync, readSync, readdirSync, rmdirSync, writeSync } = require('node:fs');
+const { dirname, join } = require('node:path');
+const { now } = Date;
+const { stringify } = JSON;
+
+/**
+ * @typedef {Record<string, unknown>} Event
+ *
+ * @typedef {object} Settings
+ * @property {string} root
+ * @property {string} preload The part of `NODE_OPTIONS` that loads the probe.
+ * @property {boolean} list
+ * @property {boolean} whole Every test is to run, so coverage thresholds apply.
+ * @property {boolean} details Lines and tags are needed, and worth their cost.
+ * @property {boolean} failFast
+ * @property {number | null} jobs
+ * @property {number | null} seed
+ * @property {string[]} vars The ids given with `--var`.
+ */
+
+/** A worker that holds the lock for this long has been killed. */
+const STALE_LOCK_MS = 10_000;
+const IN_FLIGHT = 'in-flight';
+
+class Channel {
+  /** @type {Event[]} Sent with the next write. */
+  unsent = [];
+  /** Whether another process or thread may be writing too. */
+  isShared = true;
+
+  /** @param {{events: string, replies: string, settings?: Settings}} address */
+  constructor({ events, replies, settings }) {
+    this.folder = dirname(events);
+    this.lock = join(this.folder, 'lock');
+    this.events = openSync(events, 'a');
+    this.replies = openSync(replies, 'r');
+    /** @type {Settings} */
+    this.settings = settings ?? JSON.parse(this.#readLine());
+  }
+
+  /** @param {Event[]} events */
+  send(...events) {
+    this.#exclusively(() => this.#write(events));
+  }
+
+  /** @param {Event} question */
+  ask(question) {
+    return this.#exclusively(() => {
+      this.#write([question]);
+      return Array.from(this.#readLine(), pick => pick === '1');
+    });
+  }
+
+  /**
+   * The items whose files may hold a selected test.
+   * @template T
+   * @param {T[]} items
+   * @param {(item: T) => string} fileOf
+   */
+  wanted(items, fileOf) {
+    const picks = this.ask({ event: 'namespaces', names: items.map(fileOf) });
+    return items.filter((_, at) => picks[at]);
+  }
+
+  /**
+   * A fact that the processes of this run tell each other.
+   * @param {string} kind
+   */
+  flag(kind, subject = '') {
+    const path = join(this.folder, `${kind}-${digest(subject)}`);
+    return { isSet: () => existsSync(path), set: () => attempt(mkdirSync, path), clear: () => attempt(rmdirSync, path) };
+  }
+
+  /** Set while a file's tests run, and so left set by a crash. @param {string} file */
+  inFlight(file) {
+    return this.flag(IN_FLIGHT, file);
+  }
+
+  hasCrashed() {
+    return readdirSync(this.folder).some(name => name.startsWith(IN_FLIGHT));
+  }
+
+  /** Keeps the children of this process from loading the probe. */
+  hidePreload() {
+    const rest = process.env.NODE_OPTIONS?.replaceAll(this.settings.preload, '').trim();
+    if (rest) process.env.NODE_OPTIONS = rest;
+    else delete process.env.NODE_OPTIONS;
+  }
+
+  /**
+   * @template T
+   * @param {() => T} work
+   */
+  #exclusively(work) {
+    if (!this.isShared) return work();
+    for (const since = now(); !attempt(mkdirSync, this.lock) && now() - since < STALE_LOCK_MS; ) {
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 0.2);
+    }
+    try {
+      return work();
+    } finally {
+      attempt(rmdirSync, this.lock);
+    }
+  }
+
+  /** @param {Event[]} events */
+  #write(events) {
+    const lines = this.unsent.splice(0).concat(events).map(event => `${stringify(event)}\n`).join('');
+    // JSON escapes a surrogate only if it is alone, and the runner takes nothing but Unicode.
+    const bytes = Buffer.from(lines.replace(/\\(?:\\|(ud[89a-f]..))/g, (all, lone) => (lone ? '\ufffd' : all)));
+    for (let at = 0; at < bytes.length; ) at += writeSync(this.events, bytes, at);
+  }
+
+  #readLine() {
+    const chunks = [];
+    while (chunks.at(-1)?.at(-1) !== 10) {
+      const chunk = Buffer.allocUnsafe(4000);
+      const count = readSync(this.replies, chunk);
+      if (count === 0) throw new Error('verdikt has gone');
+      chunks.push(chunk.subarray(0, count));
+    }
+    return Buffer.concat(chunks).toString().trimEnd();
+  }
+}
+
+/**
+ * @param {(path: string) => void} action
+ * @param {string} path
+ */
+function attempt(action, path) {
+  try {
+    action(path);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** FNV-1a, since loading `node:crypto` would slow the start of every worker. @param {string} text */
+function digest(text) {
+  const step = (/** @type {bigint} */ hash, /** @type {number} */ byte) =>
+    BigInt.asUintN(64, (hash ^ BigInt(byte)) * 0x100000001b3n);
+  return Buffer.from(text).reduce(step, 0xcbf29ce484222325n).toString(36);
+}
+
+/** @type {Channel | undefined} */
+let current;
+
+/** The channel that the main process has opened. */
+function channel() {
+  return (current ??= new Channel(JSON.parse(process.env.VERDIKT_CHANNEL ?? '')));
+}
+
+/**
+ * Opens the channel in the framework's main process, and says `done` when that exits.
+ * @param {() => boolean} isComplete
+ */
+function lead(isComplete) {
+  const { VERDIKT_EVENTS: events = '', VERDIKT_REPLIES: replies = '' } = process.env;
+  const opened = (current = new Channel({ events, replies }));
+  for (const name of ['VERDIKT_EVENTS', 'VERDIKT_REPLIES', 'VERDIKT_PRELOAD']) delete process.env[name];
+  process.env.VERDIKT_CHANNEL = stringify({ events, replies, settings: opened.settings });
+  process.on('exit', () => {
+    const resume = opened.hasCrashed();
+    if (resume || isComplete()) opened.send({ event: 'done', resume });
+  });
+  return opened;
+}
+
+/** Whether no process above this one has opened the channel. */
+function canLead() {
+  return 'VERDIKT_EVENTS' in process.env;
+}
+
+module.exports = { canLead, channel, lead };

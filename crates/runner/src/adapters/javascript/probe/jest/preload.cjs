@@ -1,0 +1,66 @@
+// Adds the probe to the configuration that jest has read. Its command line could only replace the
+// project's own reporters, sequencer and test runner.
+
+'use strict';
+
+/** @type {any} */
+const Module = require('node:module');
+const { pathToFileURL } = require('node:url');
+const { canLead, lead } = require('../channel.cjs');
+
+/** Shared with the reporter and the sequencer, which jest loads by path. */
+const run = { isComplete: false, /** @type {any} */ Sequencer: undefined };
+
+const load = Module._load;
+
+/**
+ * @this {unknown}
+ * @param {[string, ...unknown[]]} args
+ */
+function intercept(...args) {
+  const loaded = load.apply(this, args);
+  if (args[0] === 'jest-config' && loaded.readConfigs) {
+    if (Module._load === intercept) Module._load = load;
+    const { readConfigs } = loaded;
+    loaded.readConfigs = async (/** @type {unknown[]} */ ...given) => {
+      const read = await readConfigs(...given);
+      return canLead() ? amend(read) : read;
+    };
+  }
+  return loaded;
+}
+
+/** @param {any} read */
+async function amend({ globalConfig, configs, ...rest }) {
+  const channel = lead(() => run.isComplete);
+  const { list, whole, failFast, jobs, seed } = channel.settings;
+  channel.hidePreload();
+  run.Sequencer = await loadDefault(globalConfig.testSequencer);
+  const reporters = list ? [] : (globalConfig.reporters ?? [['default', {}]]);
+  const amended = {
+    ...globalConfig,
+    reporters: [[require.resolve('./reporter.cjs'), {}], ...reporters],
+    testSequencer: require.resolve('./sequencer.cjs'),
+    passWithNoTests: true,
+    watch: false,
+    watchAll: false,
+    ...(failFast && { bail: 1 }),
+    ...(jobs && { maxWorkers: jobs }),
+    ...(seed !== null && { seed }),
+    ...(!whole && { coverageThreshold: undefined }),
+    ...(list && { collectCoverage: false, json: false, outputFile: undefined, testResultsProcessor: undefined }),
+  };
+  const testRunner = require.resolve('./runner.cjs');
+  const wrap = (/** @type {any} */ config) => Object.freeze({ ...config, testRunner, wrappedRunner: config.testRunner });
+  return { ...rest, globalConfig: Object.freeze(amended), configs: configs.map(wrap) };
+}
+
+/** @param {string} path */
+async function loadDefault(path) {
+  const loaded = path.includes('/node_modules/@jest/') ? require(path) : (await import(pathToFileURL(path).href)).default;
+  return loaded.default ?? loaded;
+}
+
+if (canLead()) Module._load = intercept;
+
+module.exports = run;

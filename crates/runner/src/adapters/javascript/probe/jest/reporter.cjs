@@ -1,0 +1,42 @@
+// Reports what runner.cjs cannot see: files that fail before their tests start, and other runners.
+
+'use strict';
+
+const { channel } = require('../channel.cjs');
+const { TestFile, explaining } = require('../test-file.cjs');
+const run = require('./preload.cjs');
+const { projectName } = require('./runner.cjs');
+
+module.exports = class {
+  /**
+   * @param {any} test
+   * @param {any} result
+   */
+  onTestResult({ path, context }, result) {
+    const { isReported, testExecError: error } = result;
+    delete result.isReported;
+    if (isReported || channel().inFlight(path + projectName(context.config)).isSet()) return;
+    if (error) return channel().send(explaining().suiteError(path, loadError(error)));
+    const file = new TestFile(path, projectName(context.config));
+    file.offer(result.testResults, (/** @type {any} */ one) => ({ var: [...one.ancestorTitles, one.title].join(' > ') }));
+    for (const one of result.testResults) {
+      const messages = one.status === 'failed' ? [one.failureMessages.join('\n') || result.failureMessage] : [];
+      const failures = messages.map(message => ({ type: 'fail', message: explaining().clip(String(message)) }));
+      file.end(one, { failures, skipped: one.status !== 'passed', ms: one.duration ?? undefined });
+    }
+    file.close();
+  }
+
+  onRunComplete() {
+    run.isComplete = true;
+  }
+};
+
+/**
+ * jest puts a page of advice before the syntax error itself, and a worker drops the error's name.
+ * @param {{name?: string, type?: string, message: string, stack?: string}} error
+ */
+function loadError({ name, type, message, stack }) {
+  const details = message.split(/Details:\S*\s+/)[1];
+  return { name: details ? '' : (name ?? type), message: details ?? message, stack };
+}

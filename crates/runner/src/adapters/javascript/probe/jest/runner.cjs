@@ -1,0 +1,146 @@
+// Wraps jest-circus in the process that runs a file, and follows its events.
+
+'use strict';
+
+const { channel } = require('../channel.cjs');
+const { TestFile, explaining, tap } = require('../test-file.cjs');
+
+/** @param {any} config */
+const projectName = config => config.displayName?.name ?? config.id ?? config.name;
+
+/** @type {(block: any) => any[]} */
+const testsIn = block => block.children.flatMap((/** @type {any} */ one) => (one.children ? testsIn(one) : one));
+
+/** @type {(node: any) => string[]} */
+const names = node => (node.parent ? [...names(node.parent), node.name] : []);
+
+/**
+ * @param {any} globalConfig
+ * @param {any} config
+ * @param {any} environment
+ * @param {any} runtime
+ * @param {string} path
+ * @param {unknown[]} rest
+ */
+async function runFile(globalConfig, config, environment, runtime, path, ...rest) {
+  const isInBand = require('./preload.cjs').Sequencer !== undefined;
+  if (isInBand) channel().send({ event: 'loading', ns: path });
+  const follower = new Follower(path, projectName(config), environment.global);
+  const theirs = environment.handleTestEvent?.bind(environment);
+  environment.handleTestEvent = (/** @type {any} */ event, /** @type {any} */ state) => {
+    const follow = () => follower.follow(event, state);
+    const handling = theirs?.(event, state);
+    return handling?.then ? handling.then(follow) : follow();
+  };
+  const wrapped = require(config.wrappedRunner);
+  const untap = tap([follower.console._stdout, follower.console._stderr], text => follower.file?.print(text));
+  try {
+    const result = await (wrapped.default ?? wrapped)(globalConfig, config, environment, runtime, path, ...rest);
+    return { ...result, isReported: follower.file !== undefined };
+  } finally {
+    untap();
+    follower.file?.close();
+  }
+}
+
+class Follower {
+  /** @type {TestFile<any> | undefined} */
+  file;
+  /** @type {Set<any>} Tests that have run, and that jest may run again. */
+  #provisional = new Set();
+  /** @type {Set<unknown>} */
+  #fromHooks = new Set();
+  #logged = 0;
+  #unhandled = 0;
+
+  /**
+   * @param {string} path
+   * @param {string} project
+   * @param {any} global
+   */
+  constructor(path, project, global) {
+    this.path = path;
+    this.project = project;
+    this.global = global;
+    this.console = global.console;
+  }
+
+  /**
+   * @param {any} event
+   * @param {any} state
+   */
+  follow({ name, test, describeBlock: block, error }, state) {
+    if (name === 'run_start') this.#select(state);
+    const { file } = this;
+    if (!file) return;
+    switch (name) {
+      case 'run_describe_start':
+        if (file.isStopped()) block.mode = 'skip';
+        return block.hooks.some((/** @type {any} */ hook) => hook.type.endsWith('All')) && file.enter(testsIn(block));
+      case 'test_start':
+        if (file.isStopped() && !file.pending.has(test)) test.mode = 'skip';
+        this.#logged = this.console.getBuffer?.()?.length ?? 0;
+        return file.start(test);
+      case 'hook_failure':
+        return this.#fromHooks.add(error);
+      case 'test_skip':
+      case 'test_todo':
+        return file.end(test, { skipped: name === 'test_skip' || 'todo' });
+      case 'test_done':
+        for (const { message } of this.console.getBuffer?.()?.slice(this.#logged) ?? []) file.print(`${message}\n`);
+        if (!this.#mayBeRetried(test, state)) return this.#end(file, test);
+        this.#provisional.add(test);
+        return file.pause(test);
+      case 'run_finish':
+        for (const one of this.#provisional) this.#end(file, one);
+      // falls through
+      case 'run_describe_finish':
+        for (const one of state.unhandledErrors.slice(this.#unhandled)) file.blame(thrown(one));
+        this.#unhandled = state.unhandledErrors.length;
+    }
+  }
+
+  /** @param {any} state */
+  #select(state) {
+    const file = (this.file = new TestFile(this.path, this.project));
+    const tests = testsIn(state.rootDescribeBlock);
+    const line = (/** @type {any} */ test) =>
+      explaining().frames(String(test.asyncError?.stack)).find(frame => frame.file === this.path)?.line;
+    file.offer(tests, test => ({ var: names(test).join(' > '), line: file.channel.settings.details ? line(test) : undefined }));
+    for (const test of tests) if (!file.pending.has(test)) test.mode = 'skip';
+  }
+
+  /**
+   * @param {any} test
+   * @param {any} state
+   */
+  #mayBeRetried(test, state) {
+    for (let block = test.parent; block; block = block.parent) if (state.describeRetryOptions?.has(block)) return true;
+    return test.errors.length > 0 && test.invocations <= Number(this.global[Symbol.for('RETRY_TIMES')]);
+  }
+
+  /**
+   * @param {TestFile<any>} file
+   * @param {any} test
+   */
+  #end(file, test) {
+    const failures = test.errors.map((/** @type {any} */ one) =>
+      explaining().explain(thrown(one), { fixture: this.#fromHooks.has(one?.[0]) }),
+    );
+    const skipped = test.failing && 'expected failure';
+    file.end(test, { failures, skipped, ms: test.duration ?? undefined, flaky: test.invocations > 1 });
+  }
+}
+
+/**
+ * jest pairs what was thrown with the stack of the test's definition, for what has none of its own.
+ * @param {any} entry
+ */
+function thrown(entry) {
+  const [error, definition] = Array.isArray(entry) ? entry : [entry];
+  if (error?.stack) return error;
+  const message = typeof error === 'string' ? error : (error?.message ?? require('node:util').inspect(error));
+  return { name: 'thrown', message, stack: definition?.stack };
+}
+
+module.exports = Object.assign(runFile, { projectName });

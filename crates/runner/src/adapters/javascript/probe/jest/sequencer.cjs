@@ -1,0 +1,17 @@
+// The project's own order, over just the files that the runner wants.
+
+'use strict';
+
+const { channel } = require('../channel.cjs');
+const { flagRepeated } = require('../test-file.cjs');
+const run = require('./preload.cjs');
+
+module.exports = class extends run.Sequencer {
+  /** @param {{path: string}[]} tests */
+  sort(tests) {
+    const wanted = channel().wanted(tests, test => test.path);
+    flagRepeated(wanted.map(test => test.path));
+    run.isComplete = wanted.length === 0;
+    return super.sort(wanted);
+  }
+};

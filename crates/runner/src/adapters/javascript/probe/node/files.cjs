@@ -1,0 +1,59 @@
+// In `node --test` itself: starts only the wanted files, and explains those that could not report.
+
+'use strict';
+
+const { resolve } = require('node:path');
+const { channel } = require('../channel.cjs');
+const { TestFile, explaining } = require('../test-file.cjs');
+const { isFile, skip, wrap } = require('./wrap.cjs');
+
+const MAX_STDERR = 64 * 1024;
+
+/** @param {any} prototype */
+function follow(prototype) {
+  /** @type {Map<any, string>} What each running file has written to stderr. */
+  const stderr = new Map();
+
+  wrap(prototype, 'run', test => {
+    if (!isFile(test)) return;
+    const isWanted = channel().wanted([resolve(test.name)], String).length > 0;
+    if (!isWanted || channel().flag('stop').isSet()) return skip(test);
+    stderr.set(test, '');
+    wrap(test, 'addToReport', (_, { type, data }) => {
+      if (type === 'test:stderr') stderr.set(test, (stderr.get(test) + data.message).slice(-MAX_STDERR));
+    });
+  });
+
+  wrap(prototype, 'addReadySubtest', (_, test) => {
+    const said = stderr.get(test);
+    if (said === undefined) return;
+    stderr.delete(test);
+    const ns = resolve(test.name);
+    const hasTests = channel().flag('has-tests', ns).isSet();
+    if (test.error) {
+      const isExplained = channel().flag('has-failures', ns).isSet() || channel().inFlight(ns).isSet();
+      if (!isExplained) channel().send(explaining().suiteError(ns, uncaught(said, test.error), hasTests ? 'other' : 'load'));
+    } else if (!hasTests) {
+      // Node counts a file without tests as one test, since it may be a script of assertions.
+      const file = new TestFile(ns);
+      file.offer([test], () => ({ var: '(file)' }));
+      file.end(test, { ms: test.duration() });
+      file.close();
+    }
+  });
+}
+
+/**
+ * The error that Node printed as the child died.
+ * @param {string} said
+ * @param {any} failure
+ */
+function uncaught(said, failure) {
+  const [, name, message] = /^(\w*(?:Error|Exception)(?: \[\w+\])?): (.*(?:\n(?! +at ).*)*)/m.exec(said) ?? [];
+  if (name) return { name, message, stack: said };
+  const { signal, exitCode } = failure;
+  const ending = signal ? `was killed by ${signal}` : `exited with status ${exitCode}`;
+  return { message: exitCode === undefined ? failure.message : `the test process ${ending}\n${said}`, stack: said };
+}
+
+module.exports = { follow };

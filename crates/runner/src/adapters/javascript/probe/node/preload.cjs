@@ -1,0 +1,39 @@
+// Follows node:test in the process of `node --test` and in each of its children.
+//
+// Its reporters hear of a test too late to tell which one hangs or exits, and its filters cannot
+// name one test. So this takes the class of the first test that is made, and wraps its methods.
+
+'use strict';
+
+const { createHook } = require('node:async_hooks');
+const { canLead, channel, lead } = require('../channel.cjs');
+
+const isChild = !canLead() && 'VERDIKT_CHANNEL' in process.env && 'NODE_TEST_CONTEXT' in process.env;
+let isComplete = false;
+
+/** @param {object} test */
+function follow(test) {
+  let prototype = test;
+  while (!Object.hasOwn(prototype, 'createSubtest')) prototype = Object.getPrototypeOf(prototype);
+  if (canLead()) lead(() => isComplete);
+  const { wrap } = require('./wrap.cjs');
+  // Without isolation, or without --test, the tests run in the main process.
+  const followers = [...(isChild ? [] : [require('./files.cjs')]), require('./tests.cjs')];
+  for (const follower of followers) follower.follow(prototype, isChild ? process.argv[1] : undefined);
+  wrap(prototype, 'postRun', test => void (isComplete ||= test.parent === null));
+}
+
+if ((canLead() || isChild) && !isWorkerThread()) {
+  const hook = createHook({
+    init(_id, type, _trigger, resource) {
+      if (type !== 'Test' || !('createSubtest' in resource)) return;
+      hook.disable();
+      follow(resource);
+    },
+  }).enable();
+  if (isChild) channel().hidePreload();
+}
+
+function isWorkerThread() {
+  return !require('node:worker_threads').isMainThread;
+}

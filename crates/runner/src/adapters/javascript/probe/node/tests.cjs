@@ -1,0 +1,166 @@
+// In the process that runs a file: selects its tests, and reports them.
+
+'use strict';
+
+const { relative } = require('node:path');
+const { channel } = require('../channel.cjs');
+const { TestFile, explaining, tap } = require('../test-file.cjs');
+const { isFile, skip, wrap } = require('./wrap.cjs');
+
+const isSuite = (/** @type {any} */ test) => test.reportedType === 'suite';
+
+/** @type {(test: any) => string[]} */
+const names = test => (test.parent ? [...names(test.parent), test.name] : []);
+
+/** @type {(test: any) => any[]} */
+const testsIn = test => (isSuite(test) ? test.subtests.flatMap(testsIn) : [test]);
+
+/** @type {(test: any) => boolean} */
+const isBuilt = test => !isSuite(test) || (test.buildPhaseFinished && test.subtests.every(isBuilt));
+
+/** Whether another test has made this one as it ran. @type {(test: any) => boolean} */
+const isSubtest = ({ parent }) => Boolean(parent.parent) && (!isSuite(parent) || isSubtest(parent));
+
+/** @type {Map<string, TestFile<any>>} */
+const files = new Map();
+/** @type {any[]} Tests that have been defined since the last offer. */
+const unoffered = [];
+/** @type {string | undefined} */
+let onlyFile;
+
+/** @type {(test: any) => TestFile<any>} */
+function fileOf(test) {
+  if (test.parent?.parent) return fileOf(test.parent);
+  const ns = onlyFile ?? test.loc?.file ?? process.argv[1];
+  const file = files.get(ns) ?? new TestFile(ns);
+  if (!files.has(ns)) {
+    files.set(ns, file);
+    channel().flag('has-tests', ns).set();
+    tap([process.stdout, process.stderr], text => file.print(text));
+  }
+  return file;
+}
+
+function offerNewTests() {
+  if (unoffered.length === 0) return;
+  const tests = unoffered.splice(0);
+  const { root, vars } = channel().settings;
+  for (const file of new Set(tests.map(fileOf))) {
+    const own = tests.filter(test => fileOf(test) === file);
+    const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? test.loc.line : undefined);
+    file.offer(own.filter(test => !isSubtest(test)), test => ({ var: names(test).join(' > '), line: line(test) }));
+    for (const test of own) {
+      const name = names(test).join(' > ');
+      const holdsNamed = vars.some(id => id.includes(`${relative(root, file.ns)}/${name} > `));
+      if (holdsNamed || isSubtest(test)) file.pending.set(test, name);
+    }
+  }
+}
+
+/** Node wraps what was thrown in an error of its own. @param {any} error */
+const thrown = error => (error?.code === 'ERR_TEST_FAILURE' && typeof error.cause !== 'string' ? (error.cause ?? error) : error);
+
+/** @param {any} test */
+function end(test) {
+  const file = fileOf(test);
+  const { error, isTodo, skipped, expectFailure, message } = test;
+  const isFailure = !test.passed && !isTodo && !test.filtered;
+  if (isFailure) channel().flag('has-failures', file.ns).set();
+  if (isSuite(test)) {
+    const isUntold = isFailure && !/subtestsFailed|cancelledByParent/.test(error?.failureType) && !told.has(error);
+    if (error?.failureType === 'testCodeFailure') channel().send(explaining().suiteError(file.ns, thrown(error)));
+    else if (isUntold) file.blame(thrown(error));
+    return;
+  }
+  const reason = (isTodo && 'todo') || (expectFailure && 'expected failure') || skipped || test.filtered;
+  const failures = isFailure ? [failure(test)] : [];
+  file.end(test, { failures, skipped: !isFailure && reason && (message ?? reason), ms: test.duration() });
+}
+
+/** The errors of suites that have been filed under the tests that they cancelled. */
+const told = new WeakSet();
+
+/** @param {any} test */
+function failure(test) {
+  let { error, parent } = test;
+  for (; error?.failureType === 'cancelledByParent' && parent; parent = parent.parent) error = parent.error ?? error;
+  if (error !== test.error) told.add(error);
+  const place = { file: test.loc?.file, line: test.loc?.line };
+  if (error?.failureType === 'subtestsFailed') return { type: 'fail', message: error.message, ...place };
+  const found = explaining().explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
+  return found.file ? found : { ...found, ...place };
+}
+
+/**
+ * @param {any} prototype
+ * @param {string} [entry] The file of all tests, whichever module defines them.
+ */
+function follow(prototype, entry) {
+  onlyFile = entry;
+  const { createSubtest, run } = prototype;
+  prototype.createSubtest = function (/** @type {unknown[]} */ ...args) {
+    const test = createSubtest.apply(this, args);
+    if (!isSuite(test) && !isFile(test)) unoffered.push(test);
+    return test;
+  };
+
+  prototype.run = function (/** @type {unknown[]} */ ...args) {
+    if (this.parent && !isFile(this)) {
+      offerNewTests();
+      const file = fileOf(this);
+      file.isStopped();
+      if (file.pending.has(this)) file.start(this);
+      else skip(this);
+    }
+    const running = run.apply(this, args);
+    if (this.parent === null && !this.hookType) running.then(() => endRoot(this));
+    return running;
+  };
+
+  wrap(prototype, 'runHook', (suite, hook) => {
+    if (!isSuite(suite) || !/^(before|after)$/.test(hook) || suite.hooks[hook].length === 0) return false;
+    offerNewTests();
+    const [file, tests] = [fileOf(suite), testsIn(suite)];
+    if (hook === 'before' && !entered.has(suite)) {
+      entered.set(suite, !isBuilt(suite) || tests.length === 0 || tests.some(test => file.pending.has(test)));
+      file.enter(tests);
+    }
+    return entered.get(suite) === false;
+  });
+
+  wrap(prototype, 'addReadySubtest', (_, test) => {
+    if (isFile(test) || ended.has(test)) return;
+    ended.add(test);
+    offerNewTests();
+    end(test);
+  });
+
+  // An error that belongs to no running test is only a comment in Node's report.
+  wrap(prototype, 'diagnostic', (test, message) => {
+    if (test.parent !== null || !/^(Error|Warning): .* asynchronous activity/.test(message)) return;
+    const { ns } = fileOf(test);
+    channel().flag('has-failures', ns).set();
+    channel().send(explaining().suiteError(ns, lastUncaught ?? { message }, 'other'));
+  });
+  process.on('uncaughtExceptionMonitor', error => void (lastUncaught = error));
+}
+
+/** @type {WeakMap<object, boolean>} Whether each suite has tests to run, and so needs its hooks. */
+const entered = new WeakMap();
+const ended = new WeakSet();
+/** @type {unknown} */
+let lastUncaught;
+
+/** @param {any} root */
+function endRoot(root) {
+  for (const file of files.values()) {
+    if (root.error?.failureType === 'hookFailed' && !told.has(root.error)) {
+      told.add(root.error);
+      channel().flag('has-failures', file.ns).set();
+      file.blame(thrown(root.error));
+    }
+    file.release();
+  }
+}
+
+module.exports = { follow };

@@ -1,0 +1,205 @@
+// The tests of one file, from their offer to their results. A test is any object of the framework's.
+
+'use strict';
+
+const { channel } = require('./channel.cjs');
+
+/**
+ * @typedef {import('./channel.cjs').Event} Event
+ * @typedef {{var: string, file?: string, line?: number, tags?: string[]}} Found
+ * @typedef {{failures?: Event[], skipped?: string | boolean, ms?: number, flaky?: boolean}} Result
+ */
+
+/** Loaded only once something fails or prints. */
+const explaining = () => require('./explain.cjs');
+
+const MAX_FAILURES = 50;
+const MAX_OUTPUT = 64 * 1024;
+
+/** @type {Set<TestFile<any>>} */
+const open = new Set();
+
+process.prependListener('exit', code => open.forEach(file => file.close(`the test process exited with status ${code}`)));
+
+/** @template {object} Test */
+class TestFile {
+  /** @type {Map<Test, string>} The names of the picked tests that have no result yet. */
+  pending = new Map();
+  /** @type {Set<Test>} */
+  running = new Set();
+  /** @type {Test | undefined} Timed and blamed for the set-up of the block that it is first in. */
+  #expected;
+  /** @type {Result & {var: string} | undefined} The last result, which a teardown may yet spoil. */
+  #held;
+  #printed = 0;
+  #ms = 0;
+
+  /**
+   * @param {string} ns
+   * @param {string} [project] Tells apart the runs of a file that is in several projects.
+   */
+  constructor(ns, project = '') {
+    this.channel = channel();
+    this.ns = ns;
+    const isRepeated = project !== '' && this.channel.flag('repeated', ns).isSet();
+    this.prefix = isRepeated ? `[${project}] ` : '';
+    this.inFlight = this.channel.inFlight(ns + project);
+    this.stop = this.channel.flag('stop');
+    /** A framework may give a file to another worker after a crash. The runner will go on with it. */
+    this.hasCrashed = !this.inFlight.set();
+    open.add(this);
+    this.channel.unsent.push({ event: 'ns-start', ns });
+  }
+
+  /**
+   * Asks which tests to run. Those are then `pending`.
+   * @param {Test[]} tests
+   * @param {(test: Test) => Found} describe
+   */
+  offer(tests, describe) {
+    if (this.hasCrashed) return;
+    const found = tests.map(describe).map(one => ({ ns: this.ns, file: this.ns, ...one, var: this.prefix + one.var }));
+    const picks = this.channel.ask({ event: 'offer', tests: found, more: true });
+    tests.forEach((test, at) => picks[at] && this.pending.set(test, found[at].var));
+  }
+
+  /** Whether `--fail-fast` has stopped the run. What is pending is then left without a result. */
+  isStopped() {
+    const isStopped = this.channel.settings.failFast && this.stop.isSet();
+    if (isStopped) for (const test of this.pending.keys()) if (!this.running.has(test)) this.pending.delete(test);
+    return isStopped;
+  }
+
+  /** A block is about to be set up for these tests. @param {Test[]} tests */
+  enter(tests) {
+    const first = tests.find(test => this.pending.has(test));
+    if (first && this.running.size === 0) this.#announce(first);
+    else this.release();
+  }
+
+  /** @param {Test} test */
+  start(test) {
+    if (!this.pending.has(test)) return;
+    this.#announce(test);
+    this.#expected = undefined;
+    this.#printed = 0;
+    this.running.add(test);
+  }
+
+  /** The framework will run the test again later. @param {Test} test */
+  pause(test) {
+    this.running.delete(test);
+    if (this.pending.has(test)) this.channel.send(this.#started(test, true));
+  }
+
+  /** @param {string} text */
+  print(text) {
+    const [test] = this.running;
+    if (this.running.size !== 1 || this.#printed > MAX_OUTPUT) return;
+    this.#printed += text.length;
+    const shown = explaining().clip(text) + (this.#printed > MAX_OUTPUT ? '\n[… later output omitted …]\n' : '');
+    this.channel.send({ event: 'output', ns: this.ns, var: this.pending.get(test), text: shown });
+  }
+
+  /**
+   * @param {Test} test
+   * @param {Result} result
+   */
+  end(test, result) {
+    const name = this.pending.get(test);
+    if (name === undefined) return;
+    this.pending.delete(test);
+    this.running.delete(test);
+    if (this.#expected === test) this.#expected = undefined;
+    this.#queueHeld();
+    this.#held = { ...result, var: name };
+    if (result.failures?.length && this.channel.settings.failFast) this.stop.set();
+    // Its timer would run out while the others go on.
+    if (this.running.size > 0) this.release();
+  }
+
+  /** Errors the test after which a teardown has failed, or else the file. @param {unknown} error */
+  blame(error) {
+    const { explain, suiteError } = explaining();
+    if (!this.#held || this.#held.skipped) return this.channel.send(suiteError(this.ns, error, 'other'));
+    this.#held.failures = [...(this.#held.failures ?? []), explain(error, { fixture: true })];
+    if (this.channel.settings.failFast) this.stop.set();
+  }
+
+  release() {
+    this.#queueHeld();
+    if (this.channel.unsent.length > 0) this.channel.send();
+  }
+
+  /** @param {string} [exit] How the process is ending, if it is. */
+  close(exit) {
+    open.delete(this);
+    if (exit && this.pending.size > 0) {
+      const failures = [{ type: 'error', fault: true, message: exit }];
+      const [next] = this.pending.keys();
+      for (const test of this.running.size > 0 ? [...this.running] : [this.#expected ?? next]) this.end(test, { failures });
+    } else if (!this.hasCrashed) {
+      this.#queueHeld();
+      // The runner takes the end of a namespace to mean that no project has more to run in it.
+      if (!this.prefix) this.channel.unsent.push({ event: 'ns-end', ns: this.ns, ms: this.#ms });
+      this.inFlight.clear();
+    }
+    this.release();
+  }
+
+  /** @param {Test} test */
+  #announce(test) {
+    this.#queueHeld();
+    const passedOver = this.#expected !== test && this.#expected;
+    this.channel.send(...(passedOver ? [this.#started(passedOver, true)] : []), this.#started(test, false));
+    this.#expected = test;
+  }
+
+  /**
+   * @param {Test} test
+   * @param {boolean} paused
+   */
+  #started(test, paused) {
+    return { event: 'test-start', ns: this.ns, var: this.pending.get(test), paused };
+  }
+
+  #queueHeld() {
+    if (!this.#held) return;
+    const { failures = [], skipped, flaky, ...rest } = this.#held;
+    const failed = failures.some(failure => failure.type === 'error') ? 'errored' : 'failed';
+    const outcome = failures.length > 0 ? failed : skipped ? 'skipped' : 'passed';
+    const reason = typeof skipped === 'string' ? skipped : undefined;
+    const verdict = { outcome, reason, flaky: outcome === 'passed' && flaky, assertions: failures.slice(0, MAX_FAILURES) };
+    this.channel.unsent.push({ event: 'test-end', ns: this.ns, ...rest, ...verdict });
+    this.#ms += rest.ms ?? 0;
+    this.#held = undefined;
+  }
+}
+
+/**
+ * Shows `listener` the text that is written to the streams, until the returned function is called.
+ * @param {any[]} streams
+ * @param {(text: string) => void} listener
+ */
+function tap(streams, listener) {
+  const undo = [...new Set(streams)].filter(Boolean).map(stream => {
+    const { write } = stream;
+    stream.write = function (/** @type {unknown[]} */ ...args) {
+      if (typeof args[0] === 'string') listener(args[0]);
+      return write.apply(this, args);
+    };
+    return () => void (stream.write = write);
+  });
+  return () => undo.forEach(restore => restore());
+}
+
+/**
+ * Notes the files that are to run once for each of several projects.
+ * @param {string[]} files
+ */
+function flagRepeated(files) {
+  const seen = new Set();
+  for (const file of files) if (seen.size === seen.add(file).size) channel().flag('repeated', file).set();
+}
+
+module.exports = { TestFile, explaining, flagRepeated, tap };

@@ -1,0 +1,99 @@
+// Follows the tree of tasks that vitest makes of a file.
+
+'use strict';
+
+const { channel } = require('../channel.cjs');
+const { TestFile, explaining } = require('../test-file.cjs');
+
+/** @type {(task: any) => any[]} */
+const testsIn = task => task.tasks?.flatMap(testsIn) ?? [task];
+
+/** @type {(task: any) => string[]} */
+const names = task => (task && !task.filepath ? [...names(task.suite), task.name] : []);
+
+class Follower {
+  /** @type {Set<any>} The picked tests that the project itself does not skip. */
+  #runnable = new Set();
+
+  /** @param {any} root The task of the whole file. */
+  constructor(root) {
+    channel().flag('reported', root.id).set();
+    const tests = testsIn(root);
+    this.file = new TestFile(root.filepath, root.projectName ?? '');
+    this.file.offer(tests, test => ({ var: names(test).join(' > '), line: test.location?.line, tags: test.tags }));
+    for (const test of tests) if (this.file.pending.has(test) && test.mode === 'run') this.#runnable.add(test);
+  }
+
+  /** Reports a file that has run where no probe could follow it. @param {any} root */
+  static replay(root) {
+    const follower = new Follower(root);
+    const leaveAll = (/** @type {any} */ suite) => {
+      suite.tasks.filter((/** @type {any} */ task) => task.tasks).forEach(leaveAll);
+      follower.leave(suite);
+    };
+    leaveAll(root);
+    follower.finish();
+  }
+
+  /** @param {any} suite */
+  enter(suite) {
+    this.#endSkipped();
+    const tests = testsIn(suite);
+    this.file.isStopped();
+    // This keeps its hooks from running.
+    if (tests.length > 0 && !tests.some(test => this.file.pending.has(test))) {
+      for (const task of [suite, ...tests]) task.mode = 'skip';
+    }
+    this.file.enter(tests.filter(test => this.#runnable.has(test)));
+  }
+
+  /** @param {any} test */
+  start(test) {
+    this.#endSkipped();
+    this.file.isStopped();
+    if (!this.file.pending.has(test)) test.mode = 'skip';
+    else if (this.#runnable.has(test) && test.result?.state !== 'fail') this.file.start(test);
+    else this.end(test);
+  }
+
+  /** @param {any} test */
+  end(test) {
+    const { state, errors = [], duration: ms, retryCount, note } = test.result ?? {};
+    const { explain } = state === 'fail' ? explaining() : {};
+    const failures = explain && (errors.length > 0 ? errors : ['failed']).map((/** @type {unknown} */ one) => explain(one));
+    const skipped = state === 'pass' ? test.fails && 'expected failure' : (note ?? (test.mode !== 'todo' || 'todo'));
+    this.file.end(test, { failures, skipped: !failures && skipped, ms, flaky: retryCount > 0 });
+  }
+
+  /** @param {any} suite */
+  leave(suite) {
+    const errors = suite.result?.errors ?? [];
+    this.#endSkipped();
+    this.file.isStopped();
+    const tests = testsIn(suite);
+    const left = tests.filter(test => this.file.pending.has(test));
+    // vitest calls these skipped.
+    const hit = left.filter(test => errors.length > 0 && this.#runnable.has(test) && test.mode === 'skip');
+    const failures = errors.map((/** @type {unknown} */ error) => explaining().explain(error, { fixture: true }));
+    for (const test of hit) this.file.end(test, { failures });
+    for (const test of left) this.end(test);
+    for (const error of hit.length > 0 ? [] : errors) {
+      if (tests.length > 0) this.file.blame(error);
+      else channel().send(explaining().suiteError(this.file.ns, error));
+    }
+  }
+
+  /** Ends the tests of skipped suites, which are never entered. */
+  finish() {
+    this.file.isStopped();
+    for (const test of this.file.pending.keys()) this.end(test);
+    this.file.close();
+  }
+
+  /** No hook tells of a test that has skipped itself. */
+  #endSkipped() {
+    for (const test of this.file.running) if (test.result?.state === 'skip') this.end(test);
+  }
+}
+
+module.exports = { Follower };

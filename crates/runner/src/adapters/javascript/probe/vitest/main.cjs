@@ -1,0 +1,71 @@
+// Runs vitest once through its Node API, over the files that the runner wants.
+
+'use strict';
+
+const { createRequire } = require('node:module');
+const { pathToFileURL } = require('node:url');
+const { lead } = require('../channel.cjs');
+const { explaining, flagRepeated } = require('../test-file.cjs');
+const { Follower } = require('./follower.cjs');
+
+/** @param {string} script The path of vitest's own command. */
+module.exports = async function main(script) {
+  let isComplete = false;
+  const channel = lead(() => isComplete);
+  channel.hidePreload();
+  const manifest = pathToFileURL(createRequire(script).resolve('vitest/package.json'));
+  const [major, minor] = createRequire(script)('vitest/package.json').version.split('.').map(Number);
+  const hasRunnerInIndex = major > 4 || (major === 4 && minor > 0);
+  process.env.VERDIKT_VITEST = new URL(hasRunnerInIndex ? 'dist/index.js' : 'dist/runners.js', manifest).href;
+  Object.assign(process.env, { TEST: 'true', VITEST: 'true', NODE_ENV: process.env.NODE_ENV ?? 'test' });
+
+  const { createVitest, parseCLI } = await import(new URL('dist/node.js', manifest).href);
+  const { filter, options } = parseCLI(['vitest', ...process.argv.slice(2)]);
+  const vitest = await createVitest('test', amend(options, channel.settings));
+  if (!channel.settings.whole && vitest.config.coverage) vitest.config.coverage.thresholds = undefined;
+  for (const { config } of vitest.projects) {
+    // Tests in a browser or another runtime cannot reach the pipes.
+    const isHere = !config.browser?.enabled && !config.poolRunner && /^(vm)?(threads|forks)$/i.test(config.pool);
+    if (isHere) config.runner ??= require.resolve('./runner.mjs');
+    config.includeTaskLocation ||= channel.settings.details;
+  }
+  const runFiles = vitest.runFiles.bind(vitest);
+  vitest.runFiles = (/** @type {{moduleId: string}[]} */ found, /** @type {boolean} */ isAll) => {
+    const wanted = channel.wanted(found, one => one.moduleId);
+    flagRepeated(wanted.map(one => one.moduleId));
+    return wanted.length > 0 ? runFiles(wanted, isAll) : {};
+  };
+
+  try {
+    await vitest.start(filter);
+  } catch (/** @type {any} */ error) {
+    if (error?.code === 'VITEST_FILES_NOT_FOUND') process.exitCode = 0;
+    else channel.send(explaining().suiteError(undefined, error, 'other'));
+  }
+  for (const file of vitest.state.getFiles()) {
+    const isOver = file.result && !/run|queued/.test(file.result.state);
+    if (isOver && !channel.flag('reported', file.id).isSet()) Follower.replay(file);
+  }
+  for (const error of channel.hasCrashed() ? [] : vitest.state.getUnhandledErrors()) {
+    channel.send(explaining().suiteError(error?.VITEST_TEST_PATH, error, 'other'));
+  }
+  isComplete = true;
+  await vitest.exit();
+};
+
+/**
+ * @param {any} options
+ * @param {import('../channel.cjs').Settings} settings
+ */
+function amend({ exclude, ...options }, { list, failFast, jobs, seed }) {
+  return {
+    ...options,
+    run: true,
+    watch: false,
+    ...(exclude && { cliExclude: [exclude].flat() }),
+    ...(failFast && { bail: 1 }),
+    ...(jobs && { maxWorkers: jobs, minWorkers: 1 }),
+    ...(seed !== null && { sequence: { ...options.sequence, seed } }),
+    ...(list && { reporter: 'dot', testNamePattern: '(?!)', coverage: { enabled: false } }),
+  };
+}

@@ -1,0 +1,64 @@
+// vitest's own test runner, followed from within the worker.
+
+import { createRequire } from 'node:module';
+
+const require = createRequire(import.meta.url);
+/** @type {typeof import('./follower.cjs')} */
+const { Follower } = require('./follower.cjs');
+/** @type {typeof import('../test-file.cjs')} */
+const { tap } = require('../test-file.cjs');
+
+const vitest = await import(/* @vite-ignore */ String(process.env.VERDIKT_VITEST));
+
+export default class extends (vitest.TestRunner ?? vitest.VitestTestRunner) {
+  /** @type {InstanceType<typeof Follower> | undefined} */
+  #follower;
+  #untap = () => {};
+
+  /** @param {any} suite */
+  async onBeforeRunSuite(suite) {
+    if (suite.filepath) this.#open(suite);
+    this.#follower?.enter(suite);
+    await super.onBeforeRunSuite?.(suite);
+    // No further hook is called for a suite that has failed to load.
+    if (suite.result?.state === 'fail') this.#follower?.leave(suite);
+  }
+
+  /** @param {any} test */
+  onBeforeRunTask(test) {
+    this.#follower?.start(test);
+    return super.onBeforeRunTask?.(test);
+  }
+
+  /** @param {any} test */
+  onAfterRunTask(test) {
+    this.#follower?.end(test);
+    return super.onAfterRunTask?.(test);
+  }
+
+  /** @param {any} suite */
+  async onAfterRunSuite(suite) {
+    await super.onAfterRunSuite?.(suite);
+    this.#follower?.leave(suite);
+  }
+
+  /** @param {unknown[]} args */
+  onAfterRunFiles(...args) {
+    this.#close();
+    return super.onAfterRunFiles?.(...args);
+  }
+
+  /** @param {any} root */
+  #open(root) {
+    this.#close();
+    const { file } = (this.#follower = new Follower(root));
+    const { _stdout, _stderr } = /** @type {any} */ (console);
+    this.#untap = tap([_stdout, _stderr], text => file.print(text));
+  }
+
+  #close() {
+    this.#untap();
+    this.#follower?.finish();
+    this.#follower = undefined;
+  }
+}

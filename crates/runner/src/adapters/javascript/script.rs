@@ -1,0 +1,157 @@
+//! Takes a script of `package.json` apart into its commands, which stay shell text.
+
+use super::package::Package;
+
+/// How deep scripts may call each other.
+const MAX_DEPTH: usize = 8;
+
+/// The commands of the script and of its `pre` script, with calls of other scripts expanded.
+pub fn commands(package: &Package, name: &str) -> Vec<String> {
+    expand(package, name, "", "", MAX_DEPTH)
+}
+
+/// `prefix` and `args` are what stood before and after the call.
+fn expand(package: &Package, name: &str, prefix: &str, args: &str, depth: usize) -> Vec<String> {
+    let before = package.script(&format!("pre{name}")).map(String::from);
+    let own = package.script(name).map(|text| format!("{text} {args}"));
+    let all = before.iter().chain(&own).flat_map(|text| split(text));
+    all.flat_map(|command| match call(package, command).filter(|_| depth > 0) {
+        Some(Call { prefix: inner, names, args }) => {
+            let prefix = format!("{prefix}{inner}");
+            names.iter().flat_map(|name| expand(package, name, &prefix, args, depth - 1)).collect()
+        }
+        None => vec![format!("{prefix}{command}")],
+    })
+    .collect()
+}
+
+/// A command that runs other scripts of the same package.
+struct Call<'a> {
+    prefix: &'a str,
+    names: Vec<&'a str>,
+    args: &'a str,
+}
+
+fn call<'a>(package: &'a Package, command: &'a str) -> Option<Call<'a>> {
+    let after = |words: &[&str]| {
+        let starts = command.char_indices().filter(|&(at, _)| at == 0 || command[..at].ends_with(' '));
+        starts.map(|(at, _)| command.split_at(at)).find_map(|(prefix, rest)| {
+            words.iter().find_map(|word| Some((prefix, rest.strip_prefix(word)?.strip_prefix(' ')?)))
+        })
+    };
+    if let Some((prefix, rest)) = after(&["run-s", "run-p", "npm-run-all"]) {
+        let patterns = rest.split_whitespace().map(|word| word.trim_matches(['"', '\'']));
+        let matching = |pattern: &'a str| {
+            let stem = pattern.trim_end_matches('*');
+            package
+                .script_names()
+                .filter(move |name| *name == pattern || stem != pattern && name.starts_with(stem))
+        };
+        return Some(Call { prefix, names: patterns.flat_map(matching).collect(), args: "" });
+    }
+    let (prefix, mut rest) = after(&["npm", "pnpm", "yarn", "bun", "node --run"])?;
+    let mut next_word = || {
+        let (word, more) = rest.trim_start().split_once(' ').unwrap_or((rest.trim_start(), ""));
+        rest = more;
+        word
+    };
+    let name = std::iter::repeat_with(&mut next_word)
+        .find(|word| !matches!(*word, "run" | "run-script" | "-s" | "--silent"))?;
+    let (flags, args) = rest.split_once("-- ").unwrap_or((rest, rest));
+    let is_elsewhere =
+        words(flags).any(|flag| matches!(flag, "-w" | "-ws" | "--prefix") || flag.starts_with("--workspace"));
+    (package.script(name).is_some() && !is_elsewhere).then(|| Call { prefix, names: vec![name], args })
+}
+
+/// Cuts at each `&&` and `;` that is outside quotes and parentheses.
+fn split(text: &str) -> Vec<&str> {
+    let (mut parts, mut start) = (Vec::new(), 0);
+    let (mut quote, mut depth, mut is_escaped) = (None, 0, false);
+    for (at, c) in text.char_indices() {
+        match c {
+            _ if std::mem::take(&mut is_escaped) || at < start => {}
+            '\\' if quote != Some('\'') => is_escaped = true,
+            _ if quote.is_some() => quote = quote.filter(|&open| open != c),
+            '"' | '\'' | '`' => quote = Some(c),
+            '(' | '{' => depth += 1,
+            ')' | '}' => depth -= 1,
+            ';' | '&' if depth == 0 && (c == ';' || text[at..].starts_with("&&")) => {
+                parts.push(&text[start..at]);
+                start = at + if c == ';' { 1 } else { 2 };
+            }
+            _ => {}
+        }
+    }
+    parts.push(&text[start..]);
+    // The parts of `if …; then …; fi` and its like cannot run alone.
+    let is_compound = parts.iter().any(|part| matches!(words(part).next(), Some("then" | "do")));
+    let parts = if is_compound { vec![text] } else { parts };
+    parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).collect()
+}
+
+pub fn words(command: &str) -> impl Iterator<Item = &str> {
+    command.split_whitespace().map(|word| word.trim_matches(['"', '\'', '(', ')', ';']))
+}
+
+/// Whether the command only sets up the shell for those after it.
+pub fn sets_state(command: &str) -> bool {
+    matches!(words(command).next(), Some("cd" | "export" | "set" | "unset" | "ulimit" | "."))
+}
+
+/// Whether the command checks the code and makes nothing that tests could need.
+pub fn is_lint(command: &str) -> bool {
+    const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "standard", "tsd", "xo", "--noEmit"];
+    words(command).any(|word| LINTERS.contains(&word) || word.ends_with("lint") && !word.contains('/'))
+}
+
+/// The command, with `$VERDIKT_PRELOAD` kept in any `NODE_OPTIONS` that it sets.
+pub fn keep_preload(command: &str) -> String {
+    let assignments = command.split_inclusive(' ').map(|word| match word.strip_prefix("NODE_OPTIONS=") {
+        Some(value) => format!("NODE_OPTIONS=\"$VERDIKT_PRELOAD \"{value}"),
+        None => word.into(),
+    });
+    assignments.collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    fn test_commands(scripts: serde_json::Value) -> Vec<String> {
+        Package(json!({ "scripts": scripts })).test_commands()
+    }
+
+    #[test]
+    fn calls_of_other_scripts_are_expanded_with_their_surroundings() {
+        let scripts = json!({
+            "pretest": "tsc",
+            "test": "TZ=UTC npm run unit -- --ci && yarn e2e -b; run-s check:* && npm run unit --workspaces",
+            "unit": "jest -t 'a && b'",
+            "e2e": "vitest run",
+            "check:a": "eslint .",
+        });
+        let expected =
+            ["tsc", "TZ=UTC jest -t 'a && b' --ci", "vitest run -b", "eslint .", "npm run unit --workspaces"];
+        assert_eq!(test_commands(scripts), expected);
+    }
+
+    #[test]
+    fn a_script_that_calls_itself_ends() {
+        assert_eq!(test_commands(json!({ "test": "npm test" })), ["npm test"]);
+    }
+
+    #[test]
+    fn quoted_commands_survive_splitting() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let letters: Vec<char> = "a é&;'\"\\({`".chars().collect();
+            let mut command = || {
+                let word: String = (0..6).map(|_| letters[random.usize(..letters.len())]).collect();
+                format!("x '{}'", word.replace('\'', "'\\''"))
+            };
+            let commands = [command(), command()];
+            assert_eq!(split(&commands.join(" && ")), commands);
+        }
+    }
+}
