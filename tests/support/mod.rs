@@ -99,6 +99,8 @@ impl Project {
     pub fn command(&self, program: &str) -> Command {
         let mut command = Command::new(program);
         command.current_dir(&self.root).env("PATH", search_path()).env("CI", "true").stdin(Stdio::null());
+        // Nor does any leave a JVM filling caches for a folder that is about to vanish.
+        command.env("VERDIKT_PRECOMPILE", "off");
         command.env("VERDIKT_CACHE_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).join("cache"));
         command
             .env_remove("VERDIKT_STATE_DIR")

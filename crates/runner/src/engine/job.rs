@@ -160,12 +160,7 @@ impl<'a> Job<'a> {
 
     /// Runs a process. If it crashes or times out, the suite has not finished.
     pub fn run(&self, step: Step) -> Result<()> {
-        self.run_one(step, None, None).map(drop)
-    }
-
-    /// Like [`Self::run`], for a process that is already there: the step's command is only shown.
-    pub fn run_adopted(&self, step: Step, process: Process) -> Result<()> {
-        self.run_one(step, Some(process), None).map(drop)
+        self.run_one(step, None).map(drop)
     }
 
     /// Runs a process, and whenever one ends in a test or a load, errors just that and asks for the
@@ -174,7 +169,7 @@ impl<'a> Job<'a> {
         let mut progress = Progress::default();
         while let Some(step) = next(&progress)? {
             let before = progress.amount();
-            if self.run_one(step, None, Some(&mut progress))? == Outcome::Over {
+            if self.run_one(step, Some(&mut progress))? == Outcome::Over {
                 break;
             }
             ensure!(progress.amount() > before, "the test process keeps ending before it gets anything done");
@@ -209,12 +204,7 @@ impl<'a> Job<'a> {
         groups
     }
 
-    fn run_one(
-        &self,
-        mut step: Step,
-        process: Option<Process>,
-        progress: Option<&mut Progress>,
-    ) -> Result<Outcome> {
+    fn run_one(&self, mut step: Step, progress: Option<&mut Progress>) -> Result<Outcome> {
         self.engine.with_slot(|| {
             if self.is_stopped() {
                 return Ok(Outcome::Over);
@@ -233,7 +223,7 @@ impl<'a> Job<'a> {
                 let missing = |_| cannot_start(&step.command, &std::io::ErrorKind::NotFound.into());
                 return which::which(step.command.get_program()).map(|_| Outcome::Over).map_err(missing);
             }
-            let process = match process {
+            let process = match step.process.take() {
                 Some(process) => process,
                 None => {
                     let one_pipe = step.decoder.is_some() || step.decode.is_some();

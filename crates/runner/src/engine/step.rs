@@ -7,6 +7,8 @@ use std::time::Duration;
 
 pub struct Step {
     pub command: Command,
+    /// A process that is already running. The command is then only shown.
+    pub process: Option<super::Process>,
     /// A probe in the process reports over a [`super::Channel`], and must say `done`.
     pub probe: bool,
     /// The first line that the probe reads from its channel: its settings, say.
@@ -41,6 +43,7 @@ impl Step {
     pub fn plain(command: Command) -> Self {
         Self {
             command,
+            process: None,
             probe: false,
             greeting: None,
             decoder: None,
