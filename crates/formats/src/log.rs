@@ -80,6 +80,10 @@ impl Readers {
     fn offer(&mut self, line: &str) {
         // Files that were joined keep their byte-order marks.
         let mut line = line.strip_prefix('\u{feff}').unwrap_or(line);
+        // Text copied from a terminal is padded. A line that overflows has not ended.
+        if line.len() < lines::LONGEST_LINE - char::MAX_LEN_UTF8 {
+            line = line.trim_ascii_end();
+        }
         if self.claim != Claim::Run {
             self.stamped = lines::unstamped(line).is_some();
         }

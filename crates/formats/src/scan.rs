@@ -65,3 +65,8 @@ pub fn dedented(lines: &[&str]) -> String {
         lines.iter().filter(|line| !line.trim().is_empty()).map(|line| indent(line)).min().unwrap_or(0);
     lines.iter().map(|line| line.get(shared..).unwrap_or_default()).collect::<Vec<_>>().join("\n")
 }
+
+/// The text without the terminal codes that a document held in escaped form.
+pub fn plain(text: String) -> String {
+    if text.contains('\x1b') { protocol::clip::plain(&text).into() } else { text }
+}

@@ -47,8 +47,10 @@ impl Format for Kaocha {
 
     fn finish(&mut self, out: &mut Sink) {
         self.in_dots = false;
-        let Some(run) = self.run.take() else { return };
+        let Some(mut run) = self.run.take() else { return };
         let summary = run.doubted;
+        // Kaocha reports its failures after all that the tests printed.
+        summary.iter().for_each(|summary| run.keep_last(summary.problems));
         if !self.crash.report(out) && summary.is_none() {
             out.cut("Kaocha", "its summary");
         }
@@ -75,9 +77,10 @@ impl Kaocha {
             run.doubted = None;
             run.open(Header { ns: ns.into(), var: var.into(), is_error, place: place.into() });
         } else if let Some(summary) = summary(line) {
+            let is_alone = self.run.is_none();
             let mut run = self.run.take().unwrap_or_default();
             self.crash = Crash::default();
-            if summary.problems == run.blocks() {
+            if is_alone || summary.problems == run.blocks() {
                 run.close(Some(summary), out);
             } else {
                 run.end_block();
@@ -119,7 +122,12 @@ impl Kaocha {
 /// `[(..F`, which a test's output or a crash may interrupt at any point.
 fn is_start_of_dots(line: &str) -> bool {
     match line.strip_prefix("[(") {
-        Some(rest) => is_dots(rest) || rest.starts_with('.') || rest.starts_with("Execution error"),
+        Some(rest) => {
+            is_dots(rest)
+                || rest.starts_with('.')
+                || !rest.contains(')')
+                || rest.starts_with("Execution error")
+        }
         None => line.starts_with("[E]") && is_dots(line),
     }
 }

@@ -67,6 +67,10 @@ impl Run {
         self.reports.push(Report { header, failure, output: filled(&self.output.take()) });
     }
 
+    pub fn keep_last(&mut self, blocks: u32) {
+        self.reports.drain(..self.reports.len().saturating_sub(blocks as usize));
+    }
+
     pub fn blocks(&self) -> u32 {
         self.reports.len() as u32 + u32::from(self.open.is_some())
     }

@@ -2,13 +2,13 @@
 
 use super::output::build_error;
 use super::package::Package;
+use super::preamble::Preamble;
 use super::reruns::Reruns;
-use super::text::Preamble;
 use crate::log::{Claim, Format};
-use crate::scan::Block;
+use crate::scan::{Block, plain};
 use crate::sink::{Detail, Sink};
 use indexmap::IndexMap;
-use protocol::{Outcome, clip};
+use protocol::{Outcome, Problem};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
@@ -17,12 +17,19 @@ use std::borrow::Cow;
 pub struct Json {
     running: IndexMap<String, Package>,
     /// The compiler's output, by import path.
-    builds: IndexMap<String, Block>,
+    builds: IndexMap<String, Build>,
     /// Before Go 1.24, build errors are plain text among the events.
     preamble: Preamble,
     reruns: Reruns,
-    /// The last line starts like an event and is not one.
+    /// A line starts like an event and is not one.
     torn: bool,
+}
+
+#[derive(Default)]
+struct Build {
+    output: Block,
+    /// It failed, and no package has yet said so.
+    is_unreported: bool,
 }
 
 #[derive(Deserialize)]
@@ -41,10 +48,12 @@ struct Event<'a> {
 }
 
 impl Event<'_> {
+    fn is_from_go(&self) -> bool {
+        !self.package.is_empty() || !self.test.is_empty() || self.import_path.is_some()
+    }
+
     fn text(&self) -> String {
-        let text: String =
-            self.output.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default();
-        if text.contains('\x1b') { clip::plain(&text).into() } else { text }
+        plain(self.output.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default())
     }
 
     /// Whether the output only repeats a `run`, `pass` or like event of its test.
@@ -61,11 +70,10 @@ impl Format for Json {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
         let is_object = line.starts_with('{');
         match is_object.then(|| serde_json::from_str::<Event>(line).ok()).flatten() {
+            // Other programs' JSON has actions too.
+            Some(event) if self.running.is_empty() && !event.is_from_go() => return Claim::No,
             Some(event) => self.event(&event, out),
-            None if line.starts_with("{\"Time\":")
-                && line.contains("\"Action\":")
-                && !line.ends_with('}') =>
-            {
+            None if is_object && line.contains("\"Action\":") && line.contains("\"Package\":") => {
                 self.torn = true;
             }
             None if self.running.is_empty() => return Claim::No,
@@ -75,20 +83,19 @@ impl Format for Json {
     }
 
     fn finish(&mut self, out: &mut Sink) {
-        if self.torn || !self.running.is_empty() {
+        if !self.running.is_empty() {
             out.cut("go test", "the result of every package");
+        } else if self.torn {
+            out.error(Problem::Other, "an event of go test -json is cut or malformed");
         }
         while let Some((name, _)) = self.running.first() {
             self.close(&name.clone(), true, out);
         }
-        for (path, mut output) in self.builds.drain(..).filter(|(path, _)| path.ends_with(FAILED)) {
-            out.push(build_error(package_of(&path), &output.take()));
+        for (path, mut build) in self.builds.drain(..).filter(|(_, build)| build.is_unreported) {
+            out.push(build_error(package_of(&path), &build.output.take()));
         }
     }
 }
-
-/// Marks the key of a build that failed, until a package reports it.
-const FAILED: &str = " failed";
 
 impl Json {
     fn event(&mut self, event: &Event, out: &mut Sink) {
@@ -122,8 +129,7 @@ impl Json {
             self.report(name, out);
         } else if let Some(path) = &event.failed_build {
             self.running.swap_remove(name);
-            let output = self.builds.swap_remove(&format!("{path}{FAILED}"));
-            out.push(build_error(name, &output.unwrap_or_default().take()));
+            out.push(build_error(name, &self.builds.swap_remove(path).unwrap_or_default().output.take()));
         } else {
             self.package(name);
             self.close(name, outcome != Outcome::Failed, out);
@@ -140,13 +146,9 @@ impl Json {
     }
 
     fn build(&mut self, event: &Event) {
-        let path = event.import_path.clone().unwrap_or_default();
-        if event.action == "build-output" {
-            self.builds.entry(path).or_default().push(&event.text());
-        } else {
-            let output = self.builds.swap_remove(&path).unwrap_or_default();
-            self.builds.insert(path + FAILED, output);
-        }
+        let build = self.builds.entry(event.import_path.clone().unwrap_or_default()).or_default();
+        build.output.push(&event.text());
+        build.is_unreported |= event.action == "build-fail";
     }
 
     fn package(&mut self, name: &str) -> &mut Package {

@@ -3,6 +3,7 @@
 mod json;
 mod output;
 mod package;
+mod preamble;
 mod reruns;
 mod text;
 

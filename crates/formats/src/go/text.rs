@@ -1,10 +1,10 @@
 //! `go test` as text, with or without `-v`.
 
-use super::output::build_error;
 use super::package::Package;
+use super::preamble::Preamble;
 use crate::DEEPEST;
 use crate::log::{Claim, Format};
-use crate::scan::{Block, indent, millis};
+use crate::scan::{indent, millis};
 use crate::sink::Sink;
 use protocol::{Outcome, Problem};
 
@@ -19,6 +19,7 @@ pub struct Text {
     /// A result and those it is nested in: their messages and subtests follow them.
     results: Vec<Reported>,
     panicking: bool,
+    found_no_tests: bool,
     /// The binary said `FAIL`.
     failed: bool,
     /// Whether every package of this run has passed, once there has been one.
@@ -30,32 +31,6 @@ struct Reported {
     test: String,
     outcome: Outcome,
     ms: Option<f64>,
-}
-
-/// The compiler's complaints or a panic, which come before the line that names their package.
-#[derive(Default)]
-pub struct Preamble(Option<Block>);
-
-impl Preamble {
-    fn take(&mut self) -> String {
-        self.0.take().unwrap_or_default().take()
-    }
-
-    /// Returns whether the line reports a failed build.
-    pub fn line(&mut self, line: &str, out: &mut Sink) -> bool {
-        let failed = line.strip_suffix(" [build failed]").or_else(|| line.strip_suffix(" [setup failed]"));
-        if let Some(name) = failed.and_then(|failed| failed.strip_prefix("FAIL")) {
-            out.push(build_error(name.trim(), &self.take()));
-            return true;
-        }
-        if line.starts_with("# ") || line.starts_with("panic: ") {
-            self.0 = Some(Block::default());
-        }
-        if let Some(complaints) = &mut self.0 {
-            complaints.line(line);
-        }
-        false
-    }
 }
 
 impl Format for Text {
@@ -87,9 +62,8 @@ impl Format for Text {
 impl Text {
     /// `=== RUN   TestName`
     fn announcement(&mut self, line: &str, out: &mut Sink) -> bool {
-        let Some((word, test)) = line.strip_prefix("=== ").and_then(|rest| rest.split_once(' ')) else {
-            return false;
-        };
+        let Some(rest) = line.strip_prefix("=== ") else { return false };
+        let (word, test) = rest.split_once(' ').unwrap_or((rest, ""));
         let test = test.trim();
         if !matches!(word, "RUN" | "PAUSE" | "CONT" | "NAME") || test.contains(' ') {
             return false;
@@ -169,7 +143,8 @@ impl Text {
         package.output.push(&self.preamble.take());
         package.close(name, passed, out);
         package.report(name, out);
-        if package.leaves == 0 && line.starts_with("ok") && !line.contains("[no test") {
+        if package.leaves == 0 && line.starts_with("ok") && !line.contains("[no test") && !self.found_no_tests
+        {
             out.count(Outcome::Passed, 1);
             out.note(
                 "without -v, go test does not list the tests that pass: each such package counts as one",
@@ -180,6 +155,7 @@ impl Text {
     }
 
     fn output(&mut self, line: &str, out: &mut Sink) {
+        self.found_no_tests |= line == "testing: warning: no tests to run";
         self.panicking |= self.package.is_some() && line.starts_with("panic: ");
         if !self.panicking && !line.starts_with('\t') {
             // An example's output is not indented.
@@ -203,7 +179,11 @@ impl Text {
 
 /// `ok  \texample.com/app\t0.01s`: whether the package passed, and its name.
 fn package_line(line: &str) -> Option<(bool, &str)> {
-    if !(line.starts_with("ok  ") || line.starts_with("FAIL") || line.starts_with("?  ")) {
+    if !(line.starts_with("ok  ")
+        || line.starts_with("ok ") && line.contains('\t')
+        || line.starts_with("FAIL")
+        || line.starts_with("?  "))
+    {
         return None;
     }
     let mut words = line.split_whitespace();

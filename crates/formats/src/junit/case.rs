@@ -1,13 +1,12 @@
-//! One `<testcase>`, and the failures in it.
+//! One `<testcase>`.
 
+use super::fault::{Entry, Fault};
 use super::xml::{attribute, attributes, unescaped};
-use crate::failure::{explain, locate, rust_output, suite_error};
-use crate::js::{explain_error, is_script};
+use crate::js::is_script;
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled, millis};
 use crate::sink::Sink;
-use protocol::report::marker;
-use protocol::{Assertion, AssertionKind, Outcome, Problem, SuiteError, TestEnd, clip};
+use protocol::{Outcome, TestEnd};
 use quick_xml::events::BytesStart;
 
 #[derive(Default)]
@@ -24,14 +23,6 @@ struct Skip {
     reason: Option<String>,
     /// Node's expected failure, which also has a `<failure>`.
     is_todo: bool,
-}
-
-/// A `<failure>` or an `<error>`.
-pub struct Fault {
-    pub text: Block,
-    is_error: bool,
-    class: String,
-    message: String,
 }
 
 impl Case {
@@ -66,7 +57,11 @@ impl Case {
         }
         for fault in self.faults.drain(..) {
             match fault.stands_for(&test) {
-                Entry::Test => add_failure(&mut test, fault.assertion()),
+                Entry::Test => {
+                    let (failure, unread) = fault.read();
+                    add_failure(&mut test, failure);
+                    test.output = filled(&[unread, test.output.unwrap_or_default()].join("\n"));
+                }
                 Entry::Nothing => return true,
                 Entry::Error(problem, ns) => {
                     out.push(fault.suite_error(problem, ns));
@@ -119,76 +114,5 @@ fn outcome(status: &str) -> Option<Outcome> {
         "fail" | "failed" | "failure" => Some(Outcome::Failed),
         "error" | "errored" => Some(Outcome::Errored),
         _ => None,
-    }
-}
-
-/// JUnit has no word for a suite that did not load, so tools make up a test case.
-enum Entry<'a> {
-    Test,
-    Error(Problem, &'a str),
-    Nothing,
-}
-
-impl Fault {
-    pub fn open(tag: &BytesStart) -> Self {
-        let attribute = |name| attribute(tag, name).unwrap_or_default();
-        let is_error = tag.name().0 == "error";
-        Self { text: Block::default(), is_error, class: attribute("type"), message: attribute("message") }
-    }
-
-    pub fn suite_error(self, problem: Problem, ns: &str) -> SuiteError {
-        let own_message = (self.class == marker::SUITE_ERROR).then(|| self.message.clone());
-        let what = format!(
-            "{ns} {}",
-            if problem == Problem::Load { "did not load" } else { "failed outside its tests" }
-        );
-        let error = suite_error(problem, Some(ns), what.trim(), self.assertion());
-        SuiteError { message: own_message.unwrap_or(error.message), ..error }
-    }
-
-    fn stands_for<'a>(&self, test: &'a TestEnd) -> Entry<'a> {
-        let (ns, var) = (test.ns.as_str(), test.var.as_str());
-        match () {
-            () if self.class == marker::NO_TESTS => Entry::Nothing,
-            () if self.class == marker::SUITE_ERROR => {
-                Entry::Error(Problem::Other, if ns == "verdikt" { "" } else { ns })
-            }
-            () if ns == "Test suite failed to run" && !self.is_error => Entry::Nothing,
-            () if ns == "Test suite failed to run" || self.message == "collection failure" => {
-                Entry::Error(Problem::Load, var)
-            }
-            () if (ns == var && is_script(var)) || ns == "unittest.loader._FailedTest" => {
-                Entry::Error(Problem::Load, var)
-            }
-            () if var == "[build failed]" || var == "[setup failed]" => Entry::Error(Problem::Load, ns),
-            () if var == "TestMain" => Entry::Error(Problem::Other, ns),
-            () => Entry::Test,
-        }
-    }
-
-    fn assertion(mut self) -> Assertion {
-        let text = self.text.take();
-        let (text, message) = (clip::plain(&text), clip::plain(&self.message));
-        let mut failure = if text.contains(" panicked at ") {
-            rust_output(&text)
-        } else if message.is_empty()
-            || text
-                .trim_start()
-                .lines()
-                .next()
-                .is_some_and(|first| first.starts_with(&self.class) && !self.class.is_empty())
-        {
-            explain_error(&text)
-        } else {
-            let mut failure = explain(&message);
-            if let (Some(file), line) = locate(&text) {
-                (failure.file, failure.line) = (Some(file), line);
-            }
-            failure
-        };
-        if self.is_error {
-            failure.kind = AssertionKind::Error;
-        }
-        failure
     }
 }

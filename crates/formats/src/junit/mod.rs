@@ -1,6 +1,7 @@
 //! JUnit XML in its many dialects. The elements are counted; the count attributes are not believed.
 
 mod case;
+mod fault;
 mod report;
 mod xml;
 

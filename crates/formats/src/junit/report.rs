@@ -1,6 +1,7 @@
 //! The tree of suites in one JUnit document.
 
-use super::case::{Case, Fault};
+use super::case::Case;
+use super::fault::Fault;
 use super::xml::{Handler, Node, attribute};
 use crate::DEEPEST;
 use crate::scan::number;

@@ -1,9 +1,10 @@
 //! pytest tells of a failure in three places: its progress, a section with the traceback, and the
 //! short summary. Options turn each of them off, so they are gathered and then joined.
 
-use crate::failure::{explain, is_library, locate, place, suite_error};
+use super::traceback::{failure, located};
+use crate::failure::{explain, place, suite_error};
 use crate::ledger::{Ledger, Tally};
-use crate::scan::{Block, dedented, filled, ruled};
+use crate::scan::{Block, filled, ruled};
 use crate::sink::Sink;
 use indexmap::IndexMap;
 use protocol::{Assertion, AssertionKind, Problem};
@@ -167,32 +168,4 @@ impl Failures {
 /// The file and the rest of a node id.
 pub fn split_id(id: &str) -> (&str, &str) {
     id.split_once("::").unwrap_or(("", id))
-}
-
-/// The last exception in a traceback, which pytest marks with `E` unless told `--tb=native`.
-fn failure(traceback: &str) -> Assertion {
-    let lines: Vec<&str> = traceback.trim_end().lines().collect();
-    let is_marked = |line: &&str| *line == "E" || line.starts_with("E ");
-    let message =
-        match lines.chunk_by(|one, next| is_marked(one) == is_marked(next)).rfind(|run| is_marked(&run[0])) {
-            Some(marked) => {
-                let unmarked =
-                    marked.iter().map(|line| &line[1..]).filter(|line| !line.contains("Use -v to get"));
-                dedented(&unmarked.collect::<Vec<_>>())
-            }
-            None => {
-                let last_frame = lines.iter().rposition(|line| line.starts_with("  File \"")).unwrap_or(0);
-                let after =
-                    lines[last_frame..].iter().skip_while(|line| last_frame > 0 && line.starts_with(' '));
-                after.copied().collect::<Vec<_>>().join("\n")
-            }
-        };
-    located(explain(&message), traceback)
-}
-
-fn located(failure: Assertion, text: &str) -> Assertion {
-    let frame = |line| place(line).filter(|(file, _)| line.starts_with(file) && !is_library(line));
-    let last_frame = text.lines().rev().find_map(frame).map(|(file, line)| (Some(file.into()), Some(line)));
-    let (file, line) = last_frame.unwrap_or_else(|| locate(text));
-    Assertion { file, line, ..failure }
 }

@@ -3,12 +3,14 @@
 mod failures;
 mod progress;
 mod session;
+mod traceback;
 
 use crate::log::{Claim, Format};
 use crate::scan::ruled;
 use crate::sink::Sink;
 use protocol::Problem;
 use session::Session;
+pub use traceback::failure as traceback_failure;
 
 #[derive(Default)]
 pub struct Pytest {

@@ -143,7 +143,8 @@ impl Binary {
             self.ledger.fail(&self.ns, test);
             return true;
         }
-        let named = line.split_once(" ... ").and_then(|(before, word)| Some((test_name(before)?, word)));
+        let parts = line.split_once(" ... ").or_else(|| line.strip_suffix(" ...").zip(Some("")));
+        let named = parts.and_then(|(before, word)| Some((test_name(before)?, word)));
         let (awaited, test, word);
         match named {
             Some(named) => (test, word) = named,

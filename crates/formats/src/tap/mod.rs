@@ -1,7 +1,9 @@
 //! The Test Anything Protocol, versions 12 to 14, alone or as `prove` shows it.
 
+mod level;
 mod point;
 mod prove;
+mod results;
 mod stream;
 mod yaml;
 
@@ -60,9 +62,11 @@ impl Tap {
         if let Some((planned, depth)) = plan(text).zip(depth) {
             self.plan(planned, depth, out);
         } else if line.starts_with("TAP version ") {
-            self.end_stream(out);
             self.loose = 0;
-            self.begin();
+            if !self.stream.as_ref().is_some_and(Stream::awaits_version) {
+                self.end_stream(out);
+            }
+            self.begin().has_version = true;
         } else if let Some(reason) = text.strip_prefix("Bail out!").map(str::trim) {
             self.begin().bail_out(out);
             match reason {

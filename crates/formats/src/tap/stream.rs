@@ -1,18 +1,16 @@
-//! One TAP stream: its tree of points, checked against its plans. Only the leaves count.
+//! One TAP stream: its tree of points, checked against its plans.
 
+use super::level::Level;
 use super::point::{Line, Point};
-use super::yaml::Yaml;
+use super::results::Results;
 use crate::DEEPEST;
-use crate::clojure::{is_load_error, load_error};
-use crate::failure::suite_error;
-use crate::ledger::add_failure;
 use crate::scan::indent;
-use crate::sink::{Sink, skip};
-use protocol::report::marker;
-use protocol::{Outcome, Problem, TestEnd};
+use crate::sink::Sink;
+use protocol::{Outcome, Problem};
 
+#[derive(Default)]
 pub struct Stream {
-    ns: String,
+    pub has_version: bool,
     /// The stream itself, then the open subtests.
     levels: Vec<Level>,
     /// The name in the last `# Subtest:` at each depth.
@@ -20,50 +18,22 @@ pub struct Stream {
     last: Option<Point>,
     /// The indentation of the YAML block that is open.
     yaml_indent: Option<usize>,
-    /// The Kaocha test whose assertions are being listed.
-    merging: Option<TestEnd>,
+    results: Results,
     wants_names: bool,
     /// An error that makes the plan moot has been reported.
     broken: bool,
 }
 
-#[derive(Default)]
-struct Level {
-    plan: Option<u32>,
-    seen: u32,
-    /// The sum of the points' numbers, which shows one that is repeated or missing.
-    sum: u64,
-    is_numbered: bool,
-    is_planned_ahead: bool,
-    failed: bool,
-    /// The point whose braces these subtests are in.
-    header: Option<Box<Point>>,
-}
-
-impl Level {
-    fn fault(&self) -> Option<String> {
-        let (planned, seen) = (self.plan?, u64::from(self.seen));
-        match planned == self.seen {
-            false => Some(format!("the TAP plan is for {planned} tests, but there are {seen}")),
-            true => (self.sum != seen * (seen + 1) / 2)
-                .then(|| "the TAP tests are not numbered as planned".into()),
-        }
-    }
-}
-
 impl Stream {
     pub fn new(ns: &str) -> Self {
-        let levels = vec![Level::default()];
-        Self {
-            ns: ns.into(),
-            levels,
-            announced: Vec::new(),
-            last: None,
-            yaml_indent: None,
-            merging: None,
-            wants_names: false,
-            broken: false,
-        }
+        let mut stream = Self { levels: vec![Level::default()], ..Self::default() };
+        stream.results.ns = ns.into();
+        stream
+    }
+
+    /// Whether a `TAP version` line would be this stream's, only a little late.
+    pub fn awaits_version(&self) -> bool {
+        !self.has_version && self.levels[0].seen == 0 && !self.is_complete()
     }
 
     pub fn has_plan(&self) -> bool {
@@ -80,15 +50,14 @@ impl Stream {
         let top = &self.levels[0];
         !self.is_complete()
             || depth == 0
-                && point
-                    .number
-                    .map_or(!top.is_numbered && top.is_planned_ahead && self.ns.is_empty(), |number| {
-                        number > 1
-                    })
+                && point.number.map_or(
+                    !top.is_numbered && top.is_planned_ahead && self.results.ns.is_empty(),
+                    |number| number > 1,
+                )
     }
 
     pub fn count_points(&mut self, points: u32) {
-        (self.levels[0].seen, self.levels[0].sum) = (points, u64::from(points) * (u64::from(points) + 1) / 2);
+        (0..points).for_each(|_| _ = self.levels[0].count(None));
     }
 
     /// Takes the line if it is within a YAML block.
@@ -114,11 +83,11 @@ impl Stream {
     /// Takes a line that is neither a point nor a plan, and returns whether it is TAP.
     pub fn remark(&mut self, text: &str, indent: usize, out: &mut Sink) -> bool {
         if let Some(name) = text.strip_prefix("# Subtest: ").filter(|_| indent / 4 < DEEPEST) {
-            self.announced.resize(self.announced.len().max(indent / 4 + 1), String::new());
-            name.clone_into(&mut self.announced[indent / 4]);
             if self.last.as_ref().is_some_and(|last| !last.opens_block) {
                 self.report_last(out);
             }
+            self.announced.resize(self.announced.len().max(indent / 4 + 1), String::new());
+            name.clone_into(&mut self.announced[indent / 4]);
             return true;
         }
         match (text.trim_ascii_end(), &mut self.last) {
@@ -143,11 +112,7 @@ impl Stream {
 
     pub fn point(&mut self, line: &Line, depth: usize, out: &mut Sink) {
         let subtests = self.move_to(depth, out);
-        let level = self.innermost();
-        level.seen = level.seen.saturating_add(1);
-        level.sum = level.sum.wrapping_add(line.number.unwrap_or(level.seen).into());
-        level.is_numbered |= line.number.is_some();
-        let number = level.seen;
+        let number = self.innermost().count(line.number);
         self.wants_names = out.names(Outcome::Passed);
         let kaocha = line.kaocha();
         let mut point = Point {
@@ -177,11 +142,11 @@ impl Stream {
     pub fn close(mut self, out: &mut Sink) -> bool {
         let is_within_test = self.yaml_indent.is_some() || self.levels.len() > 1;
         self.move_to(0, out);
-        self.merging.take().into_iter().for_each(|test| out.end(test));
+        self.results.finish(out);
         let top = &self.levels[0];
         match top.fault() {
             _ if self.broken => {}
-            Some(fault) => out.error(Problem::Other, format!("{} {fault}", self.ns).trim()),
+            Some(fault) => out.error(Problem::Other, format!("{} {fault}", self.results.ns).trim()),
             None if top.plan.is_none() => out.cut("TAP", "a plan says how many tests there are"),
             None if is_within_test => out.cut("TAP", "the end of its last test"),
             None => out.ran(),
@@ -229,74 +194,16 @@ impl Stream {
 
     fn report_last(&mut self, out: &mut Sink) {
         self.yaml_indent = None;
-        let Some(mut point) = self.last.take() else { return };
-        if let Some(announced) =
-            self.announced.get_mut(point.depth).filter(|_| point.subtests_failed.is_some())
-        {
+        let Some(point) = self.last.take() else { return };
+        if let Some(announced) = self.announced.get_mut(point.depth) {
             announced.clear();
         }
-        let is_plain = !point.flaky && point.kaocha_place.is_none();
-        match &point.skip {
-            None if !point.ok => self.report_failure(&mut point, out),
-            _ if point.subtests_failed.is_some() || point.is_suite => {}
-            None if is_plain => out.end_with(Outcome::Passed, || self.describe(&point)),
-            Some(reason) if is_plain && !reason.starts_with(marker::NOT_RUN) => {
-                out.end_with(Outcome::Skipped, || self.describe(&point))
-            }
-            _ => self.report(self.describe(&point), &point, out),
-        }
-    }
-
-    fn report_failure(&mut self, point: &mut Point, out: &mut Sink) {
-        self.innermost().failed = true;
-        let text = point.yaml.take();
-        let yaml = Yaml::new(&text);
-        let is_own = yaml.get(&["failureType"]).is_some_and(|kind| kind != "subtestsFailed");
-        if point.subtests_failed == Some(true) && !is_own {
-            return;
-        }
-        let (mut test, failure) = (self.describe(point), point.failure(&yaml));
-        // Node and Vitest show a file that did not load as a test.
-        if point.depth == 0
-            && crate::js::is_script(&test.var)
-            && !test.var.contains(' ')
-            && !yaml.is_empty()
-            && yaml.get(&["severity"]).is_none()
-        {
-            out.push(suite_error(
-                Problem::Load,
-                Some(&test.var),
-                &format!("{} failed to run", test.var),
-                failure,
-            ));
-        } else if is_load_error(&failure) {
-            out.push(load_error(failure));
-        } else {
-            add_failure(&mut test, failure);
-            self.report(TestEnd { output: yaml.get(&["output"]), ..test }, point, out);
-        }
-    }
-
-    fn report(&mut self, test: TestEnd, point: &Point, out: &mut Sink) {
-        match &mut self.merging {
-            _ if point.kaocha_place.is_none() => out.end(test),
-            Some(same) if same.var == test.var => {
-                test.assertions.into_iter().for_each(|it| add_failure(same, it))
-            }
-            merging => merging.replace(test).into_iter().for_each(|done| out.end(done)),
-        }
-    }
-
-    fn describe(&self, point: &Point) -> TestEnd {
+        self.innermost().failed |= !point.ok && point.skip.is_none();
         let parent = |depth: usize| match &self.levels.get(depth + 1)?.header {
             Some(header) => Some(header.name.as_str()),
             None => self.announced.get(depth).map(String::as_str).filter(|name| !name.is_empty()),
         };
-        let names: Vec<&str> = (0..point.depth).filter_map(parent).chain([point.name.as_str()]).collect();
-        let var = names.join(" > ").replace("\\#", "#").replace("\\\\", "\\");
-        let mut test =
-            TestEnd { ms: point.ms, flaky: point.flaky, ..TestEnd::new(&self.ns, var, Outcome::Passed) };
-        point.skip.iter().for_each(|reason| skip(&mut test, reason));
-        test
+        let parents = (0..point.depth).filter_map(parent);
+        self.results.report(point, parents, out);
     }
 }

@@ -31,6 +31,34 @@ fn a_go_package_that_exits_within_a_test_has_not_passed() {
 }
 
 #[test]
+fn an_old_go_package_without_tests_has_not_passed() {
+    assert_eq!(
+        outline("testing: warning: no tests to run\nPASS\nok  \texample.com/app\t0.1s\n"),
+        "no-tests 0/0/0"
+    );
+}
+
+#[test]
+fn kaocha_believes_its_last_summary_and_the_failures_just_before_it() {
+    let block = |var: &str| format!("\nFAIL in a-test/{var} (a_test.clj:3)\nexpected: false\n");
+    let printed = block("ghost") + "9 tests, 9 assertions, 7 failures.\n";
+    let text = format!(
+        "--- unit (clojure.test) ---\n{printed}{}2 tests, 2 assertions, 1 failures.\n",
+        block("real")
+    );
+    assert_eq!(outline(&text), "failed 1/1/0");
+    assert_eq!(verdict(&text).failures[0].var.as_deref(), Some("a-test/real"));
+    assert_eq!(
+        outline(&format!("[(loading{printed}..)]\n2 tests, 2 assertions, 0 failures.\n")),
+        "passed 2/0/0"
+    );
+    assert_eq!(
+        outline("2 tests, 2 assertions, 1 failures.\n2 tests, 2 assertions, 0 failures.\n"),
+        "failed 3/1/0"
+    );
+}
+
+#[test]
 fn live_go_tests_are_announced_and_reported_at_once() {
     let (mut decoder, mut seen) = (live_decoder("go-json").unwrap(), Vec::new());
     decoder.feed(&go_json("run A, pause A, cont A, fail A"), &mut seen);
@@ -45,6 +73,7 @@ fn tap_is_checked_against_its_plan() {
         ("1..2\nok 1\nok 2\nok 3\n", "error 3/0/0"),
         ("1..2\nok 1\nok 1\n", "error 2/0/0"),
         ("1..2\nok 2\nok 1\n", "passed 2/0/0"),
+        ("1..1\nTAP version 13\nok 1\n", "passed 1/0/0"),
         ("ok one\nok two\n1..2\n", "passed 2/0/0"),
         ("ok one\nnot ok two\nok three\n1..3\n", "failed 2/1/0"),
         ("TAP version 13\nok 1\n", "error 1/0/0"),

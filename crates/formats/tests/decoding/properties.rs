@@ -11,6 +11,7 @@ Testing connection...
 [(1, 'a'),
  (2, 'b')]
 {\"level\":\"info\",\"results\":{\"rows\":3}}
+{\"Action\":\"start\",\"Type\":\"container\"}
 <html><body>
 warning: unused variable: `x`
 --- a/src/lib.rs
@@ -64,6 +65,7 @@ fn the_way_a_log_was_saved_changes_nothing() {
             "\u{feff}".encode_utf16().chain(text.encode_utf16()).flat_map(u16::to_be_bytes).collect();
         let variants = [
             by_line(text, "", "\r\n"),
+            by_line(text, "", "  \n"),
             by_line(text, "\x1b[32m", "\x1b[0m\n"),
             by_line(text, "2026-03-01T10:00:00.1234567Z ", "\n"),
             text_of(format!("\u{feff}{text}").as_bytes()),

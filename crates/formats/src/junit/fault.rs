@@ -1,0 +1,78 @@
+//! A `<failure>` or an `<error>`.
+
+use super::xml::attribute;
+use crate::failure::{explain, go_output, locate, rust_output, suite_error};
+use crate::js::{explain_error, is_script};
+use crate::scan::{Block, plain};
+use protocol::report::marker;
+use protocol::{Assertion, AssertionKind, Problem, SuiteError, TestEnd};
+use quick_xml::events::BytesStart;
+
+pub struct Fault {
+    pub text: Block,
+    is_error: bool,
+    class: String,
+    message: String,
+}
+
+/// JUnit has no word for a suite that did not load, so tools make up a test case.
+pub enum Entry<'a> {
+    Test,
+    /// With its namespace.
+    Error(Problem, &'a str),
+    Nothing,
+}
+
+impl Fault {
+    pub fn open(tag: &BytesStart) -> Self {
+        let attribute = |name| attribute(tag, name).unwrap_or_default();
+        let is_error = tag.name().0 == "error";
+        Self { text: Block::default(), is_error, class: attribute("type"), message: attribute("message") }
+    }
+
+    pub fn stands_for<'a>(&self, test: &'a TestEnd) -> Entry<'a> {
+        match (self.class.as_str(), test.ns.as_str(), test.var.as_str()) {
+            (marker::NO_TESTS, ..) => Entry::Nothing,
+            (marker::SUITE_ERROR, "verdikt", _) => Entry::Error(Problem::Other, ""),
+            (marker::SUITE_ERROR, ns, _) | (_, ns, "TestMain") => Entry::Error(Problem::Other, ns),
+            // jest-junit writes it twice.
+            (_, "Test suite failed to run", _) if !self.is_error => Entry::Nothing,
+            (_, "Test suite failed to run" | "unittest.loader._FailedTest", file) => {
+                Entry::Error(Problem::Load, file)
+            }
+            (_, package, "[build failed]" | "[setup failed]") => Entry::Error(Problem::Load, package),
+            (_, _, module) if self.message == "collection failure" => Entry::Error(Problem::Load, module),
+            (_, ns, file) if ns == file && is_script(file) => Entry::Error(Problem::Load, file),
+            _ => Entry::Test,
+        }
+    }
+
+    pub fn suite_error(self, problem: Problem, ns: &str) -> SuiteError {
+        let own_message = (self.class == marker::SUITE_ERROR).then(|| self.message.clone());
+        let what = if problem == Problem::Load { "did not load" } else { "failed outside its tests" };
+        let error = suite_error(problem, Some(ns), format!("{ns} {what}").trim(), self.read().0);
+        SuiteError { message: own_message.unwrap_or(error.message), ..error }
+    }
+
+    /// The failure, and the element's text if the failure does not tell it.
+    pub fn read(mut self) -> (Assertion, String) {
+        let (text, message) = (plain(self.text.take()), plain(self.message));
+        let opens_with_class = !self.class.is_empty() && text.trim_start().starts_with(&self.class);
+        let (mut failure, is_told) = if text.contains(" panicked at ") {
+            (rust_output(&text), true)
+        } else if text.contains("\nE   ") {
+            (crate::pytest::traceback_failure(&text), false)
+        } else if message == "Failed" && text.contains(".go:") {
+            (go_output(&text), false)
+        } else if message.is_empty() || opens_with_class {
+            (explain_error(&text), true)
+        } else {
+            let (failure, (file, line)) = (explain(&message), locate(&text));
+            (if file.is_some() { Assertion { file, line, ..failure } } else { failure }, false)
+        };
+        if self.is_error {
+            failure.kind = AssertionKind::Error;
+        }
+        (failure, if is_told { String::new() } else { text })
+    }
+}
