@@ -107,10 +107,15 @@ fn a_damaged_store_is_set_aside() {
 }
 
 #[test]
-fn a_garbled_key_is_damage_too() {
-    let project = settled();
-    project.database().execute("UPDATE outstanding SET scope = '[?'", []).unwrap();
-    assert!(project.store(&[]).notes().contains("set aside"));
+fn a_garbled_key_or_schema_is_damage_too() {
+    for garble in
+        ["UPDATE outstanding SET scope = '[?'", "ALTER TABLE outstanding DROP prefix", "DROP TABLE run"]
+    {
+        let project = settled();
+        project.database().execute(garble, []).unwrap();
+        let live = project.store(&[]);
+        assert!(live.stored() == Some(1) && live.notes().contains("set aside"), "{live:#?}");
+    }
 }
 
 #[test]

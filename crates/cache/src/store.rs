@@ -117,19 +117,16 @@ fn damage() -> rusqlite::Error {
     rusqlite::Error::SqliteFailure(ffi::Error::new(ffi::SQLITE_CORRUPT), None)
 }
 
-/// SQLite has no checksums, so damage may also show as a value that we could not have written.
+/// SQLite has no checksums, so damage may also show as a schema that our statements do not fit
+/// (its plain error, `Unknown`), or as a value that we could not have written.
 pub fn is_damage(error: &anyhow::Error) -> bool {
+    use ErrorCode::{DatabaseCorrupt, NotADatabase, Unknown};
     use rusqlite::Error::*;
     match error.downcast_ref() {
-        Some(SqliteFailure(failure, _)) => {
-            matches!(failure.code, ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase)
+        Some(SqliteFailure(failure, _)) => matches!(failure.code, DatabaseCorrupt | NotADatabase | Unknown),
+        Some(SqlInputError { .. } | FromSqlConversionFailure(..) | InvalidColumnType(..) | Utf8Error(..)) => {
+            true
         }
-        Some(
-            FromSqlConversionFailure(..)
-            | InvalidColumnType(..)
-            | IntegralValueOutOfRange(..)
-            | Utf8Error(..),
-        ) => true,
         _ => false,
     }
 }
