@@ -5,7 +5,7 @@ use crate::DEEPEST;
 use crate::failure::suite_error;
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled};
-use crate::sink::Sink;
+use crate::sink::{Detail, Sink};
 use indexmap::IndexMap;
 use protocol::{Assertion, Outcome, Problem, TestEnd};
 
@@ -22,6 +22,10 @@ pub struct Package {
     pub output: Block,
     open: IndexMap<String, Open>,
     any_failed: bool,
+    /// How many of the open tests are not paused.
+    active: usize,
+    /// Failures that another test may have printed. They stand unless the package passes.
+    suspects: Vec<TestEnd>,
     /// The first panic in a test.
     panic: Option<Assertion>,
     /// A subtest that failed without a word: its panic would be printed under its parent.
@@ -34,6 +38,7 @@ struct Open {
     paused: bool,
     is_parent: bool,
     child_failed: bool,
+    is_suspect: bool,
 }
 
 impl Package {
@@ -48,14 +53,18 @@ impl Package {
     pub fn start(&mut self, test: &str) {
         self.results.extend(self.silent.take());
         self.concluded = false;
+        // A top-level test starts only when all others have ended or paused.
+        let mut is_suspect = self.active > 0;
         if let Some(parent) = self.parent(test) {
-            parent.is_parent = true;
+            (parent.is_parent, is_suspect) = (true, parent.is_suspect);
         }
-        self.open.insert(test.into(), Open::default());
+        let earlier = self.open.insert(test.into(), Open { is_suspect, ..Open::default() });
+        self.active += usize::from(earlier.is_none_or(|earlier| earlier.paused));
     }
 
     pub fn pause(&mut self, test: &str, paused: bool) {
         if let Some(open) = self.open.get_mut(test) {
+            self.active = self.active + usize::from(open.paused) - usize::from(paused);
             open.paused = paused;
         }
     }
@@ -66,9 +75,18 @@ impl Package {
     }
 
     pub fn end(&mut self, test: &str, outcome: Outcome, ms: Option<f64>, out: &mut Sink) {
-        let mut open = self.open.swap_remove(test).unwrap_or_default();
+        let unannounced = Open { paused: true, is_suspect: self.active > 0, ..Open::default() };
+        let mut open = self.open.swap_remove(test).unwrap_or(unannounced);
+        self.active -= usize::from(!open.paused);
         if outcome.is_failure() {
-            return self.fail(test, open, ms);
+            let is_suspect = open.is_suspect && out.detail != Detail::Live;
+            self.results.extend(self.silent.take_if(|_| !open.child_failed));
+            let before = self.results.len();
+            self.fail(test, open, ms);
+            if is_suspect {
+                self.suspects.extend(self.results.drain(before..));
+            }
+            return;
         }
         self.results.extend(self.silent.take());
         if open.is_parent {
@@ -86,6 +104,9 @@ impl Package {
     /// Ends the run of the package, which `go test` says has `passed` or not.
     pub fn close(&mut self, name: &str, passed: bool, out: &mut Sink) {
         self.results.extend(self.silent.take());
+        if !(passed && self.concluded && !self.is_running()) {
+            self.results.append(&mut self.suspects);
+        }
         self.open.sort_unstable_keys();
         // A benchmark that passes is given no result.
         while let Some(test) = self.open.last().filter(|_| self.concluded).map(|(test, _)| test.clone())
@@ -133,7 +154,6 @@ impl Package {
             self.leaves += 1;
             TestEnd { ms, ..TestEnd::new("", test, Outcome::Failed) }
         });
-        self.results.extend(self.silent.take());
         if is_subtest && text.is_empty() {
             self.silent = Some(result);
         } else {

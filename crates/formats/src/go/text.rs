@@ -20,6 +20,8 @@ pub struct Text {
     results: Vec<Reported>,
     panicking: bool,
     found_no_tests: bool,
+    /// The package in a `FAIL` line amid its tests: it died, unless one of them then gets a result.
+    died: Option<String>,
     /// The binary said `FAIL`.
     failed: bool,
     /// Whether every package of this run has passed, once there has been one.
@@ -35,7 +37,7 @@ struct Reported {
 
 impl Format for Text {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
-        let is_running = self.package.as_ref().is_some_and(|package| !package.concluded);
+        let is_running = self.is_running();
         if !is_running && self.preamble.line(line, out) {
             self.all_passed = Some(false);
             return Claim::Line;
@@ -44,10 +46,11 @@ impl Format for Text {
             self.output(line, out);
             return if is_running { Claim::Run } else { Claim::No };
         }
-        if self.package.as_ref().is_some_and(|package| !package.concluded) { Claim::Run } else { Claim::Line }
+        if self.is_running() { Claim::Run } else { Claim::Line }
     }
 
     fn finish(&mut self, out: &mut Sink) {
+        self.confirm_death(out);
         self.end_results(0, out);
         let Some(mut package) = self.package.take() else { return };
         // A test binary that is run directly prints no line for its package.
@@ -60,6 +63,16 @@ impl Format for Text {
 }
 
 impl Text {
+    fn is_running(&self) -> bool {
+        self.died.is_none() && self.package.as_ref().is_some_and(|package| !package.concluded)
+    }
+
+    fn confirm_death(&mut self, out: &mut Sink) {
+        if let Some(name) = self.died.take() {
+            self.close(&name, false, "", out);
+        }
+    }
+
     /// `=== RUN   TestName`
     fn announcement(&mut self, line: &str, out: &mut Sink) -> bool {
         let Some(rest) = line.strip_prefix("=== ") else { return false };
@@ -68,6 +81,7 @@ impl Text {
         if !matches!(word, "RUN" | "PAUSE" | "CONT" | "NAME") || test.contains(' ') {
             return false;
         }
+        self.confirm_death(out);
         self.end_results(0, out);
         self.verbose = true;
         let package = self.package.get_or_insert_default();
@@ -95,6 +109,10 @@ impl Text {
         };
         let (test, time) = rest.split_once(" (").unwrap_or((rest, ""));
         let is_open = self.package.as_ref().is_some_and(|package| package.is_open(test));
+        if is_open {
+            self.died = None;
+        }
+        self.confirm_death(out);
         let is_named_so = ["Test", "Example", "Fuzz"].iter().any(|kind| test.starts_with(kind));
         let is_indented = indent(before) == before.len();
         // Without `-v`, only failures are listed, and a subtest only under its parent.
@@ -118,6 +136,9 @@ impl Text {
 
     /// The binary's `PASS` or `FAIL`, or the line that `go test` prints for the package.
     fn ending(&mut self, line: &str, out: &mut Sink) -> bool {
+        if line == "FAIL" {
+            self.confirm_death(out);
+        }
         if line == "FAIL" && self.package.is_none() && self.all_passed.take() == Some(true) {
             out.error(Problem::Other, "go test says FAIL, although the log shows no package that failed");
         }
@@ -125,10 +146,12 @@ impl Text {
         if summary.is_none() && !(matches!(line, "PASS" | "FAIL") && self.package.is_some()) {
             return false;
         }
+        self.confirm_death(out);
         self.end_results(0, out);
         let is_running = self.package.as_ref().is_some_and(Package::is_running);
         match (summary, &mut self.package) {
             (None | Some((true, _)), _) if is_running => return false,
+            (Some((_, name)), _) if is_running => self.died = Some(name.into()),
             (Some((passed, name)), _) => self.close(name, passed, line, out),
             (None, package) => {
                 package.get_or_insert_default().concluded = true;

@@ -103,7 +103,9 @@ impl Run {
             self.tree = None;
             return self.complaint.line("");
         }
-        if indent(line) >= 4 && self.tree.is_none() {
+        let is_structure =
+            ["  ● ", "Test Suites: ", "Jest: ", "Summary of all"].iter().any(|it| line.starts_with(it));
+        if self.tree.is_none() && header.is_none() && !is_structure {
             return self.complaint.line(line);
         }
         self.file_complaint(out);

@@ -42,6 +42,11 @@ impl Failures {
         self.title.is_some() || !self.sections.is_empty() || !self.listed.is_empty()
     }
 
+    /// Whether the lines are ones that a failed test printed.
+    pub fn is_in_output(&self) -> bool {
+        self.captured.is_some()
+    }
+
     pub fn announce(&mut self, id: &str, is_error: bool) {
         self.announced.push(Mention { id: id.into(), is_error, message: String::new() });
     }

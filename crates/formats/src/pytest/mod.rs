@@ -29,8 +29,13 @@ impl Format for Pytest {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
         let title = ruled(line, '=');
         let starts = title == Some("test session starts");
+        let is_refusal = || REFUSALS.iter().any(|refusal| line.starts_with(refusal));
         let is_progress = || progress::is_quiet_line(line);
-        if self.session.as_ref().is_some_and(|session| session.may_be_over() && (starts || is_progress())) {
+        if self
+            .session
+            .as_ref()
+            .is_some_and(|session| session.may_be_over() && (starts || is_progress() || is_refusal()))
+        {
             self.finish(out);
         }
         let session = match &mut self.session {
@@ -43,7 +48,7 @@ impl Format for Pytest {
             None if is_progress() || session::is_report(line, title) => {
                 self.session.insert(Session::default())
             }
-            None if REFUSALS.iter().any(|refusal| line.starts_with(refusal)) => {
+            None if is_refusal() => {
                 out.error(Problem::Load, format!("pytest could not start: {line}"));
                 return Claim::Line;
             }

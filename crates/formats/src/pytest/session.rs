@@ -65,7 +65,7 @@ impl Session {
             let is_whole =
                 self.stopped || self.progress.complete || summary.total() >= self.planned.unwrap_or(0);
             (self.summary, self.is_summarised) = (Some(summary), is_whole || line.contains(" collected"));
-        } else if let Some(title) = title.filter(|_| line.len() >= self.width && summary.is_none()) {
+        } else if let Some(title) = title.filter(|title| summary.is_none() && self.is_own_rule(title, line)) {
             self.enter(title, line.len());
         } else if let Some(reason) = ruled(line, '!').filter(|_| line.len() >= self.width) {
             self.stop(reason, out);
@@ -93,6 +93,12 @@ impl Session {
         let hides_failures = summary.failed == 0 && self.section != Section::Progress && self.failures.any();
         let most = self.planned.or(letters).filter(|&most| most > 0).unwrap_or(u32::MAX);
         (is_ruled || !self.has_header) && !hides_failures && summary.passed <= most
+    }
+
+    fn is_own_rule(&self, title: &str, line: &str) -> bool {
+        let known = ["FAILURES", "ERRORS", "PASSES", "RERUNS", "warnings summary", SHORT_SUMMARY];
+        line.len() >= self.width
+            && (!self.failures.is_in_output() || known.iter().any(|it| title.contains(it)))
     }
 
     fn enter(&mut self, title: &str, width: usize) {

@@ -41,14 +41,21 @@ impl Stream {
     }
 
     pub fn is_complete(&self) -> bool {
-        let is_open = self.levels.len() > 1 || self.last.as_ref().is_some_and(|last| last.opens_block);
-        self.broken || !is_open && self.levels[0].plan.is_some_and(|planned| self.levels[0].seen >= planned)
+        self.broken
+            || self.levels.len() == 1
+                && self.levels[0].plan.is_some_and(|planned| self.levels[0].seen >= planned)
+    }
+
+    /// Whether more of it is due, or subtests in braces may be.
+    pub fn is_open(&self) -> bool {
+        !self.is_complete() || self.last.as_ref().is_some_and(|last| last.opens_block)
     }
 
     /// Whether a point belongs to this stream, even if only as one too many.
     pub fn expects(&self, point: &Line, depth: usize) -> bool {
         let top = &self.levels[0];
         !self.is_complete()
+            || self.is_open() && depth > 0
             || depth == 0
                 && point.number.map_or(
                     !top.is_numbered && top.is_planned_ahead && self.results.ns.is_empty(),
@@ -99,7 +106,13 @@ impl Stream {
             (_, Some(last)) if !last.ok && text.starts_with('#') && !text.starts_with("# Looks like") => {
                 last.comments.line(text.strip_prefix("#  ").unwrap_or(&text[1..]));
             }
-            _ => return false,
+            _ => {
+                // What follows a finished stream is not about its last point.
+                if self.is_complete() && !text.is_empty() && !text.starts_with('#') {
+                    self.report_last(out);
+                }
+                return false;
+            }
         }
         true
     }
