@@ -97,10 +97,20 @@ def go_events(source: Source) -> Iterator[tuple[str, str, str, str]]:
                 yield from ((package, "", name, f"    {text}\n") for text in said)
                 yield package, outcome[:4], name, f"--- {outcome[:4].upper()}: {name} ({seconds:.2f}s)\n"
             if test.is_group:
-                yield package, test.outcome[:4], test.name, f"--- {test.outcome[:4].upper()}: {test.name} (0.10s)\n"
+                yield (
+                    package,
+                    test.outcome[:4],
+                    test.name,
+                    f"--- {test.outcome[:4].upper()}: {test.name} (0.10s)\n",
+                )
         failed = any(test.outcome == "failed" for test in tests)
         yield package, "", "", "FAIL\n" if failed else "PASS\n"
-        yield package, "fail" if failed else "pass", "", f"{'FAIL' if failed else 'ok  '}\t{package}\t2.104s\n"
+        yield (
+            package,
+            "fail" if failed else "pass",
+            "",
+            f"{'FAIL' if failed else 'ok  '}\t{package}\t2.104s\n",
+        )
 
 
 def go_json(source: Source) -> Iterator[str]:
@@ -162,7 +172,9 @@ def tap(source: Source) -> Iterator[str]:
             yield f"# Subtest: {test.name}\n"
             yield from (tap_point("    ", at, leaf) for at, leaf in enumerate(test.leaves, 1))
             yield f"    1..{len(test.leaves)}\n"
-        yield tap_point("", number, Leaf(test.name, test.outcome, 0.1, 0, None) if test.is_group else test.leaves[0])
+        yield tap_point(
+            "", number, Leaf(test.name, test.outcome, 0.1, 0, None) if test.is_group else test.leaves[0]
+        )
     yield f"1..{number}\n"
 
 
@@ -170,7 +182,10 @@ def libtest(source: Source) -> Iterator[str]:
     words = {"passed": "ok", "failed": "FAILED", "skipped": "ignored"}
     for suite, tests in source.suites():
         cases = flat(tests, "{}::{}")
-        count, failed = Counter(case.outcome for case in cases), [it for it in cases if it.outcome == "failed"]
+        count, failed = (
+            Counter(case.outcome for case in cases),
+            [it for it in cases if it.outcome == "failed"],
+        )
         yield f"     Running tests/{suite}.rs (target/debug/deps/{suite}-31919705b330f164)\n"
         yield f"\nrunning {len(cases)} tests\n"
         yield from (f"test {case.name} ... {words[case.outcome]}\n" for case in cases)
@@ -191,7 +206,9 @@ def pytest(source: Source) -> Iterator[str]:
             failed += [(f"tests/test_{suite}.py", case)] if case.outcome == "failed" else []
     yield " FAILURES ".center(80, "=") + "\n"
     for file, (name, _, _, line, _) in failed:
-        yield f" {name} ".center(80, "_") + f"\n\n>       assert total == {line}\nE       assert 0 == {line}\n"
+        yield (
+            f" {name} ".center(80, "_") + f"\n\n>       assert total == {line}\nE       assert 0 == {line}\n"
+        )
         yield f"\n{file}:{line}: AssertionError\n"
     yield " short test summary info ".center(80, "=") + "\n"
     yield from (f"FAILED {file}::{case.name} - assert 0 == {case.line}\n" for file, case in failed)
