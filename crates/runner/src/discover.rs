@@ -46,6 +46,13 @@ pub fn suites(query: &Query) -> Result<Vec<Suite>> {
     Ok(suites)
 }
 
+/// Whether a walk in search of tests enters this folder.
+pub(crate) fn is_scanned(entry: &ignore::DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && !NOT_SCANNED.iter().any(|name| entry.file_name() == *name)
+        && !entry.path().join("pyvenv.cfg").exists()
+}
+
 struct Finder<'a> {
     project: &'a Path,
     framework: Option<&'static dyn Adapter>,
@@ -128,11 +135,7 @@ impl Finder<'_> {
             return Ok(());
         }
         let mut walk = ignore::WalkBuilder::new(top);
-        walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
-            entry.file_type().is_some_and(|kind| kind.is_dir())
-                && !NOT_SCANNED.iter().any(|name| entry.file_name() == *name)
-                && !entry.path().join("pyvenv.cfg").exists()
-        });
+        walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
         for entry in walk.build().flatten() {
             let is_covered = |suites: &[Suite]| {
                 suites.iter().any(|suite| is_configured(suite) && entry.path().starts_with(&suite.root))

@@ -96,7 +96,11 @@ impl Folder {
 
     /// The text of a file in the folder, if it is there.
     pub fn text(&self, name: &str) -> Option<String> {
-        let bytes = self.has(name).then(|| std::fs::read(self.path.join(name)).ok())??;
-        Some(encoding_rs::UTF_8.decode(&bytes).0.into())
+        self.has(name).then(|| text_of(&self.path.join(name)))
     }
+}
+
+/// The text of a source file. One that cannot be read is empty.
+pub fn text_of(file: &Path) -> String {
+    encoding_rs::UTF_8.decode(&std::fs::read(file).unwrap_or_default()).0.into()
 }

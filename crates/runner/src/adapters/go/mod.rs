@@ -1,3 +1,101 @@
-use crate::adapter::Adapter;
+//! Go: one suite for each module, one namespace for each package.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod events;
+mod graph;
+mod module;
+mod select;
+mod source;
+
+use super::command::by_line;
+use crate::adapter::{Adapter, Grain, Graph, Traits};
+use crate::engine::{Job, Step};
+use crate::suite::{Folder, Suite};
+use anyhow::Result;
+use events::{Events, Seen};
+use module::Module;
+use protocol::{Outcome, TestEnd};
+use select::Batch;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex};
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Go];
+
+struct Go;
+
+impl Adapter for Go {
+    fn traits(&self) -> Traits {
+        Traits { name: "go", grain: Grain::Namespace, ..Traits::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        folder.has("go.mod")
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let module = Module::at(&job.suite.root);
+        let mut batches = match job.query.dry_run || job.selector.wants_everything() && !job.query.list {
+            true => vec![Batch::default()],
+            false => select::batches(job, &module)?,
+        };
+        batches.reverse();
+        while let Some(batch) = batches.pop().filter(|_| !job.is_stopped()) {
+            batches.extend(run_batch(job, &module, batch)?);
+        }
+        Ok(())
+    }
+
+    fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
+        graph::of(&Module::at(&suite.root), files)
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        Module::at(&suite.root).outside_inputs()
+    }
+}
+
+/// Returns what is left to run after a timeout.
+fn run_batch(job: &Job, module: &Module, batch: Batch) -> Result<Vec<Batch>> {
+    let shared = Arc::new(Mutex::new(Seen::default()));
+    let events = Events::new(module.clone(), batch.parents(), job.query.timeout.is_some(), shared.clone())?;
+    let mut step = Some(Step { echo: false, ..Step::decoded(batch.command(job, module)?, by_line(events)) });
+    let mut was_cut = false;
+    job.run_to_the_end(|progress| {
+        if step.is_none() {
+            was_cut = true;
+            shared.lock().unwrap().settle(progress);
+        }
+        Ok(step.take())
+    })?;
+    let seen = shared.lock().unwrap();
+    seen.unknown_subtests(job, &batch);
+    if job.is_stopped() || !was_cut && !seen.packages.values().any(|package| package.died) {
+        return Ok(Vec::new());
+    }
+    let (mut untouched, mut rest) = (Vec::new(), Vec::new());
+    for package in module.packages(job)?.into_iter().filter(|package| batch.has(&package.path)) {
+        match seen.packages.get(&package.path) {
+            Some(run) if run.died => {
+                run.held.iter().for_each(|test| job.emit(test.clone()));
+                // The parser accounts for tests that were planned.
+                let unplanned = if batch.tests.is_empty() { package.tests() } else { Vec::new() };
+                for test in unplanned
+                    .into_iter()
+                    .filter(|test| !run.has_started(&test.var) && !batch.skips(&test.var))
+                {
+                    let end = TestEnd::new(test.ns, test.var, Outcome::NotRun);
+                    job.emit(TestEnd { file: test.file, line: test.line, ..end });
+                }
+            }
+            Some(run) if was_cut && !run.is_over => rest.push(batch.without(&package.path, run.ended())),
+            None if was_cut => untouched.push(package.path),
+            _ => {}
+        }
+    }
+    rest.extend((!untouched.is_empty()).then_some(Batch { packages: untouched, ..batch }));
+    Ok(rest)
+}
+
+/// Whether the `go` tool looks into a folder of this name.
+fn is_package_folder(name: &Path) -> bool {
+    name.to_str().is_some_and(|name| name != "testdata" && name != "vendor" && !name.starts_with(['.', '_']))
+}

@@ -1,3 +1,240 @@
-use crate::adapter::Adapter;
+//! Maven and Surefire: one suite for each build, one namespace for each class.
+//!
+//! Results come from Surefire's XML reports. Where tests run on the JUnit Platform, a listener
+//! tells which one is under way.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod console;
+mod listener;
+mod pom;
+mod results;
+mod select;
+mod source;
+
+use super::command::by_line;
+use crate::adapter::{Adapter, Grain, Traits};
+use crate::engine::{Job, Step};
+use crate::suite::{Folder, Suite};
+use anyhow::Result;
+use console::{Console, Seen};
+use pom::Module;
+use protocol::{Note, Outcome, Problem, SuiteError, TestEnd, project, test_id};
+use results::{Results, WHOLE_CLASS, method_of};
+use select::Choice;
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::{Arc, Mutex};
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Maven];
+
+struct Maven;
+
+impl Adapter for Maven {
+    fn traits(&self) -> Traits {
+        Traits { name: "maven", grain: Grain::Namespace, ..Traits::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        // Clojure's tools generate a POM for publishing.
+        let is_generated = ["project.clj", "deps.edn", "shadow-cljs.edn"].iter().any(|name| folder.has(name));
+        folder.has(pom::FILE_NAME) && !(is_generated && !folder.path.join("src/test/java").is_dir())
+    }
+
+    /// A POM among a module's sources is a template or a fixture.
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        pom::modules(outer)
+            .iter()
+            .any(|module| module.folder == inner || inner.starts_with(module.folder.join("src")))
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let build = Build { job, modules: pom::modules(&job.suite.root) };
+        if job.query.dry_run || job.selector.wants_everything() && !job.query.list {
+            return build.run(None, &HashSet::new());
+        }
+        let classes = source::classes(&build.modules);
+        let outstanding =
+            job.query.outstanding.iter().filter(|target| job.query.retest && target.suite == job.suite.id);
+        // Reports may call a class by its display name, which Surefire cannot select by.
+        let is_unknown = outstanding
+            .filter_map(|target| target.ns.as_ref())
+            .any(|ns| classes.iter().all(|class| class.name != *ns));
+        let choices = select::choose(job, classes);
+        build.run(Some(choices).filter(|_| !is_unknown || job.query.list), &HashSet::new())
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        pom::outside_inputs(&suite.root)
+    }
+}
+
+struct Build<'a> {
+    job: &'a Job<'a>,
+    modules: Vec<Module>,
+}
+
+impl Build<'_> {
+    /// Runs the choices or everything, and after a test has ended a JVM, the rest.
+    fn run(&self, choices: Option<Vec<Choice>>, earlier: &HashSet<(String, String)>) -> Result<()> {
+        if choices.as_ref().is_some_and(Vec::is_empty) {
+            return Ok(());
+        }
+        let (job, seen, scratch) = (self.job, Arc::<Mutex<Seen>>::default(), tempfile::tempdir()?);
+        let console = Console {
+            results: Results::watch(&job.suite.root, &self.modules, &job.suite.config.reports)?,
+            seen: seen.clone(),
+            is_wanted: Box::new(is_news(choices.as_deref().unwrap_or_default(), earlier.clone())),
+            listening: scratch.path().join("listening"),
+            fails_fast: job.fails_fast(),
+            state: Default::default(),
+        };
+        let command = self.command(choices.as_deref(), &console.listening)?;
+        let mut step = Some(Step {
+            probe: true,
+            echo: false,
+            ended_by_fail_fast: true,
+            ..Step::decoded(command, by_line(console))
+        });
+        let all = || {
+            choices
+                .clone()
+                .unwrap_or_else(|| source::classes(&self.modules).into_iter().map(Choice::whole).collect())
+        };
+        let mut rest = None;
+        job.run_to_the_end(|progress| {
+            if step.is_none() {
+                let seen = seen.lock().unwrap();
+                rest = Some(remaining(all(), &seen, |ns, var| progress.has_ended(ns, var)));
+            }
+            Ok(step.take())
+        })?;
+        let mut seen = seen.lock().unwrap();
+        seen.results.extend(earlier.iter().cloned());
+        match (rest, seen.crash.take()) {
+            _ if job.is_stopped() || job.query.dry_run => {}
+            (Some(Some(rest)), _) => return self.run(Some(rest), &seen.results),
+            (None, None) => {
+                self.report_missing(choices.iter().flatten().filter(|one| one.names.is_some()), &seen)
+            }
+            (_, crash) => {
+                job.emit(crash.unwrap_or(SuiteError::new(
+                    Problem::Other,
+                    "the run ended in a test that cannot be left out",
+                )));
+                self.report_missing(
+                    all().iter().filter(|one| !seen.finished_classes.contains(&one.class.name)),
+                    &seen,
+                );
+            }
+        }
+        Ok(())
+    }
+
+    fn report_missing<'c>(&self, choices: impl Iterator<Item = &'c Choice>, seen: &Seen) {
+        let methods: HashSet<(&str, &str)> =
+            seen.results.iter().map(|(ns, var)| (ns.as_str(), method_of(var))).collect();
+        for choice in choices.filter(|choice| !methods.contains(&(&choice.class.name, WHOLE_CLASS))) {
+            let ns = &choice.class.name;
+            for test in choice.tests().filter(|test| !methods.contains(&(ns, &test.var))) {
+                let end = TestEnd::new(ns, &test.var, Outcome::NotRun);
+                self.job.emit(TestEnd { file: test.file.clone(), line: test.line, ..end });
+            }
+            let cases = choice.names.iter().flatten().filter(|name| method_of(name) != *name);
+            for id in cases
+                .filter(|name| !seen.results.contains(&(ns.clone(), name.to_string())))
+                .map(|name| test_id(ns, name))
+            {
+                if self.job.query.vars.iter().any(|var| var.ends_with(&id)) {
+                    self.job.emit(SuiteError::new(Problem::NotFound, format!("there is no test {id}")));
+                }
+            }
+        }
+    }
+
+    fn command(&self, choices: Option<&[Choice]>, listening: &Path) -> Result<Command> {
+        let (job, root) = (self.job, &self.job.suite.root);
+        let wrapper = root.ancestors().map(|folder| folder.join("mvnw")).find(|file| file.is_file());
+        let mut command = match (job.launcher()?, wrapper) {
+            (Some(configured), _) => configured,
+            (None, Some(wrapper)) if which::which(&wrapper).is_ok() => job.suite.command(wrapper),
+            (None, Some(wrapper)) => {
+                let mut shell = job.suite.command("sh");
+                shell.arg(wrapper);
+                shell
+            }
+            (None, None) => job.suite.command("mvn"),
+        };
+        // Maven's own JVM lives too briefly to repay the optimising compiler. Tests get their own.
+        let has_options =
+            std::env::var_os("MAVEN_OPTS").is_some() || job.suite.config.env.contains_key("MAVEN_OPTS");
+        command.envs((!has_options).then_some(("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")));
+        command.args([
+            "--batch-mode",
+            "--fail-at-end",
+            "-Dmaven.test.failure.ignore=true",
+            "-DtrimStackTrace=false",
+        ]);
+        command
+            .args(job.query.jobs.filter(|_| self.modules.len() > 1).map(|jobs| format!("--threads={jobs}")));
+        if !self.modules.iter().any(|module| module.adds_to_classpath) {
+            match listener::classes(job) {
+                Ok(classes) => {
+                    command.arg(format!("-Dmaven.test.additionalClasspath={}", classes.display()));
+                    command.arg(format!("-Dverdikt.listening={}", listening.display()));
+                }
+                Err(error) => job.emit(Note::new(format!("only whole classes can be followed: {error:#}"))),
+            }
+        }
+        if let Some(choices) = choices {
+            command.arg(format!(
+                "-Dtest={}",
+                choices.iter().flat_map(Choice::patterns).collect::<Vec<_>>().join(",")
+            ));
+            command.args(["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"]);
+            let modules: BTreeSet<_> =
+                choices.iter().map(|choice| project::relative(&choice.class.module, root)).collect();
+            if self.modules.len() > 1
+                && !job.args().any(|arg| arg.starts_with("-pl") || arg.starts_with("--projects"))
+            {
+                command.args(["--also-make", "--projects", &Vec::from_iter(modules).join(",")]);
+            }
+        }
+        command.args(job.args()).arg("test");
+        Ok(command)
+    }
+}
+
+/// Surefire runs all the cases of a method, and after a restart all of a class.
+fn is_news(choices: &[Choice], earlier: HashSet<(String, String)>) -> impl Fn(&TestEnd) -> bool + use<> {
+    let names = |choice: &Choice| Some((choice.class.name.clone(), choice.names.clone()?));
+    let named: std::collections::HashMap<String, Vec<String>> = choices.iter().filter_map(names).collect();
+    move |test| {
+        let is_meant = |name: &String| *name == test.var || name == method_of(&test.var);
+        test.outcome.is_failure() && earlier.is_empty()
+            || !earlier.contains(&(test.ns.clone(), test.var.clone()))
+                && named
+                    .get(&test.ns)
+                    .is_none_or(|names| test.var == WHOLE_CLASS || names.iter().any(is_meant))
+    }
+}
+
+/// What is left after the engine has blamed a test, or `None` if that is not among the choices.
+fn remaining(
+    mut choices: Vec<Choice>,
+    seen: &Seen,
+    has_ended: impl Fn(&str, &str) -> bool,
+) -> Option<Vec<Choice>> {
+    let is_blamed =
+        |ns: &str, var: &str| has_ended(ns, var) && !seen.results.contains(&(ns.into(), var.into()));
+    let mut has_culprit = false;
+    choices.retain_mut(|choice| {
+        let ns = &choice.class.name;
+        let blamed: Vec<String> =
+            choice.tests().map(|test| test.var.clone()).filter(|var| is_blamed(ns, var)).collect();
+        has_culprit |= !blamed.is_empty() || is_blamed(ns, WHOLE_CLASS);
+        choice.without.extend(blamed);
+        let is_over = seen.finished_classes.contains(choice.class.outermost()) || is_blamed(ns, WHOLE_CLASS);
+        !is_over && (choice.names.is_none() || choice.tests().next().is_some())
+    });
+    has_culprit.then_some(choices)
+}
