@@ -2,6 +2,7 @@
 
 use super::clock::Clock;
 use super::harness::{Harness, Tally};
+use super::printed::Printed;
 use super::source::{Doctest, Locator};
 use super::target::{Built, Target};
 use crate::adapters::command::by_line;
@@ -26,15 +27,8 @@ pub struct Binary {
 }
 
 impl Binary {
-    /// From `NAME=VALUE… PROGRAM ARG…`, which listed the tests.
-    pub fn from_words(mut words: Vec<String>, built: &mut Built, base: &Path) -> Option<Self> {
-        let assignment = |word: &String| {
-            word.split_once('=')
-                .filter(|(name, _)| !name.contains('/'))
-                .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        };
-        let env: Vec<_> = words.iter().map_while(assignment).collect();
-        words.drain(..env.len());
+    /// From the command that listed its tests.
+    pub fn listed_by(Printed { env, mut words }: Printed, built: &mut Built, base: &Path) -> Option<Self> {
         let is_rustdoc_for = |library: &&Target| words.iter().any(|word| base.join(word) == library.source);
         let target = words
             .iter()

@@ -3,6 +3,7 @@
 
 use super::binary::Binary;
 use super::invocation::Invocation;
+use super::printed::Printed;
 use super::target::{Built, Target};
 use crate::adapters::command::{LineDecoder, by_line};
 use crate::engine::Step;
@@ -83,8 +84,8 @@ impl LineDecoder for Listing {
         if let Some(text) =
             begun.or_else(|| Some(line.strip_prefix("     Running `").filter(|_| built.is_finished)?.into()))
         {
-            match text.strip_suffix('`').and_then(|text| shell_words::split(text).ok()) {
-                Some(words) => binaries.extend(Binary::from_words(words, built, &self.base)),
+            match text.strip_suffix('`').and_then(Printed::parse) {
+                Some(command) => binaries.extend(Binary::listed_by(command, built, &self.base)),
                 None => self.command = Some(text),
             }
         } else if let Some(name) = line.strip_suffix(": test").or_else(|| line.strip_suffix(": benchmark")) {
@@ -96,6 +97,8 @@ impl LineDecoder for Listing {
     }
 
     fn finish(&mut self, out: &mut Vec<Body>) {
+        let unread = |text| SuiteError::new(Problem::Other, format!("cannot read Cargo's command `{text}"));
+        out.extend(self.command.take().map(|text| unread(text).into()));
         if let Some(error) = self.complaint.error(&self.base) {
             self.found.lock().unwrap().built.is_finished = false;
             out.push(error.into());

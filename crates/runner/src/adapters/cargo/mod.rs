@@ -9,6 +9,7 @@ mod harness;
 mod invocation;
 mod listing;
 mod manifest;
+mod printed;
 mod source;
 mod target;
 mod transcript;

@@ -24,8 +24,10 @@ pub struct Seen {
 pub struct PackageRun {
     /// Its binary gave a verdict, or it did not build.
     pub is_over: bool,
-    /// Its binary ended before its tests had.
-    pub died: bool,
+    /// Why its binary ended early. Held back, as that may have kept no test from running.
+    pub death: Option<SuiteError>,
+    /// The tests that its end errored.
+    errored: Vec<String>,
     /// Tests that were waiting for their turn then.
     pub held: Vec<protocol::TestEnd>,
     tests: HashMap<String, TestRun>,
@@ -57,6 +59,7 @@ pub struct Events {
     /// The ids of tests whose passes mean nothing.
     parents: HashSet<String>,
     is_timed: bool,
+    is_finishing: bool,
     seen: Arc<Mutex<Seen>>,
     /// What `go` said outside its events.
     complaint: Capture,
@@ -77,6 +80,7 @@ impl Events {
             module,
             parents,
             is_timed,
+            is_finishing: false,
             seen,
             complaint: Capture::default(),
             places: HashMap::new(),
@@ -149,6 +153,16 @@ impl Events {
                     continue;
                 }
                 Body::TestEnd(test) if test.outcome.is_failure() => {
+                    if test.outcome == Outcome::Errored {
+                        self.seen
+                            .lock()
+                            .unwrap()
+                            .packages
+                            .entry(test.ns.clone())
+                            .or_default()
+                            .errored
+                            .push(test.var.clone());
+                    }
                     let top = test.var.split('/').next().unwrap_or_default();
                     if let Some(found) = self.tests_of(&test.ns).get(top) {
                         (test.file, test.line) = (found.file.clone(), found.line);
@@ -161,10 +175,14 @@ impl Events {
                 {
                     body = TestStart { ns: test.ns.clone(), var: test.var.clone(), paused: true }.into();
                 }
-                Body::SuiteError(SuiteError { ns: Some(ns), problem, .. }) => {
+                Body::SuiteError(error @ SuiteError { ns: Some(_), .. }) => {
                     let mut seen = self.seen.lock().unwrap();
-                    let run = seen.packages.entry(ns.clone()).or_default();
-                    *if *problem == Problem::Load { &mut run.is_over } else { &mut run.died } = true;
+                    let run = seen.packages.entry(error.ns.clone().unwrap_or_default()).or_default();
+                    run.is_over |= error.problem == Problem::Load;
+                    if error.problem != Problem::Load && !self.is_finishing {
+                        run.death = Some(error.clone());
+                        body = SourceEnd { explained: true, ..SourceEnd::default() }.into();
+                    }
                 }
                 _ => {}
             }
@@ -210,6 +228,7 @@ impl LineDecoder for Events {
     fn finish(&mut self, out: &mut Vec<Body>) {
         let mut bodies = Vec::new();
         self.decoder.finish(&mut bodies);
+        self.is_finishing = true;
         let has_run = !self.seen.lock().unwrap().packages.is_empty();
         match std::mem::take(&mut self.complaint).finish().filter(|_| !has_run) {
             None => self.pass_on(bodies, out),
@@ -233,10 +252,9 @@ fn refusal(said: String) -> SuiteError {
 }
 
 impl Seen {
-    /// After a timeout: only what the engine heard of before it ended the process counts.
+    /// After a timeout, which ends a test without a word from Go.
     pub fn settle(&mut self, progress: &Progress) {
         for (ns, run) in &mut self.packages {
-            run.died &= progress.is_done_with(ns);
             run.tests.iter_mut().for_each(|(name, test)| test.has_ended |= progress.has_ended(ns, name));
         }
     }
@@ -261,6 +279,14 @@ impl Seen {
 }
 
 impl PackageRun {
+    /// Whether one top-level test accounts for the death, and had no subtests that it could prevent.
+    pub fn has_culprit(&self) -> bool {
+        let is_leaf =
+            |name: &String| !name.contains('/') && self.tests.get(name).is_some_and(|test| !test.is_parent);
+        matches!(self.errored.as_slice(), [name] if is_leaf(name))
+            && self.tests.values().all(|test| test.has_ended)
+    }
+
     pub fn has_started(&self, test: &str) -> bool {
         self.tests.contains_key(test)
     }

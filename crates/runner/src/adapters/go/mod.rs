@@ -11,9 +11,9 @@ use crate::adapter::{Adapter, Grain, Graph, Traits};
 use crate::engine::{Job, Step};
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
-use events::{Events, Seen};
+use events::{Events, PackageRun, Seen};
 use module::Module;
-use protocol::{Outcome, TestEnd};
+use protocol::{Outcome, Test, TestEnd};
 use select::Batch;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -68,22 +68,25 @@ fn run_batch(job: &Job, module: &Module, batch: Batch) -> Result<Vec<Batch>> {
     })?;
     let seen = shared.lock().unwrap();
     seen.unknown_subtests(job, &batch);
-    if job.is_stopped() || !was_cut && !seen.packages.values().any(|package| package.died) {
+    if !was_cut && seen.packages.values().all(|run| run.death.is_none()) {
         return Ok(Vec::new());
     }
     let (mut untouched, mut rest) = (Vec::new(), Vec::new());
-    for package in module.packages(job)?.into_iter().filter(|package| batch.has(&package.path)) {
+    let deaths = || seen.packages.values().flat_map(|run| run.death.clone());
+    let packages = module
+        .packages(job)
+        .inspect_err(|_| deaths().filter(|_| !job.is_stopped()).for_each(|death| job.emit(death)))?;
+    for package in packages.into_iter().filter(|package| batch.has(&package.path)) {
         match seen.packages.get(&package.path) {
-            Some(run) if run.died => {
+            Some(run @ PackageRun { death: Some(death), .. }) => {
+                let mut prevented = package.tests();
+                prevented.retain(|test| !run.has_started(&test.var) && batch.runs(test));
+                if !prevented.is_empty() || !run.has_culprit() {
+                    job.emit(death.clone());
+                }
                 run.held.iter().for_each(|test| job.emit(test.clone()));
-                // The parser accounts for tests that were planned.
-                let unplanned = if batch.tests.is_empty() { package.tests() } else { Vec::new() };
-                for test in unplanned
-                    .into_iter()
-                    .filter(|test| !run.has_started(&test.var) && !batch.skips(&test.var))
-                {
-                    let end = TestEnd::new(test.ns, test.var, Outcome::NotRun);
-                    job.emit(TestEnd { file: test.file, line: test.line, ..end });
+                for Test { ns, var, file, line, .. } in prevented {
+                    job.emit(TestEnd { file, line, ..TestEnd::new(ns, var, Outcome::NotRun) });
                 }
             }
             Some(run) if was_cut && !run.is_over => rest.push(batch.without(&package.path, run.ended())),

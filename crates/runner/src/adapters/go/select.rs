@@ -153,8 +153,10 @@ impl Batch {
         self.packages.is_empty() || self.packages.iter().any(|own| own == package)
     }
 
-    pub fn skips(&self, test: &str) -> bool {
-        self.done.iter().any(|done| done == test)
+    /// Whether it runs all or some of a top-level test.
+    pub fn runs(&self, test: &Test) -> bool {
+        (self.tests.is_empty() || self.tests.iter().any(|one| one.top() == test.var))
+            && !self.done.contains(&test.var)
     }
 
     /// The part of this batch that is in one package and has yet to run.

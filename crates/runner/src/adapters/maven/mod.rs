@@ -37,7 +37,7 @@ impl Adapter for Maven {
     fn detect(&self, folder: &Folder) -> bool {
         // Clojure's tools generate a POM for publishing.
         let is_generated = ["project.clj", "deps.edn", "shadow-cljs.edn"].iter().any(|name| folder.has(name));
-        folder.has(pom::FILE_NAME) && !(is_generated && !folder.path.join("src/test/java").is_dir())
+        folder.has(pom::FILE_NAME) && (!is_generated || folder.path.join("src/test/java").is_dir())
     }
 
     /// A POM among a module's sources is a template or a fixture.
