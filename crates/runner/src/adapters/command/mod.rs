@@ -25,9 +25,13 @@ impl Adapter for AnyCommand {
     }
 
     fn run(&self, job: &Job) -> Result<()> {
+        let (query, config) = (job.query, &job.suite.config);
+        if query.retest && config.framework.is_none() {
+            // The suite has been taken out of verdikt.toml, and its failures have gone with it.
+            return Ok(());
+        }
         let mut command = job.launcher()?.context("a command suite needs a `command` in verdikt.toml")?;
         command.args(job.args());
-        let (query, config) = (job.query, &job.suite.config);
         // The tool cannot be told which tests to run, so a retest runs all of them.
         if query.list || !(query.retest || job.selector.wants_everything()) {
             job.emit(protocol::Note::new(format!(

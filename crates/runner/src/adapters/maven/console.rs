@@ -44,7 +44,10 @@ pub struct State {
     read: (bool, bool),
     has_stopped: bool,
     compile_error: Option<SuiteError>,
-    first_error: Option<String>,
+    /// Held back, as failed tests or a dead JVM may be all that it means.
+    surefire_error: Option<SuiteError>,
+    /// What Maven complained of before any test ran.
+    early_errors: String,
     has_reported_error: bool,
 }
 
@@ -79,12 +82,16 @@ impl Console {
 
     fn error(&mut self, text: &str, out: &mut Vec<Body>) {
         let state = &mut self.state;
-        state.first_error.get_or_insert_default().extend([text, "\n"].into_iter().filter(|_| !state.read.0));
+        if !state.read.0 && state.running.is_empty() {
+            state.early_errors.extend([text, "\n"]);
+        }
         if let Some(fault) = FORK_FAULTS.iter().find_map(|fault| text.find(fault)) {
             self.seen.lock().unwrap().crash.get_or_insert(SuiteError::new(Problem::Other, &text[fault..]));
         } else if let Some(error) = compile_error(text) {
             state.compile_error.get_or_insert(error);
-        } else if text.starts_with("Failed to execute goal") && !text.contains("There are test failures") {
+        } else if text.starts_with("Failed to execute goal") && text.contains("maven-surefire-plugin") {
+            state.surefire_error.get_or_insert(SuiteError::new(Problem::Other, text));
+        } else if text.starts_with("Failed to execute goal") {
             let compile_error = state.compile_error.take().filter(|_| text.contains("Compilation failure"));
             out.push(compile_error.unwrap_or_else(|| SuiteError::new(Problem::Load, text)).into());
             state.has_reported_error = true;
@@ -134,16 +141,17 @@ impl LineDecoder for Console {
 
     fn finish(&mut self, out: &mut Vec<Body>) {
         self.read(Certainty::Over, out);
-        let State { printed, read, first_error, has_reported_error, .. } = std::mem::take(&mut self.state);
+        let State { printed, read, surefire_error, early_errors, has_reported_error, .. } =
+            std::mem::take(&mut self.state);
         if self.seen.lock().unwrap().crash.is_some() {
             out.push(SourceEnd { explained: true, ..SourceEnd::default() }.into());
         } else if printed.0 && !read.0 || printed.1 && !read.1 {
             let message = "Surefire's XML reports are not in target/surefire-reports; give their place as `reports` in verdikt.toml";
             out.push(SuiteError::new(Problem::Other, message).into());
-        } else if let Some(said) =
-            first_error.filter(|said| said.contains("POM") && !read.0 && !has_reported_error)
-        {
-            out.push(pom_error(&said).into());
+        } else if let Some(error) = surefire_error.filter(|_| !read.1) {
+            out.push(error.into());
+        } else if !early_errors.is_empty() && !read.0 && !has_reported_error {
+            out.push(pom_error(&early_errors).into());
         }
         // The listener cannot say this itself, as there may be any number of JVMs, or none.
         out.push(Body::Unknown(r#"{"event":"done"}"#.into()));

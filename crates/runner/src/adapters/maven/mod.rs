@@ -40,11 +40,8 @@ impl Adapter for Maven {
         folder.has(pom::FILE_NAME) && (!is_generated || folder.path.join("src/test/java").is_dir())
     }
 
-    /// A POM among a module's sources is a template or a fixture.
     fn owns(&self, outer: &Path, inner: &Path) -> bool {
-        pom::modules(outer)
-            .iter()
-            .any(|module| module.folder == inner || inner.starts_with(module.folder.join("src")))
+        pom::holds(outer, inner)
     }
 
     fn run(&self, job: &Job) -> Result<()> {

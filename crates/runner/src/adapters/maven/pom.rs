@@ -71,18 +71,26 @@ pub fn modules(root: &Path) -> Vec<Module> {
                 }
             }
         }
-        let listed =
-            [pom.texts(&["modules", "module"]), pom.texts(&["profiles", "profile", "modules", "module"])]
-                .concat();
         pending.extend(
-            listed
-                .iter()
-                .rev()
-                .map(|name| Module { folder: folder_of(&module.folder, name), ..module.clone() }),
+            pom.modules(&module.folder).into_iter().rev().map(|folder| Module { folder, ..module.clone() }),
         );
         modules.push(module);
     }
     modules
+}
+
+/// Whether `inner` is a module of the build, or among a module's sources, as a template or a fixture.
+pub fn holds(root: &Path, inner: &Path) -> bool {
+    let is_on_the_way =
+        |module: &PathBuf| module != root && module.starts_with(root) && inner.starts_with(module);
+    inner == root
+        || inner.starts_with(root.join("src"))
+        || Element::read(root)
+            .modules(root)
+            .into_iter()
+            .filter(is_on_the_way)
+            .any(|module| holds(&module, inner))
+        || modules(root).iter().any(|module| module.folder == inner)
 }
 
 /// The modules, the parents' POMs and the `.mvn` folders that lie outside `root`.
@@ -140,6 +148,12 @@ impl Element {
                 Ok(_) => {}
             }
         }
+    }
+
+    fn modules(&self, folder: &Path) -> Vec<PathBuf> {
+        let listed =
+            [self.texts(&["modules", "module"]), self.texts(&["profiles", "profile", "modules", "module"])];
+        listed.iter().flatten().map(|name| folder_of(folder, name)).collect()
     }
 
     fn find(&self, path: &[&str]) -> Vec<&Self> {

@@ -1,0 +1,109 @@
+//! Cargo workspaces, beyond the conformance table.
+
+mod support;
+
+use serde_json::{Value, json};
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+const ITEMS: &str = "crates/cart/src/items.rs";
+const COUNTS: &str = "my-cart/items::tests::counts";
+const DOCTEST: &str = "app (doc)/src/lib.rs - double";
+
+fn workspace() -> Project {
+    let project = Project::named("it's here").with_env("CARGO_TARGET_DIR", "target");
+    project.copy("tests/fixtures/cargo", ".");
+    project
+}
+
+fn place(verdict: &Value) -> Value {
+    json!([verdict["failures"][0]["file"], verdict["failures"][0]["line"]])
+}
+
+#[test]
+fn every_binary_of_every_member_runs_once() {
+    let project = workspace();
+    for args in [&[][..], &["-j", "2"], &["--timeout", "60"]] {
+        let verdict = project.verdict(args);
+        assert_verdict(&verdict, "failed", [6, 2, 0]);
+        assert!([COUNTS, DOCTEST].iter().all(|id| failed_ids(&verdict).contains(id)), "{verdict:#}");
+    }
+    // A doctest is still the same one when its line has moved.
+    project.replace(
+        "src/lib.rs",
+        "/// ```\n/// assert_eq!(app::double(2), 4)",
+        "/// Twice.\n/// ```\n/// assert_eq!(app::double(2), 4)",
+    );
+    assert_verdict(&project.verdict(&["retest"]), "failed", [1, 2, 0]);
+    assert_verdict(&project.verdict(&["src/lib.rs:3"]), "passed", [1, 0, 0]);
+}
+
+#[test]
+fn a_selection_runs_in_cargo_s_environment_and_never_widens() {
+    let project = workspace();
+    assert_verdict(&project.verdict(&["--var", "my-cart/same"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&[&format!("{ITEMS}:5")]), "passed", [1, 0, 0]);
+    let verdict = project.verdict(&[ITEMS]);
+    assert_verdict(&verdict, "failed", [2, 1, 0]);
+    assert_eq!(place(&verdict), json!([ITEMS, 12]));
+    let from_member = project.verdict(&["-C", "crates/cart"]);
+    assert_verdict(&from_member, "failed", [3, 1, 0]);
+    assert_eq!(place(&from_member), json!(["src/items.rs", 12]));
+
+    assert_eq!(project.verdict(&["tests/gated.rs"])["status"], "no-tests");
+    assert_verdict(&project.verdict(&["tests/gated.rs", "--arg=--features=extra"]), "passed", [1, 0, 0]);
+}
+
+#[test]
+fn a_binary_without_the_harness_is_one_test() {
+    let project = workspace();
+    project.write("tests/own.rs", "fn main() {\n    panic!(\"no\")\n}\n");
+    let verdict = project.verdict(&["--arg=--test=own"]);
+    assert_eq!((failed_ids(&verdict), place(&verdict)), (vec!["app::own/main"], json!(["tests/own.rs", 2])));
+    project.write("tests/own.rs", "fn main() { loop { std::thread::park() } }");
+    let verdict = project.verdict(&["retest", "--timeout", "1"]);
+    assert_verdict(&verdict, "failed", [0, 1, 0]);
+    assert_eq!(verdict["failures"][0]["message"], "timed out after 1 s");
+}
+
+#[test]
+fn a_crash_is_pinned_on_its_test_or_else_stands() {
+    let project = workspace();
+    let verdict = project.replace(ITEMS, "panic!(\"no\")", "std::process::abort()").verdict(&["--arg=--lib"]);
+    assert_verdict(&verdict, "failed", [3, 2, 0]);
+    assert!(verdict["failures"].to_string().contains("SIGABRT"), "{verdict:#}");
+    assert!(verdict["failures"].to_string().contains("expected 2, got 1"), "{verdict:#}");
+
+    let only_in_company =
+        "if !std::env::args().any(|arg| arg == \"--exact\") { std::process::exit(0) } panic!()";
+    project.replace(ITEMS, "std::process::abort()", only_in_company).replace(ITEMS, "(1, 2)", "(1, 1)");
+    for args in [&["--arg=--lib"], &["--ns=my-cart"]] {
+        assert_eq!(project.verdict(args)["status"], "error", "{args:?}");
+    }
+}
+
+#[test]
+fn a_broken_manifest_is_an_error_at_its_line() {
+    let project = workspace();
+    project.replace("Cargo.toml", "extra = []", "extra = ?");
+    for args in [&[][..], &["-f", "same"]] {
+        let verdict = project.verdict(args);
+        assert_error(&verdict, "extra = ?");
+        assert_eq!(place(&verdict), json!(["Cargo.toml", 9]));
+    }
+}
+
+#[test]
+fn a_change_to_a_path_dependency_outside_the_project_counts() {
+    let project = Project::new();
+    let manifest =
+        |name: &str| format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\n[lib]\ndoctest = false\n");
+    project.write("lib/Cargo.toml", manifest("lib")).write("lib/src/lib.rs", "pub const OK: bool = true;");
+    project.write("app/Cargo.toml", manifest("app") + "[dependencies]\nlib = { path = \"../lib\" }\n");
+    project
+        .write("app/src/lib.rs", "extern crate lib; #[test] fn ok() { assert!(lib::OK) }")
+        .write("app/.gitignore", "Cargo.lock");
+    assert_verdict(&project.verdict(&["-C", "app"]), "passed", [1, 0, 0]);
+    assert_eq!(project.verdict(&["-C", "app", "--changed"])["status"], "no-tests");
+    project.replace("lib/src/lib.rs", "true", "false");
+    assert_verdict(&project.verdict(&["-C", "app", "--changed"]), "failed", [0, 1, 0]);
+}

@@ -1,0 +1,125 @@
+//! Go modules, beyond the conformance table.
+
+mod support;
+
+use serde_json::json;
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+const AWKWARD: &str = "example.com/app/cart/TestTable/a/b_(c|d)_[.*]";
+
+fn app() -> Project {
+    Project::copy_of("tests/fixtures/go")
+}
+
+/// The last run's tests with this outcome, without the module's path.
+fn ended(project: &Project, outcome: &str) -> Vec<String> {
+    let ends = project.verdikt(&["report", "--format", "events"]).events("test-end");
+    let id =
+        |end: &serde_json::Value| format!("{}/{}", end["ns"].as_str().unwrap(), end["var"].as_str().unwrap());
+    let mut ids: Vec<_> = ends
+        .iter()
+        .filter(|end| end["outcome"] == outcome)
+        .map(|end| id(end).replace("example.com/app/", ""))
+        .collect();
+    ids.sort();
+    ids
+}
+
+#[test]
+fn leaves_are_counted_and_a_subtest_is_retested_alone() {
+    let project = app();
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "failed", [9, 1, 0]);
+    assert_eq!(failed_ids(&verdict), [AWKWARD]);
+    assert_eq!(verdict["failures"][0]["file"], "cart/cart_test.go");
+    assert!(!verdict["raw-tail"].as_str().unwrap().contains("\"Action\""));
+    assert_verdict(
+        &project.replace("cart/cart_test.go", ": 3}", ": 2}").verdict(&["retest"]),
+        "passed",
+        [1, 0, 0],
+    );
+    assert_eq!(project.verdict(&["retest"])["status"], "no-tests");
+}
+
+#[test]
+fn the_list_holds_what_go_would_run() {
+    let listed = app().verdikt(&["list"]).stdout.replace("example.com/app/", "");
+    let expected = "cart/TestTable cart/TestSteps cart/TestSame other/TestOther price/TestSame price/ExampleDouble price/FuzzDouble";
+    assert_eq!(listed.lines().collect::<Vec<_>>().join(" "), expected);
+}
+
+#[test]
+fn a_selection_never_widens() {
+    let project = app();
+    let cases: [(&[&str], &[&str]); 6] = [
+        (
+            &["--var", "example.com/app/price/TestSame", "--var", "example.com/app/cart/TestSteps/third"],
+            &["cart/TestSteps/third", "price/TestSame"],
+        ),
+        (&["-f", "empty_cart"], &["cart/TestTable/empty_cart"]),
+        (&["-f", "Steps/s"], &["cart/TestSteps/second"]),
+        (&["--include", "integration"], &["cart/TestDatabase"]),
+        (&["cart/db_test.go", "--arg=-tags=integration"], &["cart/TestDatabase"]),
+        (&["other"], &["other/TestOther"]),
+    ];
+    for (args, expected) in cases {
+        assert_verdict(&project.verdict(args), "passed", [expected.len() as u64, 0, 0]);
+        assert_eq!(ended(&project, "passed"), expected, "{args:?}");
+    }
+    let verdict = project.verdict(&["--var", "example.com/app/cart/TestSteps/fourth"]);
+    assert_error(&verdict, "there is no test example.com/app/cart/TestSteps/fourth");
+    assert_eq!(verdict["passed"], 0);
+}
+
+#[test]
+fn a_panic_leaves_the_later_tests_not_run() {
+    let project = app();
+    project.replace("cart/cart_test.go", "/* second */", "panic(1)");
+    assert_error(&project.verdict(&[]), "did not run to their end");
+    assert_eq!(ended(&project, "errored"), ["cart/TestSteps/second"]);
+    assert_eq!(ended(&project, "not-run"), ["cart/TestSame"]);
+}
+
+#[test]
+fn after_a_subtest_hangs_the_rest_run_once() {
+    let project = app();
+    project.replace("cart/cart_test.go", "/* second */", "for {}");
+    assert_verdict(&project.verdict(&["--timeout", "2"]), "failed", [8, 2, 0]);
+    assert_eq!(ended(&project, "errored"), ["cart/TestSteps/second"]);
+}
+
+#[test]
+fn a_change_selects_the_packages_that_import_it() {
+    let project = app();
+    assert_verdict(&project.replace("cart/cart_test.go", ": 3}", ": 2}").verdict(&[]), "passed", [10, 0, 0]);
+    let verdict = project.replace("price/price.go", "2 * cents", "cents * 2").verdict(&["--changed"]);
+    assert_verdict(&verdict, "passed", [9, 0, 0]);
+    assert_eq!(verdict["left-out"], 1);
+    assert_verdict(&project.write("other/testdata/x", "").verdict(&["--changed"]), "passed", [10, 0, 0]);
+}
+
+#[test]
+fn modules_see_each_other_through_a_workspace_or_a_replacement() {
+    let project = Project::new();
+    project.write("go.work", "go 1.22\n\nuse (\n\t./a // the first\n\t./lib\n)\n");
+    project
+        .write("lib/go.mod", "module x/lib\ngo 1.22\n")
+        .write("lib/lib.go", "package lib\nconst Ok = true\n");
+    project.write("a/go.mod", "module x/a\ngo 1.22\n");
+    project.write("b/go.mod", "module x/b\r\ngo 1.22\r\nrequire x/lib v0.0.0\r\nreplace x/lib => ../lib\r\n");
+    project.write("tools/go.mod", "module x/tools\ngo 1.22\n");
+    for module in ["a", "b"] {
+        let test = "package p\nimport (\"testing\"; \"x/lib\")\nfunc TestOk(t *testing.T) { if !lib.Ok { t.Fail() } }\n";
+        project.write(&format!("{module}/p_test.go"), test);
+    }
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    let verdict = project.replace("lib/lib.go", "true", "false").verdict(&["--changed"]);
+    assert_eq!(failed_ids(&verdict), ["a:x/a/TestOk", "b:x/b/TestOk"]);
+
+    let verdict = project.write("b/go.mod", "module x/b\nnonsense\n").verdict(&["b"]);
+    assert_error(&verdict, "unknown directive");
+    assert_eq!(
+        (&verdict["failures"][0]["file"], &verdict["failures"][0]["line"]),
+        (&json!("b/go.mod"), &json!(2))
+    );
+}

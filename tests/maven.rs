@@ -1,0 +1,60 @@
+//! Maven builds, beyond the conformance table.
+
+mod support;
+
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+fn build() -> Project {
+    Project::copy_of("tests/fixtures/maven")
+}
+
+#[test]
+fn each_module_runs_once_and_a_retest_takes_only_what_failed() {
+    let project = build();
+    project.write("mvnw", "touch \"$(dirname \"$0\")/wrapped\"\nexec mvn \"$@\"\n");
+    project.write(
+        "new/target/surefire-reports/TEST-Stale.xml",
+        "<testsuite><testcase name='stale'/></testsuite>",
+    );
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "failed", [5, 2, 0]);
+    assert_eq!(failed_ids(&verdict), ["old.SizesTest/fits[1]", "shop.SetupTest/(class)"]);
+    assert_eq!(verdict["failures"][0]["file"], "old/src/test/java/old/SizesTest.java");
+    assert!(project.path("wrapped").exists());
+
+    project.replace("old/src/test/java/old/SizesTest.java", "(1, size)", "(size, size)");
+    project.replace("new/src/test/java/shop/SetupTest.java", "throw new", "new");
+    assert_verdict(&project.verdict(&["retest"]), "passed", [2, 0, 0]);
+}
+
+#[test]
+fn the_list_follows_inheritance_and_the_pom() {
+    let listed = build().verdikt(&["list"]).stdout;
+    let expected = [
+        "old.PlainTest/works",
+        "old.SizesTest/fits",
+        "shop.CartTest/adds",
+        "shop.CartTest/holds",
+        "shop.SetupTest/reads",
+    ];
+    assert_eq!(listed.lines().collect::<Vec<_>>(), expected);
+}
+
+#[test]
+fn without_the_listener_an_exit_is_pinned_on_its_class() {
+    let project = build();
+    project.replace("old/src/test/java/old/PlainTest.java", "int nothing = 0", "System.exit(0)");
+    let verdict = project.verdict(&["old"]);
+    assert_verdict(&verdict, "failed", [1, 2, 0]);
+    assert!(failed_ids(&verdict).contains(&"old.PlainTest/(class)"), "{verdict:#}");
+}
+
+#[test]
+fn a_broken_pom_is_an_error_at_its_line() {
+    let verdict = build().replace("old/pom.xml", "<version>4.13.2</version>", "").verdict(&[]);
+    assert_error(&verdict, "junit:junit");
+    assert_eq!(
+        (verdict["failures"][0]["file"].as_str(), verdict["failures"][0]["line"].as_u64()),
+        (Some("old/pom.xml"), Some(10))
+    );
+}

@@ -1,0 +1,153 @@
+//! Repositories with several suites.
+
+mod support;
+
+use serde_json::Value;
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+const CRATE: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\n[lib]\ndoctest = false\n";
+
+fn repository() -> Project {
+    let project = Project::new();
+    project.write(".git/HEAD", "");
+    project
+}
+
+fn add_go(project: &Project, folder: &str, body: &str) {
+    project.write(&format!("{folder}/go.mod"), "module shop\ngo 1.22\n");
+    let test = format!("package shop\nimport \"testing\"\nfunc TestIt(t *testing.T) {{ {body} }}\n");
+    project.write(&format!("{folder}/it_test.go"), test);
+}
+
+fn add_crate(project: &Project, folder: &str, body: &str) {
+    project.write(&format!("{folder}/Cargo.toml"), CRATE);
+    project.write(&format!("{folder}/src/lib.rs"), format!("#[test] fn TestIt() {{ {body} }}"));
+}
+
+/// `FRAMEWORK ROOT` for each suite that the arguments concern, none of which is run.
+fn found(project: &Project, args: &[&str]) -> Vec<String> {
+    let here = project.root.to_str().unwrap();
+    let path = |path: &&str| serde_json::json!({ "path": project.path(path) });
+    let query = serde_json::json!({ "project": here, "cwd": here, "dry-run": true, "paths": Vec::from_iter(args.iter().map(path)) });
+    let ran: support::Ran =
+        project.command("verdikt-runner").env("VERDIKT_QUERY", query.to_string()).output().unwrap().into();
+    let name = |start: &Value| {
+        format!(
+            "{} {}",
+            start["suite"]["framework"].as_str().unwrap(),
+            start["suite"]["root"].as_str().unwrap()
+        )
+    };
+    ran.events("source-start").iter().filter(|start| start["command"].is_null()).map(name).collect()
+}
+
+#[test]
+fn one_report_has_unambiguous_ids_and_a_retest_crosses_suites() {
+    let project = repository();
+    add_go(&project, "a", "t.Fail()");
+    add_go(&project, "b c", "t.Fail()");
+    add_crate(&project, "b c", "panic!()");
+    add_go(&project, "fine", "");
+    project.write("web/package.json", r#"{"scripts": {"test": "node --test"}}"#);
+    project.write("web/it.test.js", "require('node:test')('it', () => { throw new Error('no') })");
+    let ids = ["a:shop/TestIt", "b c:cargo:shop/TestIt", "b c:go:shop/TestIt", "web/it.test.js/it"];
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "failed", [1, 4, 0]);
+    assert_eq!(failed_ids(&verdict), ids);
+    assert_eq!(verdict["failures"][0]["file"], "a/it_test.go");
+
+    assert_eq!(failed_ids(&project.verdict(&["--var", ids[2]])), [ids[2]]);
+    let verdict = project.replace("a/it_test.go", "t.Fail()", "").verdict(&["retest"]);
+    assert_verdict(&verdict, "failed", [1, 3, 0]);
+    assert_eq!(failed_ids(&verdict), ids[1..]);
+}
+
+#[test]
+fn one_broken_suite_hides_no_other() {
+    let project = repository();
+    project.write("a/Cargo.toml", "[package");
+    add_go(&project, "b", "missing()");
+    add_go(&project, "c", "");
+    project.write("d/verdikt.toml", "[[suite]]\nframework = 'command'\ncommand = ['no-such-tool']\n");
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "error", [1, 0, 0]);
+    assert_eq!(verdict["failures"].as_array().unwrap().len(), 3, "{verdict:#}");
+
+    let doctor = project.verdikt(&["doctor"]);
+    for part in ["cargo test", "go test -json", "no-such-tool", "not installed"] {
+        assert!(doctor.stdout.contains(part), "no {part:?} in {doctor:#?}");
+    }
+    assert_ne!(doctor.code, 0);
+}
+
+#[test]
+fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
+    let project = repository();
+    let hidden = [
+        "node_modules/x",
+        "vendor/x",
+        "app/testdata/x",
+        "tests/fixtures/x",
+        ".cache/x",
+        "built/x",
+        "app/old",
+        "env/x",
+    ];
+    hidden.iter().chain(&["app"]).for_each(|folder| add_go(&project, folder, ""));
+    project.write(".gitignore", "built/\r\n").write("app/.ignore", "/old\n").write("env/pyvenv.cfg", "");
+    std::os::unix::fs::symlink(".", project.path("loop")).unwrap();
+    assert_eq!(found(&project, &[]), ["go app"]);
+    assert_eq!(found(&project, &["tests/fixtures"]), ["go tests/fixtures/x"]);
+    assert_eq!(found(&project, &["built/x"]), ["go built/x"]);
+}
+
+#[test]
+fn no_suite_is_found_twice() {
+    let project = repository();
+    let workspace = "[workspace]\nmembers = ['crates/*']\nexclude = ['crates/apart']\n[workspace.dependencies]\nx = { path = 'implied' }\n";
+    project.write("rust/Cargo.toml", workspace);
+    ["crates/a", "crates/apart", "implied", "crates/a/fuzz"]
+        .iter()
+        .for_each(|member| add_crate(&project, &format!("rust/{member}"), ""));
+    project
+        .copy("tests/fixtures/maven", "java")
+        .write("java/old/src/it/pom.xml", "")
+        .write("java/sample/pom.xml", "");
+    let rust = ["cargo rust", "cargo rust/crates/a/fuzz", "cargo rust/crates/apart"];
+    assert_eq!(found(&project, &["rust", "rust/crates/a", "rust/implied/src/lib.rs"]), rust);
+    assert_eq!(found(&project, &["java"]), ["maven java", "maven java/sample"]);
+    assert_eq!(found(&project, &["java/new/src"]), ["maven java"]);
+}
+
+#[test]
+fn a_path_argument_reads_nothing_beside_it() {
+    let project = repository();
+    add_go(&project, "services/a", "");
+    project.write("other/verdikt.toml", "nonsense");
+    assert_eq!(found(&project, &["services"]), ["go services/a"]);
+    assert_eq!(found(&project, &["services/a/it_test.go"]), ["go services/a"]);
+    assert_error(&project.verdict(&[]), "other/verdikt.toml, line 1");
+}
+
+#[test]
+fn a_configured_suite_stands_for_all_of_its_folder() {
+    let project = repository();
+    ["a", "a/example", "b"].iter().for_each(|folder| add_go(&project, folder, ""));
+    project.write("verdikt.toml", "[[suite]]\nroot = 'a'\n[[suite]]\nroot = 'a'\nargs = ['-short']\n");
+    assert_eq!(found(&project, &[]), ["go a", "go a", "go b"]);
+    assert_eq!(found(&project, &["a/example"]), ["go a/example"]);
+    assert_eq!(project.verdikt(&["list"]).stdout, "a:go:shop/TestIt\na:go-2:shop/TestIt\nb:shop/TestIt\n");
+}
+
+#[test]
+fn jobs_run_suites_side_by_side() {
+    let project = repository();
+    // Each waits for the other to have started.
+    let wait = "touch $1; for i in $(seq 600); do [ -e $2 ] && exec cat green.xml; sleep 0.1; done";
+    project
+        .write("wait.sh", wait)
+        .write("green.xml", "<testsuite name='s'><testcase name='met'/></testsuite>");
+    let suite = |words| format!("[[suite]]\nframework = 'command'\ncommand = ['sh', 'wait.sh', {words}]\n");
+    project.write("verdikt.toml", suite("'a', 'b'") + &suite("'b', 'a'"));
+    assert_verdict(&project.verdict(&["-j", "2"]), "passed", [2, 0, 0]);
+}
