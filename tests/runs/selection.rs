@@ -49,6 +49,7 @@ fn a_name_that_matches_nothing_is_an_error_beside_any_that_do() {
     ] {
         assert_error(&project.verdict(args), cause);
     }
+    assert_error(&project.verdict(&["retest"]), "the last run was an error");
     let ran = project.verdikt(&["-f", "nothing", "--format", "verdict"]);
     assert_eq!((ran.code, ran.json()["status"].as_str()), (2, Some("no-tests")));
 }

@@ -63,17 +63,7 @@ impl Pipeline {
         let chain = chain::Chain::start(self);
         let aftermath = supervise::run(chain, stopper, &mut tap);
         run.finish();
-        // A reporter may exit by the verdict, as ours does.
-        let code = i32::from(run.exit_code());
-        let broken_reporter =
-            aftermath.reporter.filter(|(_, exit)| !exit.succeeded() && exit.code != Some(code));
-        let broken_reporter = broken_reporter.filter(|_| aftermath.faults.is_empty());
-        for fault in aftermath
-            .faults
-            .into_iter()
-            .chain(broken_reporter.map(|(name, exit)| format!("{name} {}", exit.describe())))
-        {
-            eprintln!("verdikt: {fault}");
+        for fault in aftermath.faults(run.exit_code()) {
             run.errors.insert(0, (0, SuiteError::new(Problem::Other, fault)));
         }
         run

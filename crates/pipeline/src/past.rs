@@ -3,7 +3,7 @@
 use crate::program::sibling;
 use anyhow::{Context, Result, ensure};
 use protocol::store::{Answer, Question};
-use protocol::{Query, SuiteId};
+use protocol::{Query, Status, SuiteId};
 use std::path::Path;
 use std::process::Stdio;
 
@@ -37,6 +37,8 @@ pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
     let answer = ask(query.project.as_ref(), &question)?;
     if query.retest {
         ensure!(answer.last_status.is_some(), "there is no stored run to retest: run the tests first");
+        let is_unaccounted = answer.last_status == Some(Status::Error) && answer.outstanding.is_empty();
+        ensure!(!is_unaccounted, "the last run was an error that no test accounts for: run the tests again");
         let has_strangers = answer.outstanding.iter().any(|target| target.suite == SuiteId::default());
         ensure!(
             !has_strangers || !is_runner_ours,

@@ -17,9 +17,28 @@ const TIME_TO_STOP: Duration = Duration::from_secs(3);
 
 /// How a run went for the stages after the fold, which cannot put their faults into its stream.
 pub struct Aftermath {
-    pub faults: Vec<String>,
+    faults: Vec<String>,
     /// The reporter's name and exit.
-    pub reporter: Option<(String, SourceEnd)>,
+    reporter: Option<(String, SourceEnd)>,
+}
+
+impl Aftermath {
+    /// What went wrong, which is also said on stderr, as the report may not have it.
+    pub fn faults(mut self, verdict_code: u8) -> Vec<String> {
+        // A reporter may exit by the verdict, as ours does.
+        let is_broken = |exit: &SourceEnd| !exit.succeeded() && exit.code != Some(verdict_code.into());
+        if let Some((name, exit)) =
+            self.reporter.filter(|(_, exit)| self.faults.is_empty() && is_broken(exit))
+        {
+            self.faults.push(format!("{name} {}", exit.describe()));
+            // Ours has said why it could not write a report.
+            if name == "verdikt-reporter" && exit.signal.is_none() {
+                return self.faults;
+            }
+        }
+        self.faults.iter().for_each(|fault| eprintln!("verdikt: {fault}"));
+        self.faults
+    }
 }
 
 pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {

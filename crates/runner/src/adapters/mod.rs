@@ -1,6 +1,7 @@
 //! The frameworks. Adding one takes a folder here and a line in [`all`].
 
 mod cargo;
+mod cljs;
 mod clojure;
 mod command;
 mod go;
@@ -15,6 +16,7 @@ use anyhow::{Context, Result};
 pub fn all() -> impl Iterator<Item = &'static dyn Adapter> {
     const FOLDERS: &[&[&dyn Adapter]] = &[
         clojure::ADAPTERS,
+        cljs::ADAPTERS,
         lua::ADAPTERS,
         pytest::ADAPTERS,
         javascript::ADAPTERS,

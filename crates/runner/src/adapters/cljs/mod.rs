@@ -1,0 +1,3 @@
+use crate::adapter::Adapter;
+
+pub const ADAPTERS: &[&dyn Adapter] = &[];
