@@ -120,9 +120,9 @@ impl Tool {
 
 /// Tests of node:test need no package.
 fn has_loose_node_tests(folder: &Folder) -> bool {
-    let loose =
-        folder.names.iter().find(|name| is_test_file(name.as_ref())).map(|name| folder.path.join(name));
-    imports_node_test(loose.into_iter())
+    // This is asked of every folder, and most that hold tests belong to another tool.
+    let loose = folder.names.iter().filter(|name| is_test_file(name.as_ref())).take(2);
+    imports_node_test(loose.map(|name| folder.path.join(name)))
         || folder.has("test") && imports_node_test(test_files(&folder.path.join("test")))
 }
 

@@ -75,6 +75,7 @@ fn settings(job: &Job, hands: &[Vec<String>], at: usize) -> String {
         "options": options,
         "details": query.list || !job.selector.wants_whole_namespaces(),
         "at-lines": at_lines.map(|one| relative(one.path.as_ref(), &job.suite.root)).collect::<Vec<_>>(),
+        "by-test": !job.selector.wants_whole_namespaces(),
         "by-tag": !query.include.is_empty(),
         "only": if at == 0 { &[][..] } else { &hands[at] },
         "others": hands.iter().skip(1).flatten().filter(|_| at == 0).collect::<Vec<_>>(),

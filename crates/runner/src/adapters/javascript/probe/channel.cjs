@@ -74,7 +74,11 @@ class Channel {
    */
   flag(kind, subject = '') {
     const path = join(this.folder, `${kind}-${digest(subject)}`);
-    return { isSet: () => existsSync(path), set: () => attempt(mkdirSync, path), clear: () => attempt(rmdirSync, path) };
+    return {
+      isSet: () => existsSync(path),
+      set: () => attempt(mkdirSync, path),
+      clear: () => attempt(rmdirSync, path),
+    };
   }
 
   /** Set while a file's tests run, and so left set by a crash. @param {string} file */
@@ -99,7 +103,7 @@ class Channel {
    */
   #exclusively(work) {
     if (!this.isShared) return work();
-    for (const since = now(); !attempt(mkdirSync, this.lock) && now() - since < STALE_LOCK_MS; ) {
+    for (const since = now(); !attempt(mkdirSync, this.lock) && now() - since < STALE_LOCK_MS;) {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 0.2);
     }
     try {
@@ -111,10 +115,14 @@ class Channel {
 
   /** @param {Event[]} events */
   #write(events) {
-    const lines = this.unsent.splice(0).concat(events).map(event => `${stringify(event)}\n`).join('');
+    const lines = this.unsent
+      .splice(0)
+      .concat(events)
+      .map(event => `${stringify(event)}\n`)
+      .join('');
     // JSON escapes a surrogate only if it is alone, and the runner takes nothing but Unicode.
     const bytes = Buffer.from(lines.replace(/\\(?:\\|(ud[89a-f]..))/g, (all, lone) => (lone ? '\ufffd' : all)));
-    for (let at = 0; at < bytes.length; ) at += writeSync(this.events, bytes, at);
+    for (let at = 0; at < bytes.length;) at += writeSync(this.events, bytes, at);
   }
 
   #readLine() {

@@ -45,7 +45,8 @@ function explain(error, more = {}) {
   const causes = chain(error);
   const common = { ...place(error, causes), ...more };
   const isAssertion = error?.matcherResult || /Assertion/.test(causes[0].class) || 'showDiff' in Object(error);
-  if (!isAssertion || more.fixture) return { type: 'error', fault: true, error: headline(causes[0]), causes, ...common };
+  if (!isAssertion || more.fixture)
+    return { type: 'error', fault: true, error: headline(causes[0]), causes, ...common };
   const { message } = causes[0];
   return { type: 'fail', message, ...compared(error, message), causes: causes.length > 1 ? causes : [], ...common };
 }
@@ -115,7 +116,11 @@ function describe(error) {
 /** @param {string} stack */
 function frames(stack) {
   const found = stack.matchAll(/^ +at (?:async )?(?:(\/.*|file:.*|node:.*)|(.*?) \((.*)):(\d+):\d+\)?(?: \{)?$/gm);
-  return Array.from(found, ([, bare, name = '', named, line]) => ({ name, ...source(bare ?? named), line: Number(line) }))
+  return Array.from(found, ([, bare, name = '', named, line]) => ({
+    name,
+    ...source(bare ?? named),
+    line: Number(line),
+  }))
     .filter(({ file }) => !file.startsWith(__dirname))
     .slice(0, MAX_FRAMES);
 }
@@ -147,9 +152,12 @@ function place(error, causes) {
     const path = name?.startsWith('file:') ? name : resolve(channel().settings.root, name ?? '');
     return name ? [{ ...source(path), line: Number(line) }] : [];
   });
-  const parsed = error?.loc?.line ? [{ ...source(String(error.loc.file ?? error.id)), line: Number(error.loc.line) }] : [];
+  const parsed = error?.loc?.line
+    ? [{ ...source(String(error.loc.file ?? error.id)), line: Number(error.loc.line) }]
+    : [];
   const stack = causes.flatMap(cause => cause.stacktrace);
-  const isSyntax = error?.plugin || /Syntax|Parse|Transform|TSError/.test(causes[0].class + causes[0].message.slice(0, 80));
+  const isSyntax =
+    error?.plugin || /Syntax|Parse|Transform|TSError/.test(causes[0].class + causes[0].message.slice(0, 80));
   const found = (isSyntax ? [...parsed, ...named, ...stack] : [...stack, ...named]).find(one => one.project);
   return found && { file: found.file, line: found.line };
 }

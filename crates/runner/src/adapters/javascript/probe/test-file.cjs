@@ -19,7 +19,9 @@ const MAX_OUTPUT = 64 * 1024;
 /** @type {Set<TestFile<any>>} */
 const open = new Set();
 
-process.prependListener('exit', code => open.forEach(file => file.close(`the test process exited with status ${code}`)));
+process.prependListener('exit', code =>
+  open.forEach(file => file.close(`the test process exited with status ${code}`)),
+);
 
 /** @template {object} Test */
 class TestFile {
@@ -137,7 +139,8 @@ class TestFile {
     if (exit && this.pending.size > 0) {
       const failures = [{ type: 'error', fault: true, message: exit }];
       const [next] = this.pending.keys();
-      for (const test of this.running.size > 0 ? [...this.running] : [this.#expected ?? next]) this.end(test, { failures });
+      for (const test of this.running.size > 0 ? [...this.running] : [this.#expected ?? next])
+        this.end(test, { failures });
     } else if (!this.hasCrashed) {
       this.#queueHeld();
       // The runner takes the end of a namespace to mean that no project has more to run in it.
@@ -169,7 +172,12 @@ class TestFile {
     const failed = failures.some(failure => failure.type === 'error') ? 'errored' : 'failed';
     const outcome = failures.length > 0 ? failed : skipped ? 'skipped' : 'passed';
     const reason = typeof skipped === 'string' ? skipped : undefined;
-    const verdict = { outcome, reason, flaky: outcome === 'passed' && flaky, assertions: failures.slice(0, MAX_FAILURES) };
+    const verdict = {
+      outcome,
+      reason,
+      flaky: outcome === 'passed' && flaky,
+      assertions: failures.slice(0, MAX_FAILURES),
+    };
     this.channel.unsent.push({ event: 'test-end', ns: this.ns, ...rest, ...verdict });
     this.#ms += rest.ms ?? 0;
     this.#held = undefined;

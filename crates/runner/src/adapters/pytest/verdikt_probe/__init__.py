@@ -43,7 +43,7 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
 @pytest.hookimpl(hookwrapper=True)
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     worker_input = getattr(config, "workerinput", None)
-    channel = Channel(*worker_input["verdikt"], is_shared=True) if worker_input else inherited_channel
+    channel = Channel(is_shared=True, **worker_input["verdikt"]) if worker_input else inherited_channel
     if channel:
         for name, value in channel.settings["options"].items():
             if hasattr(config.option, name):

@@ -20,7 +20,7 @@ class Channel:
         self.events = open(events, "ab")
         self.replies = open(replies, "rb")
         self.settings: Event = settings or loads(self.replies.readline())
-        self.address = [events, replies, self.settings]
+        self.address = {"events": events, "replies": replies, "settings": self.settings}
         #: Other processes write to the same pipe.
         self.is_shared = is_shared
         self.lock = open(os.path.join(self.folder, "lock"), "ab")

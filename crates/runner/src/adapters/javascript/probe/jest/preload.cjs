@@ -8,8 +8,11 @@ const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { canLead, lead } = require('../channel.cjs');
 
-/** Shared with the reporter and the sequencer, which jest loads by path. */
-const run = { isComplete: false, /** @type {any} */ Sequencer: undefined };
+/**
+ * Shared with the reporter and the sequencer, which jest loads by path.
+ * @type {{isComplete: boolean, Sequencer?: any}}
+ */
+const run = { isComplete: false };
 
 const load = Module._load;
 
@@ -51,13 +54,16 @@ async function amend({ globalConfig, configs, ...rest }) {
     ...(list && { collectCoverage: false, json: false, outputFile: undefined, testResultsProcessor: undefined }),
   };
   const testRunner = require.resolve('./runner.cjs');
-  const wrap = (/** @type {any} */ config) => Object.freeze({ ...config, testRunner, wrappedRunner: config.testRunner });
+  const wrap = (/** @type {any} */ config) =>
+    Object.freeze({ ...config, testRunner, wrappedRunner: config.testRunner });
   return { ...rest, globalConfig: Object.freeze(amended), configs: configs.map(wrap) };
 }
 
 /** @param {string} path */
 async function loadDefault(path) {
-  const loaded = path.includes('/node_modules/@jest/') ? require(path) : (await import(pathToFileURL(path).href)).default;
+  const loaded = path.includes('/node_modules/@jest/')
+    ? require(path)
+    : (await import(pathToFileURL(path).href)).default;
   return loaded.default ?? loaded;
 }
 

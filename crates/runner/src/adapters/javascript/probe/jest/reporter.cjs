@@ -15,10 +15,18 @@ module.exports = class {
   onTestResult({ path, context }, result) {
     const { isReported, testExecError: error } = result;
     delete result.isReported;
-    if (isReported || channel().inFlight(path + projectName(context.config)).isSet()) return;
+    if (
+      isReported ||
+      channel()
+        .inFlight(path + projectName(context.config))
+        .isSet()
+    )
+      return;
     if (error) return channel().send(explaining().suiteError(path, loadError(error)));
     const file = new TestFile(path, projectName(context.config));
-    file.offer(result.testResults, (/** @type {any} */ one) => ({ var: [...one.ancestorTitles, one.title].join(' > ') }));
+    file.offer(result.testResults, (/** @type {any} */ one) => ({
+      var: [...one.ancestorTitles, one.title].join(' > '),
+    }));
     for (const one of result.testResults) {
       const messages = one.status === 'failed' ? [one.failureMessages.join('\n') || result.failureMessage] : [];
       const failures = messages.map(message => ({ type: 'fail', message: explaining().clip(String(message)) }));

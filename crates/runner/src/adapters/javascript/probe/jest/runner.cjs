@@ -105,8 +105,13 @@ class Follower {
     const file = (this.file = new TestFile(this.path, this.project));
     const tests = testsIn(state.rootDescribeBlock);
     const line = (/** @type {any} */ test) =>
-      explaining().frames(String(test.asyncError?.stack)).find(frame => frame.file === this.path)?.line;
-    file.offer(tests, test => ({ var: names(test).join(' > '), line: file.channel.settings.details ? line(test) : undefined }));
+      explaining()
+        .frames(String(test.asyncError?.stack))
+        .find(frame => frame.file === this.path)?.line;
+    file.offer(tests, test => ({
+      var: names(test).join(' > '),
+      line: file.channel.settings.details ? line(test) : undefined,
+    }));
     for (const test of tests) if (!file.pending.has(test)) test.mode = 'skip';
   }
 

@@ -32,7 +32,8 @@ function follow(prototype) {
     const hasTests = channel().flag('has-tests', ns).isSet();
     if (test.error) {
       const isExplained = channel().flag('has-failures', ns).isSet() || channel().inFlight(ns).isSet();
-      if (!isExplained) channel().send(explaining().suiteError(ns, uncaught(said, test.error), hasTests ? 'other' : 'load'));
+      if (!isExplained)
+        channel().send(explaining().suiteError(ns, uncaught(said, test.error), hasTests ? 'other' : 'load'));
     } else if (!hasTests) {
       // Node counts a file without tests as one test, since it may be a script of assertions.
       const file = new TestFile(ns);

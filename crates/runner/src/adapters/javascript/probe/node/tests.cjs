@@ -48,7 +48,10 @@ function offerNewTests() {
   for (const file of new Set(tests.map(fileOf))) {
     const own = tests.filter(test => fileOf(test) === file);
     const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? test.loc.line : undefined);
-    file.offer(own.filter(test => !isSubtest(test)), test => ({ var: names(test).join(' > '), line: line(test) }));
+    file.offer(
+      own.filter(test => !isSubtest(test)),
+      test => ({ var: names(test).join(' > '), line: line(test) }),
+    );
     for (const test of own) {
       const name = names(test).join(' > ');
       const holdsNamed = vars.some(id => id.includes(`${relative(root, file.ns)}/${name} > `));
@@ -58,7 +61,8 @@ function offerNewTests() {
 }
 
 /** Node wraps what was thrown in an error of its own. @param {any} error */
-const thrown = error => (error?.code === 'ERR_TEST_FAILURE' && typeof error.cause !== 'string' ? (error.cause ?? error) : error);
+const thrown = error =>
+  error?.code === 'ERR_TEST_FAILURE' && typeof error.cause !== 'string' ? (error.cause ?? error) : error;
 
 /** @param {any} test */
 function end(test) {
@@ -118,7 +122,8 @@ function follow(prototype, entry) {
   };
 
   wrap(prototype, 'runHook', (suite, hook) => {
-    if (!isSuite(suite) || !/^(before|after)$/.test(hook) || suite.hooks[hook].length === 0) return false;
+    if (!isSuite(suite) || !/^(before|after)$/.test(hook) || suite.hooks.before.length + suite.hooks.after.length === 0)
+      return false;
     offerNewTests();
     const [file, tests] = [fileOf(suite), testsIn(suite)];
     if (hook === 'before' && !entered.has(suite)) {

@@ -19,6 +19,7 @@ class Follower {
   constructor(root) {
     channel().flag('reported', root.id).set();
     const tests = testsIn(root);
+    /** @type {TestFile<any>} */
     this.file = new TestFile(root.filepath, root.projectName ?? '');
     this.file.offer(tests, test => ({ var: names(test).join(' > '), line: test.location?.line, tags: test.tags }));
     for (const test of tests) if (this.file.pending.has(test) && test.mode === 'run') this.#runnable.add(test);
@@ -60,7 +61,8 @@ class Follower {
   end(test) {
     const { state, errors = [], duration: ms, retryCount, note } = test.result ?? {};
     const { explain } = state === 'fail' ? explaining() : {};
-    const failures = explain && (errors.length > 0 ? errors : ['failed']).map((/** @type {unknown} */ one) => explain(one));
+    const failures =
+      explain && (errors.length > 0 ? errors : ['failed']).map((/** @type {unknown} */ one) => explain(one));
     const skipped = state === 'pass' ? test.fails && 'expected failure' : (note ?? (test.mode !== 'todo' || 'todo'));
     this.file.end(test, { failures, skipped: !failures && skipped, ms, flaky: retryCount > 0 });
   }

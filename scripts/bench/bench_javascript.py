@@ -1,0 +1,33 @@
+"""verdikt beside jest, vitest and node:test, each started directly, on tests that take no time."""
+
+import json
+from pathlib import Path
+
+from harness import TOOLS, Command, medians, overhead
+
+# The native command, the package's type, the start of a test file, and a check of the number `n`.
+FRAMEWORKS = {
+    "jest": ("node_modules/.bin/jest", "commonjs", "", "expect(n).toBe(n)"),
+    "vitest": ("node_modules/.bin/vitest run", "module", "import { expect, test } from 'vitest';", "expect(n).toBe(n)"),
+    "node": (
+        "node --test",
+        "module",
+        "import assert from 'node:assert'; import test from 'node:test';",
+        "assert.strictEqual(n, n)",
+    ),
+}
+
+
+def run(scratch: Path) -> None:
+    for name, (native, kind, head, check) in FRAMEWORKS.items():
+        for size, files, tests, runs in [("small", 2, 10, 7), ("large", 40, 50, 3)]:
+            project = scratch / name / size
+            (project / "node_modules").mkdir(parents=True)
+            for package in (TOOLS / "javascript/node_modules").iterdir():
+                (project / "node_modules" / package.name).symlink_to(package)
+            (project / "package.json").write_text(json.dumps({"type": kind, "scripts": {"test": native}}))
+            text = "".join(f"\ntest('case {n}', () => {{ const n = {n}; {check}; }});" for n in range(tests))
+            for file in range(files):
+                (project / f"{file}.test.js").write_text(head + text)
+            ours, peer = medians(Command(["verdikt"], project), Command(native.split(), project), runs=runs)
+            overhead(f"{name}, {files * tests} tests", ours, name, peer, percent=3, plus_ms=15)

@@ -1,0 +1,18 @@
+"""verdikt beside pytest itself, on tests so quick that only the overhead shows."""
+
+from pathlib import Path
+
+from harness import TOOLS, Command, medians, overhead
+
+
+def run(scratch: Path) -> None:
+    for size, files, tests, runs in [("small", 2, 10, 11), ("large", 100, 50, 5)]:
+        project = scratch / size
+        (project / "tests").mkdir(parents=True)
+        (project / "pytest.ini").write_text("[pytest]\n")
+        (project / ".venv").symlink_to(TOOLS / "pytest")
+        for file in range(files):
+            text = "".join(f"def test_{n}():\n    assert sum(range({n})) >= 0\n" for n in range(tests))
+            (project / f"tests/test_{file}.py").write_text(text)
+        ours, peer = medians(Command(["verdikt"], project), Command([".venv/bin/pytest"], project), runs=runs)
+        overhead(f"pytest, {files * tests} tests", ours, "pytest", peer, percent=3, plus_ms=15)

@@ -1,0 +1,5 @@
+export PATH=$PWD/.tools/lint/bin:$PATH RUFF_CACHE_DIR=target/ruff
+
+ruff check --quiet
+ruff format --check --quiet
+git ls-files -z '*.py' ':!tests' | xargs -0 mypy --python-executable .tools/pytest/bin/python

@@ -1,0 +1,216 @@
+//! What is particular to jest, vitest and node:test. tests/conformance has what all frameworks share.
+
+#[path = "support/results.rs"]
+mod results;
+mod support;
+
+use results::Results;
+use serde_json::{Value, json};
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+/// A project of ES modules, with the tools installed and an `api.js` that hides their differences.
+fn project(tool: &str) -> Project {
+    let project = Project::new().with_env("TOOLS", support::tools());
+    // The tools write their caches in `node_modules`, so that is no link itself.
+    project.shell(r#"mkdir node_modules && cd "$TOOLS/javascript/node_modules" && ln -s "$PWD"/* "$PWD/.bin" "$OLDPWD/node_modules""#);
+    let names = "{ afterAll as after, beforeAll as before, describe, test }";
+    let (script, api) = match tool {
+        "node" => (
+            "node --test",
+            "export * from 'node:test'; export { deepStrictEqual as equal } from 'node:assert';".into(),
+        ),
+        "jest" => (
+            "NODE_OPTIONS=--experimental-vm-modules jest",
+            format!("import {{ expect }} from '@jest/globals'; export {names} from '@jest/globals'; {EQUAL}"),
+        ),
+        _ => ("vitest", format!("import {{ expect }} from 'vitest'; export {names} from 'vitest'; {EQUAL}")),
+    };
+    project.write("api.js", api);
+    project.write("package.json", json!({"type": "module", "scripts": {"test": script}}).to_string());
+    project
+}
+
+const EQUAL: &str = "export const equal = (actual, expected) => expect(actual).toStrictEqual(expected);";
+
+fn write_tests(project: &Project, path: &str, body: &str) {
+    let api = "../".repeat(path.matches('/').count()) + "api.js";
+    project
+        .write(path, format!("import {{ test, equal }} from './{api}'; import fs from 'node:fs';\n{body}"));
+}
+
+fn package(project: &Project, folder: &str, json: Value) {
+    project.write(&format!("{folder}/package.json"), json.to_string());
+}
+
+/// Makes one test of each scenario for each tool.
+macro_rules! for_each_tool {
+    ($($scenario:ident)*) => {$(
+        mod $scenario {
+            #[test] fn jest() { super::$scenario("jest") }
+            #[test] fn vitest() { super::$scenario("vitest") }
+            #[test] fn node() { super::$scenario("node") }
+        }
+    )*};
+}
+
+for_each_tool! { each_kind_of_outcome workers_crash_and_retry }
+
+fn each_kind_of_outcome(tool: &str) {
+    let project = project(tool);
+    project.copy("tests/fixtures/javascript/outcomes", ".");
+    let run = Results::of(&project, &[]);
+    assert_verdict(&run.verdict, "failed", [4, 6, 1]);
+    let thrown = |error: &str, line: u32| json!({"outcome": "errored", "assertions": [{"fixture": true, "error": error, "line": line}]});
+    run.assert("bad set-up > first", thrown("Error: no database", 6));
+    run.assert("bad set-up > second", thrown("Error: no database", 6));
+    run.assert("bad teardown > last", thrown("Error: still open", 14));
+    let objects = &run.get("values > objects")["assertions"][0];
+    assert!(objects["expected"].as_str().unwrap().contains(": 2,"), "{objects:#}");
+    assert!(objects["actual"].as_str().unwrap().contains("undefined"), "{objects:#}");
+    assert!(run.get("rejects with text").to_string().contains("plain text"));
+    run.assert("lone \u{fffd} surrogate", json!({"outcome": "passed"}));
+    run.assert("some day", json!({"outcome": "skipped", "reason": "todo"}));
+    run.assert("sees no probe", json!({"outcome": "passed"}));
+    // The hooks of blocks that are left out do not run.
+    assert_verdict(&project.verdict(&["-f", "sees no"]), "passed", [1, 0, 0]);
+}
+
+fn workers_crash_and_retry(tool: &str) {
+    let project = project(tool);
+    let flaky = "const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); equal(seen, true)";
+    write_tests(&project, "a.test.js", &format!("test('flaky', () => {{ {flaky} }});"));
+    let loud = "for (let n = 0; n < 200; n++) test(n + 'x'.repeat(5000), () => {});";
+    write_tests(&project, "b.test.js", loud);
+    write_tests(&project, "c.test.js", loud);
+    let kills = "test('before', () => {}); test('dies', () => { process.kill(process.pid, 9) }); test('after', () => {});";
+    write_tests(&project, "d.test.js", kills);
+    let verdict = project.verdict(&["-j", "2", "--retries", "1"]);
+    assert_verdict(&verdict, "failed", [403, 1, 0]);
+    assert_eq!((failed_ids(&verdict), &verdict["flaky"]), (vec!["d.test.js/dies"], &json!(1)));
+}
+
+#[test]
+fn jest_keeps_the_projects_reporters_environment_and_retries() {
+    let project = project("jest");
+    let reporter = "module.exports = class { onRunComplete(_, all) { require('fs').writeFileSync('count', '' + all.numTotalTests) } }";
+    project.write("reporter.cjs", reporter).write("setup.cjs", "globalThis.tries = 0; jest.retryTimes(2);");
+    project.write(
+        "jest.config.json",
+        json!({"reporters": ["./reporter.cjs"], "setupFilesAfterEnv": ["./setup.cjs"]}).to_string(),
+    );
+    write_tests(
+        &project,
+        "a.test.js",
+        "test('flaky', () => equal(++tries, 2)); test('bad', () => equal(1, 2));",
+    );
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "failed", [1, 1, 0]);
+    assert_eq!((&verdict["flaky"], project.read("count")), (&json!(1), "2".into()));
+}
+
+#[test]
+fn vitest_keeps_the_projects_reporters_and_tells_of_stray_errors() {
+    let project = project("vitest");
+    let config =
+        "export default { test: { pool: 'threads', reporters: ['junit'], outputFile: 'report.xml' } }";
+    project.write("vitest.config.js", config).replace(
+        "package.json",
+        "vitest",
+        "vitest --watch --exclude b.*",
+    );
+    let tests = "test('skips', t => t.skip()); test('stray', () => { Promise.reject(new Error('late')) });";
+    write_tests(&project, "a.test.js", tests);
+    project.write("b.test.js", "throw 1");
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "error", [1, 0, 1]);
+    assert_error(&verdict, "Error: late");
+    assert_eq!(verdict["failures"][0]["line"], 2);
+    assert!(project.read("report.xml").contains("stray"));
+}
+
+#[test]
+fn node_counts_subtests_and_scripts_as_it_does_itself() {
+    let project = Project::copy_of("tests/fixtures/javascript/subtests");
+    let run = Results::of(&project, &[]);
+    assert_verdict(&run.verdict, "failed", [2, 3, 1]);
+    run.assert("parent > bad", json!({"assertions": [{"expected": "2", "actual": "1", "line": 6}]}));
+    run.assert("late", json!({"reason": "no need"}));
+    run.assert("last", json!({"assertions": [{"fixture": true, "line": 16}]}));
+    run.assert("script.test.cjs/(file)", json!({"outcome": "passed"}));
+    project.replace("a.test.mjs", "throw new Error", "String");
+    assert_verdict(&project.verdict(&["--var", "a.test.mjs/parent > bad"]), "failed", [1, 2, 0]);
+}
+
+#[test]
+fn node_tells_of_an_error_after_a_test_and_of_a_missing_import() {
+    let project = project("node");
+    write_tests(
+        &project,
+        "a.test.js",
+        "test('early', () => { setTimeout(() => { throw new Error('late') }, 5) });",
+    );
+    project.write("b.test.js", "import './nowhere.js';");
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "error", [1, 0, 0]);
+    let failures = verdict["failures"].to_string();
+    assert!(failures.contains("Error: late") && failures.contains("Cannot find module"), "{verdict:#}");
+}
+
+#[test]
+fn the_test_script_builds_and_sets_up_but_does_not_lint() {
+    let project = project("node");
+    let scripts = json!({
+        "pretest": "eslint missing && cp src.js built.js",
+        "test": "export A=1 && B=2 npm run unit && node --test other.js && exit 7",
+        "unit": "node --test --test-reporter=junit --test-reporter-destination=report.xml built.js",
+    });
+    package(&project, ".", json!({"type": "module", "scripts": scripts}));
+    write_tests(&project, "src.js", "test('env', () => equal(process.env.A + process.env.B, '12'));");
+    write_tests(&project, "other.js", "test('other', () => {});");
+    let run = Results::of(&project, &[]);
+    assert_verdict(&run.verdict, "passed", [2, 0, 0]);
+    assert_eq!(run.ids(), ["built.js/env", "other.js/other"]);
+    assert!(project.read("report.xml").contains("env"));
+    project.shell("rm src.js");
+    assert_error(&project.verdict(&[]), "`cp src.js built.js` of the test script failed");
+}
+
+#[test]
+fn a_workspace_runs_each_test_once() {
+    let project = project("jest");
+    let script = "NODE_OPTIONS=--experimental-vm-modules jest";
+    let member = |script: &str| json!({"type": "module", "scripts": {"test": script}});
+    let config = json!({"projects": ["<rootDir>/packages/listed", {"testMatch": ["<rootDir>/packages/{own,bare}/*.test.js"]}]});
+    project.write("jest.config.json", config.to_string());
+    for (name, json) in
+        [("listed", member(script)), ("own", member(script)), ("bare", json!({"type": "module"}))]
+    {
+        package(&project, &format!("packages/{name}"), json);
+        write_tests(&project, &format!("packages/{name}/a.test.js"), "test('it', () => {});");
+    }
+    package(&project, "packages/other", member("node --test"));
+    project.write("packages/other/a.test.js", "import test from 'node:test'; test('it', () => {});");
+    let ids = ["bare", "listed", "other", "own"].map(|name| format!("packages/{name}/a.test.js/it"));
+    assert_eq!(Results::of(&project, &[]).ids(), ids);
+    let sources = project.verdikt(&["report", "--format", "events"]).events("source-start");
+    assert!(sources.iter().all(|source| source["suite"]["root"] != "packages/listed"));
+}
+
+#[test]
+fn a_file_in_two_vitest_projects_has_two_ids() {
+    let project = project("vitest");
+    let config = "export default { test: { projects: ['one', 'two'].map(name => ({ test: { name } })) } }";
+    project.write("vitest.config.js", config);
+    write_tests(&project, "a.test.js", "test('it', () => {});");
+    assert_eq!(Results::of(&project, &[]).ids(), ["a.test.js/[one] it", "a.test.js/[two] it"]);
+}
+
+#[test]
+fn a_tool_that_is_not_installed_is_named_with_the_cure() {
+    let project = Project::new().with_env("PATH", support::binaries());
+    package(&project, ".", json!({"devDependencies": {"vitest": "4"}}));
+    assert_error(
+        &project.write("pnpm-lock.yaml", "").verdict(&[]),
+        "vitest is not installed: run `pnpm install`",
+    );
+}

@@ -1,0 +1,126 @@
+//! What is particular to pytest. tests/conformance has what all frameworks share.
+
+#[path = "support/results.rs"]
+mod results;
+mod support;
+
+use results::Results;
+use serde_json::json;
+use support::{Project, assert_error, assert_verdict, failed_ids};
+
+/// Gives the project one of the virtualenvs of scripts/setup/python.sh.
+fn with_venv(project: Project, name: &str) -> Project {
+    std::os::unix::fs::symlink(support::tools().join(name), project.path(".venv")).unwrap();
+    project
+}
+
+fn with_files(venv: &str, files: &[(&str, &str)]) -> Project {
+    let project = with_venv(Project::new(), venv);
+    files.iter().for_each(|(path, text)| _ = project.write(path, text));
+    project
+}
+
+fn assert_outcomes(run: &Results) {
+    assert_verdict(&run.verdict, "failed", [1, 7, 3]);
+    let error = json!({"fixture": true, "error": "RuntimeError: still open", "line": 10});
+    run.assert("test_teardown", json!({"outcome": "errored", "assertions": [error]}));
+    run.assert("test_xfail", json!({"outcome": "skipped", "reason": "expected failure: known"}));
+    run.assert("test_strict_xpass", json!({"outcome": "failed", "line": 22}));
+    let compared = json!({"message": "the totals differ", "expected": "[1, 3]", "actual": "[1, 2]"});
+    run.assert("test_message", json!({"assertions": [compared]}));
+    run.assert("test_caught_comparison", json!({"assertions": [{"expected": null, "line": 34}]}));
+    run.assert("test_helper", json!({"assertions": [{"message": "bad 1", "line": 43}]}));
+    run.assert("test_sees_no_probe", json!({"outcome": "passed"}));
+    let compared = json!({"expected": "{'a': 2}", "actual": "{'a': 1}", "line": 58});
+    run.assert("Cart::test_equal", json!({"assertions": [compared]}));
+    run.assert("Cart::test_subtests", json!({"assertions": [{"context": "(n=0)"}, {"context": "(n=2)"}]}));
+    run.assert("Cart::test_expected", json!({"outcome": "skipped"}));
+    run.assert("test_optional.py/(module)", json!({"outcome": "skipped"}));
+}
+
+#[test]
+fn each_kind_of_outcome_is_reported_under_the_projects_own_settings() {
+    let project = with_venv(Project::copy_of("tests/fixtures/pytest/outcomes"), "pytest");
+    assert_outcomes(&Results::of(&project, &[]));
+    assert!(project.read("report.xml").contains("test_teardown"));
+    assert_eq!(Results::of(&project, &["--include", "slow"]).ids(), ["test_outcomes.py/test_slow"]);
+}
+
+#[test]
+fn xdist_workers_select_and_report_alike() {
+    let project = with_venv(Project::copy_of("tests/fixtures/pytest/outcomes"), "pytest-plugins");
+    project.replace("pytest.ini", "addopts =", "addopts = -n 2");
+    assert_outcomes(&Results::of(&project, &[]));
+    assert!(project.read("report.xml").contains("test_teardown"));
+    assert_verdict(&project.verdict(&["-f", "Cart::"]), "failed", [0, 2, 1]);
+}
+
+#[test]
+fn a_crashed_xdist_worker_errors_one_test_and_a_load_error_is_told_once() {
+    let tests =
+        "import os, pytest\n@pytest.mark.parametrize('n', range(6))\ndef test_n(n): n == 2 and os._exit(0)";
+    let project = with_files("pytest-plugins", &[("test_a.py", tests), ("test_b.py", "\nimport nowhere")]);
+    let verdict = project.verdict(&["--arg=-n2"]);
+    assert_verdict(&verdict, "error", [5, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["test_b.py", "test_a.py/test_n[2]"]);
+    assert_eq!(verdict["failures"][0]["line"], 2);
+}
+
+#[test]
+fn a_pass_on_a_retry_is_flaky_whoever_retries() {
+    let test = "import os\ndef test_flaky():\n  seen = os.path.exists('seen')\n  open('seen', 'w').close()\n  assert seen";
+    for retries in ["--retries=1", "--arg=--reruns=1"] {
+        let verdict = with_files("pytest-plugins", &[("test_a.py", test)]).verdict(&[retries]);
+        assert_verdict(&verdict, "passed", [1, 0, 0]);
+        assert_eq!(verdict["flaky"], 1);
+    }
+}
+
+#[test]
+fn an_exit_at_import_or_through_pytest_spares_the_other_tests() {
+    let quits = "import pytest\ndef test_quits(): pytest.exit('bye', 0)\ndef test_next(): pass";
+    let project = with_files("pytest", &[("test_a.py", "import os; os._exit(0)"), ("test_b.py", quits)]);
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "error", [1, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["test_a.py", "test_b.py/test_quits"]);
+}
+
+#[test]
+fn a_broken_conftest_is_located() {
+    let files = [("tests/conftest.py", "\n\n1 / 0"), ("tests/test_a.py", "def test_a(): pass")];
+    let verdict = with_files("pytest", &files).verdict(&[]);
+    assert_error(&verdict, "ZeroDivisionError");
+    let failure = &verdict["failures"][0];
+    assert_eq!((&failure["file"], &failure["line"]), (&json!("tests/conftest.py"), &json!(3)));
+}
+
+#[test]
+fn a_monorepo_runs_each_test_once_under_its_own_settings() {
+    let project = with_venv(Project::copy_of("tests/fixtures/pytest/monorepo"), "pytest");
+    let (own, plain) =
+        ("packages/own/tests/test_own.py/check_own", "packages/plain/tests/test_plain.py/test_plain");
+    let (top, tool) = ("tests/test_top.py/test_top", "tools/test_tool.py/test_tool");
+    assert_eq!(Results::of(&project, &["-j", "2"]).ids(), [own, plain, top, tool]);
+    // A package that the top no longer collects is a suite of its own, and a loose script is not.
+    project.replace("pyproject.toml", "ini_options]", "ini_options]\ntestpaths = ['tests']");
+    assert_eq!(Results::of(&project, &[]).ids(), [own, plain, top]);
+}
+
+#[test]
+fn retest_reaches_a_file_outside_testpaths_and_loads_no_other() {
+    let files = [
+        ("pytest.ini", "[pytest]\ntestpaths = tests"),
+        ("tests/test_a.py", "raise SystemError"),
+        ("extra/[b]/test_b.py", "def test_b(): assert 0, 'lone \\ud800'"),
+    ];
+    let project = with_files("pytest", &files);
+    assert_verdict(&project.verdict(&["extra/[b]/test_b.py"]), "failed", [0, 1, 0]);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
+}
+
+#[test]
+fn a_script_that_is_only_named_like_a_test_is_no_suite() {
+    let project = with_files("pytest", &[("test_connection.py", "open('ran', 'w')")]);
+    assert_eq!(project.verdict(&[])["status"], "no-tests");
+    assert!(!project.path("ran").exists());
+}
