@@ -44,6 +44,41 @@ fn luassert_failures_carry_their_values() {
 }
 
 #[test]
+fn every_assertion_agrees_with_luassert_itself() {
+    let project = busted_suite(
+        "local equal_to_all = setmetatable({}, { __eq = function() return true end })
+        local values = { true, false, 0, 1, 0 / 0, '', '1', print, {}, {}, { 1 }, { { 1 } }, equal_to_all, io.stdout }
+        local names = 'equal equals same truthy falsy true false nil boolean number string table function'
+        local function agree()
+          math.randomseed(11)
+          for name in names:gmatch('%a+') do
+            for _, words in ipairs({ name, 'is_' .. name, 'is_not_' .. name, 'has_no_not_' .. name }) do
+              for _ = 1, 30 do
+                local given = { values[math.random(15)], values[math.random(15)] }
+                given[2] = math.random(3) == 1 and given[1] or given[2]
+                local function call(subject)
+                  local results = { pcall(subject[words], (table.unpack or unpack)(given, 1, given.n)) }
+                  return results[1] and #results
+                end
+                given.n = math.min(math.random(0, 5), 2)
+                if call(assert) ~= call(assert.state()) then error(words) end
+              end
+            end
+          end
+        end
+        it('as shipped', agree)
+        it('redefined', function()
+          assert:register('assertion', 'same', function(_, given) return given[1] == 1 end, 'assertion.same.positive', 'assertion.same.negative')
+          assert:register('assertion', 'is_table', function() return false end, 'assertion.truthy.positive', 'assertion.truthy.negative')
+          agree()
+        end)",
+    );
+    for lua in ["embedded", "lua5.1"] {
+        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [2, 0, 0]);
+    }
+}
+
+#[test]
 fn a_throwing_fixture_errors_the_tests_that_it_hit() {
     let project = busted_suite(
         "local ran = {}

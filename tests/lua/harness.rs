@@ -8,7 +8,6 @@ fn an_exit_a_crash_or_a_hang_costs_one_test() {
     let tests = format!(
         "it('exits', function() pcall(os.exit, 0) end)
         it('crashes', function() print('last words') {KILL_SELF} end)
-        it('recurses', function() local function f() return 1 + f() end f() end)
         it('hangs', function() while true do pcall(string.rep, 'a', 9) end end)
         it('passes', function() end)"
     );
@@ -16,11 +15,41 @@ fn an_exit_a_crash_or_a_hang_costs_one_test() {
         for lua in ["embedded", "luajit"] {
             let found = results(&project, &["--lua", lua, "--timeout", "1"]);
             let ends: Vec<_> = found.iter().map(|test| test["outcome"].as_str().unwrap()).collect();
-            assert_eq!(ends, ["errored", "errored", "errored", "errored", "passed"], "{found:#?}");
+            assert_eq!(ends, ["errored", "errored", "errored", "passed"], "{found:#?}");
             assert_eq!(found[0]["assertions"][0]["line"], 1);
             assert_eq!(found[1]["output"], "last words\n");
-            assert!(found[2]["assertions"][0]["error"].as_str().unwrap().contains("stack overflow"));
         }
+    }
+}
+
+#[test]
+fn a_stack_overflow_is_an_error_like_any_other() {
+    let project = busted_suite("it('recurses', function() local function f() return 1 + f() end f() end)");
+    for lua in INTERPRETERS {
+        let found = results(&project, &["--lua", lua]);
+        assert!(found[0]["assertions"][0]["error"].as_str().unwrap().contains("stack overflow"), "{lua}");
+    }
+}
+
+#[test]
+fn kept_bytecode_never_outlives_its_source() {
+    let project = busted_suite(
+        "it('reloads', function()
+          for _, word in ipairs({ 'one', 'two' }) do
+            local file = io.open('src/made.lua', 'w') file:write('return \"', word, '\"') file:close()
+            package.loaded.made = nil
+            assert.equal(word, (require('made')))
+          end
+          assert.equal(1, (require('number')))
+        end)",
+    );
+    for lua in ["embedded", "luajit"] {
+        project.write("src/number.lua", "return 1");
+        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [1, 0, 0]);
+        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [1, 0, 0]);
+        assert_eq!(project.shell("truncate -s -9 .verdikt/lua/*/*a_spec.lua").code, 0);
+        project.write("src/number.lua", "return 2");
+        assert_eq!(project.verdict(&["--lua", lua])["failures"][0]["message"], "expected 1, got 2");
     }
 }
 

@@ -51,18 +51,22 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
 
 /// The text of a file, or none if it cannot be read.
 pub fn read(path: &Path) -> String {
-    String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into()
+    encoding_rs::UTF_8.decode(&std::fs::read(path).unwrap_or_default()).0.into()
 }
 
-/// Whatever stands between two quotes or brackets, which takes in every string literal.
+/// Whatever stands between two quotes or brackets and could be a name, which takes in every such literal.
 pub fn literals(text: &str) -> impl Iterator<Item = &str> {
-    text.split(['"', '\'', '[', ']']).filter(|piece| !piece.is_empty())
+    let pieces = text.as_bytes().split(|byte| matches!(byte, b'"' | b'\'' | b'[' | b']'));
+    let is_name = |piece: &&[u8]| piece.last().is_some_and(|last| !b" (=,\n".contains(last));
+    pieces.filter(is_name).filter_map(|piece| str::from_utf8(piece).ok())
 }
 
 /// For each use of the function, its argument if that is one literal.
 pub fn arguments_of<'a>(text: &'a str, function: &'a str) -> impl Iterator<Item = Option<&'a str>> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    text.match_indices(function).filter_map(move |(at, _)| {
+    // `contains` is much the faster way to find that there is none.
+    let uses = text.contains(function).then(|| text.match_indices(function));
+    uses.into_iter().flatten().filter_map(move |(at, _)| {
         let (before, after) = (&text[..at], &text[at + function.len()..]);
         let is_comment = || {
             let line = before.rsplit('\n').next().unwrap_or("").trim_start();

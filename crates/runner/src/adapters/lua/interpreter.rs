@@ -8,7 +8,7 @@ use std::process::Command;
 /// What `--lua` calls the interpreter that is built in.
 const EMBEDDED: &str = "embedded";
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub enum Interpreter {
     /// With a program of the same version, for tests that start one.
     Embedded(PathBuf),

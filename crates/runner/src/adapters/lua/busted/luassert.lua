@@ -97,6 +97,10 @@ return function()
   end
   scope.bind(assert, "error", fail)
   scope.bind(assert.is_true, "error", fail)
+  -- A project that brings its own luassert may be testing it.
+  if debug.getinfo(format, "S").source:find("/share/lua/5%.%d/luassert/") then
+    import("busted/shortcuts")(assert)
+  end
 
   local globals = { assert = assert }
   for _, name in ipairs({ "spy", "mock", "stub", "match" }) do

@@ -146,7 +146,10 @@ function tree.words(options)
       end
       local var = parent.prefix .. tostring(name)
       local test = session.test(parent.file or error("a test must be in a spec file", 2), var, body)
-      test.descriptor, test.name, test.optional = descriptor, name, has_filters and is_optional(var)
+      test.descriptor, test.name = descriptor, name
+      if has_filters then
+        test.optional = is_optional(var)
+      end
       parent.children[#parent.children + 1], parent.tests[#parent.tests + 1] = test, test
     end
   end

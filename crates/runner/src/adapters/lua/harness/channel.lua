@@ -18,6 +18,8 @@ local channel = {}
 ---@field root string the suite's folder
 ---@field home string the folder of the code under test: `root`, or the one above it
 ---@field list boolean? no test will run
+---@field takes_all boolean every test that is offered, and is not optional, will be picked
+---@field bytecode string|false a folder to keep compiled files in
 ---@field fail_fast boolean?
 ---@field seed integer
 ---@field include string[] tags that the user asked for
@@ -44,10 +46,19 @@ function channel.send(event)
   flush(events)
 end
 
----@return string
-function channel.reply()
-  flush(events)
-  return read(replies, "*l") or os.exit(1)
+local unread = 0
+
+--- The reply to the last offer. Not waiting for it lets the tests run ahead of the runner.
+---@param is_known boolean
+---@return string?
+function channel.reply(is_known)
+  unread = unread + 1
+  local reply
+  while unread > 0 and not is_known do
+    flush(events)
+    reply, unread = read(replies, "*l") or os.exit(1), unread - 1
+  end
+  return reply
 end
 
 --- LuaSystem's core, which busted depends on, loaded where tests cannot see it.

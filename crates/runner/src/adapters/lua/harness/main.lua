@@ -21,16 +21,26 @@ private.copy = copy
 -- What the `source` of every function of the harness begins with.
 private.HARNESS = debug.getinfo(1, "S").source:match("^(@.*/)harness/main%.lua$")
 
-local modules, loadfile, setfenv = {}, loadfile, setfenv
+local modules = {}
+
+--- Gives a chunk that has just been compiled its globals.
+---@type fun(chunk: function, globals: table)
+local set_globals = setfenv or function(chunk, globals) private.debug.setupvalue(chunk, 1, globals) end
 
 ---@param name string a path under the harness's folder, without `.lua`
 ---@return any
 function private.import(name)
   if modules[name] == nil then
-    local chunk = private.assert(loadfile(private.string.sub(private.HARNESS, 2) .. name .. ".lua", "t", private))
-    modules[name] = (setfenv and setfenv(chunk, private) or chunk)()
+    local compile = modules["harness/compile"] or { file = private.loadfile }
+    local chunk = private.assert(compile.file(private.string.sub(private.HARNESS, 2) .. name .. ".lua"))
+    set_globals(chunk, private)
+    modules[name] = chunk()
   end
   return modules[name]
 end
 
+-- Only a process that runs tests has a channel, which says where bytecode is kept.
+if ... ~= "busted/survey" then
+  private.import("harness/compile").for_require()
+end
 private.import((...))({ select(2, ...) })

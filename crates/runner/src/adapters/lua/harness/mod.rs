@@ -3,9 +3,10 @@
 use super::interpreter::Interpreter;
 use crate::engine::{Job, Step, install_probe};
 use anyhow::Result;
-use protocol::{Problem, SuiteError, project};
+use protocol::{Problem, SuiteError, os, project};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use xxhash_rust::xxh3::xxh3_64;
 
 /// The harness's files, as `install_probe` takes them.
 macro_rules! sources {
@@ -15,8 +16,8 @@ macro_rules! sources {
 }
 
 const SOURCES: &[(&str, &str)] = sources! {
-    "harness": "channel" "failure" "guard" "json" "main" "session" "show";
-    "busted": "bus" "execute" "luassert" "options" "run" "scope" "survey" "tree";
+    "harness": "channel" "compile" "failure" "guard" "json" "main" "session" "show";
+    "busted": "bus" "execute" "luassert" "options" "run" "scope" "shortcuts" "survey" "tree";
     "crucible": "decode" "early" "emitter" "expect" "host" "mocks" "run" "timer";
 };
 
@@ -61,11 +62,13 @@ impl<'a> Harness<'a> {
         // One seed for all processes, so that a restart finds the tests in the same order.
         let seed = job.query.seed.unwrap_or_else(|| std::process::id().into());
         job.in_parallel(job.deal(namespaces, |ns| ns), |group| {
+            let mut has_started = false;
             job.run_to_the_end(|progress| {
+                let is_restart = std::mem::replace(&mut has_started, true);
                 let left: Vec<&String> = group.iter().filter(|ns| !progress.is_done_with(ns)).collect();
                 let step = || {
                     Ok(Step {
-                        greeting: Some(self.settings(&left, seed)),
+                        greeting: Some(self.settings(&left, seed, is_restart)),
                         ..Step::probed(self.command(module)?)
                     })
                 };
@@ -86,9 +89,18 @@ impl<'a> Harness<'a> {
         false
     }
 
+    /// Within the project's store, so that it goes when that does. There is none without a store.
+    fn bytecode_folder(&self) -> Option<PathBuf> {
+        let store = project::state_dir(self.job.query.project.as_ref()).canonicalize().ok()?;
+        let owner = format!("{:?}", (&self.job.suite.id, &self.interpreter));
+        let folder = store.join(format!("lua/{:016x}", xxh3_64(owner.as_bytes())));
+        os::create_private_dir(&folder).ok().map(|()| folder)
+    }
+
     /// `Settings` of channel.lua, as a Lua table on one line.
-    fn settings(&self, files: &[&String], seed: u64) -> String {
+    fn settings(&self, files: &[&String], seed: u64, is_restart: bool) -> String {
         let query = self.job.query;
+        let takes_all = self.job.selector.wants_whole_namespaces() && !query.list && !is_restart;
         let by_name =
             query.retest || !query.vars.is_empty() || query.paths.iter().any(|one| one.line.is_some());
         let fields = [
@@ -96,6 +108,8 @@ impl<'a> Harness<'a> {
             ("root", quoted(&self.job.suite.root)),
             ("home", quoted(self.home)),
             ("list", query.list.to_string()),
+            ("takes_all", takes_all.to_string()),
+            ("bytecode", self.bytecode_folder().map_or("false".into(), quoted)),
             ("fail_fast", self.job.fails_fast().to_string()),
             ("seed", (seed % (1 << 31)).to_string()),
             ("include", list(&query.include)),

@@ -5,17 +5,21 @@ local channel = import("harness/channel")
 local guard = import("harness/guard")
 local json = import("harness/json")
 
-local escape, write, now = json.escape, channel.write, channel.time.monotime
+local escape, write, flush, now = json.escape, channel.write, channel.flush, channel.time.monotime
 local concat, floor, getinfo = table.concat, math.floor, debug.getinfo
-local find, format = string.find, string.format
+local byte, find, format = string.byte, string.find, string.format
+local settings = channel.settings
 
 local OUTPUT_CHUNK = 65536
+local PICKED = byte("1")
 
 ---@class File
 ---@field ns string
 ---@field path string to load it by
 ---@field source string as `debug.getinfo` names it
 ---@field name string `ns`, escaped
+---@field fields string how the `fields` of its tests begin
+---@field last_caller function? one that is known to be in this file
 ---@field errors table[] kept until its end, so that a restart after a crash still runs the file
 ---@field started number?
 
@@ -23,7 +27,6 @@ local OUTPUT_CHUNK = 65536
 ---@field file File
 ---@field body function?
 ---@field line integer
----@field end_line integer
 ---@field fields string those that every event about it has
 ---@field tags string[]?
 ---@field optional boolean? the project runs it only when asked to
@@ -31,11 +34,10 @@ local OUTPUT_CHUNK = 65536
 ---@field outcome string?
 ---@field reason string?
 ---@field failures table[]?
----@field started number?
----@field seconds number?
+---@field seconds number
 
 local session = {
-  settings = channel.settings,
+  settings = settings,
   --- Whether `--fail-fast` has ended the run.
   stopped = false,
 }
@@ -43,6 +45,7 @@ local session = {
 --- The test that is running, or that has run and may yet be hit by a teardown.
 ---@type Test?
 local current
+local current_since = 0
 
 --- An integer times 1e-3, which no locale can put a comma in.
 ---@param seconds number
@@ -60,8 +63,8 @@ local function release()
   local rest = test.failures and ',"assertions":' .. json.encode(test.failures)
     or test.reason and ',"reason":' .. json.encode(test.reason)
     or ""
-  local form = '{"event":"test-end",%s,"outcome":"%s","ms":%de-3'
-  write(format(form, test.fields, test.outcome or "passed", floor(test.seconds * 1e6)), rest, "}\n")
+  local outcome, ms = test.outcome or "passed", milliseconds(test.seconds)
+  write('{"event":"test-end",' .. test.fields .. ',"outcome":"' .. outcome .. '","ms":' .. ms .. rest .. "}\n")
 end
 
 ---@param stream string
@@ -76,14 +79,16 @@ local function hear(stream, text)
     write('"text":"', escape(string.sub(text, from, last)), '"}\n')
     from = last + 1
   end
-  channel.flush()
+  flush()
 end
 
 ---@param ns string
 ---@param path string
 ---@return File
 function session.file(ns, path)
-  return { ns = ns, path = path, source = "@" .. path, name = escape(ns), errors = {} }
+  local name = escape(ns)
+  local fields = format('"ns":"%s","file":"%s","var":"', name, name)
+  return { ns = ns, path = path, source = "@" .. path, name = name, fields = fields, errors = {} }
 end
 
 --- The `#tags` in a name.
@@ -106,25 +111,28 @@ end
 ---@param body function?
 ---@return Test
 function session.test(file, var, body)
-  local level, caller = 2
-  repeat
+  local level, caller = 3, getinfo(3, "fl")
+  while caller and caller.func ~= file.last_caller and getinfo(level, "S").source ~= file.source do
     level = level + 1
-    caller = getinfo(level, "Sl")
-  until not caller or caller.source == file.source
+    caller = getinfo(level, "fl")
+  end
+  file.last_caller = caller and caller.func
   local line = caller and caller.currentline or 1
-  local defined = type(body) == "function" and getinfo(body, "S")
-  local is_inline = defined and defined.source == file.source and defined.linedefined >= line
-  local form = '"ns":"%s","var":"%s","file":"%s","line":%d'
-  return {
-    file = file,
-    body = body,
-    line = line,
-    end_line = is_inline and defined.lastlinedefined or line,
-    fields = format(form, file.name, escape(var), file.name, line),
-    tags = find(var, "#", 1, true) and session.tags(var),
-    started = 0,
-    seconds = 0,
-  }
+  local fields = file.fields .. escape(var) .. '","line":' .. format("%d", line)
+  local test = { body = body, file = file, line = line, fields = fields, picked = false, seconds = 0 }
+  if find(var, "#", 1, true) then
+    test.tags = session.tags(var)
+  end
+  return test
+end
+
+--- The last line of a test: that of its body, if the body is written in place.
+---@param test Test
+---@return integer
+local function end_line(test)
+  local body = type(test.body) == "function" and getinfo(test.body, "S")
+  local is_inline = body and body.source == test.file.source and body.linedefined >= test.line
+  return is_inline and body.lastlinedefined or test.line
 end
 
 --- Code that belongs to no test is about to run.
@@ -132,7 +140,7 @@ end
 function session.loading(file)
   release()
   write('{"event":"loading","timed":true,"ns":"', file.name, '"}\n')
-  channel.flush()
+  flush()
 end
 
 --- Asks the runner which of these tests to run, and marks them as `picked`.
@@ -140,22 +148,24 @@ end
 ---@param more boolean whether other offers may follow
 function session.offer(tests, more)
   local entries, optional = {}, setmetatable({}, json.ARRAY)
-  for at, test in ipairs(tests) do
-    local tags = test.tags and ',"tags":' .. json.encode(test.tags) or ""
-    entries[at] = format('{%s,"end-line":%d%s}', test.fields, test.end_line, tags)
+  for at = 1, #tests do
+    local test = tests[at]
+    local entry = test.tags and test.fields .. ',"tags":' .. json.encode(test.tags) or test.fields
+    entries[at] = settings.takes_all and entry or format('%s,"end-line":%d', entry, end_line(test))
     optional[#optional + 1] = test.optional and at - 1 or nil
   end
   write('{"event":"offer","more":', tostring(more), ',"optional":', json.encode(optional))
-  write(',"tests":[', concat(entries, ","), "]}\n")
-  for at in channel.reply():gmatch("()1") do
-    tests[at].picked = true
+  write(',"tests":[', tests[1] and "{" .. concat(entries, "},{") .. "}" or "", "]}\n")
+  local picks = channel.reply(settings.takes_all and not optional[1])
+  for at = 1, #tests do
+    tests[at].picked = not picks or byte(picks, at) == PICKED
   end
 end
 
 ---@param file File
 function session.enter(file)
   file.started = now()
-  if not session.settings.list then
+  if not settings.list then
     write('{"event":"ns-start","ns":"', file.name, '"}\n')
   end
 end
@@ -166,7 +176,7 @@ function session.leave(file)
   for _, event in ipairs(file.errors) do
     channel.send(event)
   end
-  if not session.settings.list then
+  if not settings.list then
     write('{"event":"ns-end","ns":"', file.name, '","ms":', milliseconds(now() - file.started), "}\n")
   end
 end
@@ -176,13 +186,13 @@ function session.start(test)
   release()
   current = test
   write('{"event":"test-start",' .. test.fields .. "}\n")
-  channel.flush()
-  test.started = now()
+  flush()
+  current_since = now()
 end
 
 ---@param test Test
 function session.finish(test)
-  test.seconds = now() - test.started
+  test.seconds = now() - current_since
 end
 
 --- The last test that started, unless its result has been sent.
@@ -207,7 +217,7 @@ function session.fail(test, thrown, hook)
   test.failures = test.failures or {}
   table.insert(test.failures, assertion)
   test.outcome = test.failures[1].type == "fail" and "failed" or "errored"
-  session.stopped = session.settings.fail_fast
+  session.stopped = settings.fail_fast
 end
 
 --- Reports what went wrong outside any test: in a file, or without one in the suite's own set-up.
@@ -229,19 +239,10 @@ function session.note(text)
   channel.send({ event = "note", text = text })
 end
 
---- Compiles a test file. Lua 5.1 alone would stumble over a byte order mark.
 ---@param file File
 ---@return function? chunk, Thrown?
 function session.compile(file)
-  local chunk, problem = loadfile(file.path)
-  local handle = not chunk and io.open(file.path, "rb")
-  if handle then
-    local text = (handle:read("*a") or ""):match("^\239\187\191(.*)")
-    handle:close()
-    if text then
-      chunk, problem = (loadstring or load)(text, file.source)
-    end
-  end
+  local chunk, problem = import("harness/compile").file(file.path)
   return chunk, not chunk and { value = problem, stack = {} } or nil
 end
 

@@ -1,0 +1,125 @@
+-- Lets the commonest assertions pass without luassert's dispatch, which takes longer than most
+-- tests. A shortcut only ever says yes, and only once luassert has passed that same assertion.
+-- Every other call, and so every failure, is luassert's own.
+
+local namespaces = require("luassert.namespaces")
+local util = require("luassert.util")
+
+local rawequal, select, type = rawequal, select, type
+
+--- Whether each modifier negates.
+local MODIFIERS = { is = false, are = false, was = false, has = false, does = false, no = true, ["not"] = true }
+
+--- What each assertion says of its operands, or nil where only luassert can tell.
+---@type table<string, fun(count: integer, a: any, b: any): boolean?>
+local VERDICTS = {}
+
+function VERDICTS.equal(count, a, b)
+  if count > 1 and (rawequal(a, b) or type(a) == "string" or type(a) == "number") then
+    return a == b
+  end
+end
+
+function VERDICTS.same(count, a, b)
+  if type(a) == "table" and type(b) == "table" then
+    return util.deepcompare(a, b, true) or nil
+  end
+  return VERDICTS.equal(count, a, b)
+end
+
+VERDICTS.equals = VERDICTS.equal
+VERDICTS.truthy = function(_, a) return not not a end
+VERDICTS.falsy = function(_, a) return not a end
+VERDICTS["true"] = function(_, a) return rawequal(a, true) end
+VERDICTS["false"] = function(_, a) return rawequal(a, false) end
+for _, kind in ipairs({ "nil", "boolean", "number", "string", "table", "function" }) do
+  VERDICTS[kind] = function(_, a) return type(a) == kind end
+end
+
+local stock = { assertion = copy(namespaces.assertion), modifier = copy(namespaces.modifier) }
+
+---@param key any
+---@return boolean whether it is made of words that a shortcut could have
+local function is_plain(key)
+  for token in string.gmatch(type(key) == "string" and string.lower(key) or "?", "[^_]+") do
+    if MODIFIERS[token] == nil and not VERDICTS[token] then
+      return false
+    end
+  end
+  return true
+end
+
+--- The assertion that a luassert state names, unless the project has redefined any part of it.
+---@param state table
+---@return function? verdict, boolean? wanted
+local function meaning_of(state)
+  local ok, keys = pcall(util.extract_keys, "assertion", rawget(state, "tokens"))
+  local verdict, wanted = nil, true
+  for _, key in ipairs(ok and keys or {}) do
+    local space = VERDICTS[key] and "assertion" or "modifier"
+    if namespaces[space][key] ~= stock[space][key] or VERDICTS[key] and verdict then
+      return nil
+    elseif not VERDICTS[key] and (MODIFIERS[key] == nil or namespaces.assertion[key]) then
+      return nil
+    end
+    verdict, wanted = VERDICTS[key] or verdict, wanted ~= (MODIFIERS[key] or false)
+  end
+  return verdict, wanted
+end
+
+--- Counts up whenever an assertion or modifier is registered, which voids what has been learnt.
+local generation = 0
+
+local chain
+
+--- A metatable that leads on to longer chains.
+---@param follow fun(key: any): table luassert's state, one word further on
+---@return table
+local function links(follow)
+  return {
+    __index = function(self, key)
+      if not is_plain(key) then
+        return follow(key)
+      end
+      self[key] = chain(function() return follow(key) end)
+      return self[key]
+    end,
+  }
+end
+
+--- Stands for a chain of words such as `assert.are.same`.
+---@param replay fun(): table makes luassert's own state for those words
+---@return table
+function chain(replay)
+  local meta = links(function(key) return replay()[key] end)
+  local learnt_in, verdict, wanted, is_confirmed
+  function meta.__call(_, ...)
+    if learnt_in ~= generation then
+      learnt_in, is_confirmed, verdict, wanted = generation, false, meaning_of(replay())
+    end
+    local count = select("#", ...)
+    if verdict and count > 0 and verdict(count, ...) == wanted then
+      is_confirmed = is_confirmed or pcall(replay(), ...)
+      if is_confirmed then
+        return ...
+      end
+    end
+    -- A tail call, so that luassert finds the test as its caller.
+    return replay()(...)
+  end
+  return setmetatable({}, meta)
+end
+
+---@param assert table luassert
+return function(assert)
+  for _, name in ipairs({ "register", "unregister" }) do
+    local change = assert[name]
+    assert[name] = function(...)
+      generation = generation + 1
+      return change(...)
+    end
+  end
+  local meta = getmetatable(assert)
+  local index = meta.__index
+  meta.__index = setmetatable({}, links(function(key) return index(assert, key) end))
+end
