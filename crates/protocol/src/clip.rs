@@ -80,5 +80,9 @@ pub fn one_line(text: &str, bytes: usize) -> String {
 
 /// The text without terminal escape sequences.
 pub fn plain(text: &str) -> Cow<'_, str> {
-    console::strip_ansi_codes(text)
+    if text.contains('\x1b') || text.contains('\u{9b}') {
+        console::strip_ansi_codes(text)
+    } else {
+        text.into()
+    }
 }

@@ -96,6 +96,7 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(boo
             is_finished = pass(&retry);
             failed = retry.ledger.lock().unwrap().failed.clone();
         }
+        changes.hurry();
         let is_real = !query.list && !query.dry_run;
         if is_real && job.is_stopped() && is_wanted {
             prevented(&job).into_iter().for_each(|scope| job.emit(scope));

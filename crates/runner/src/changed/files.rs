@@ -4,6 +4,7 @@ use crate::suite::Suite;
 use protocol::{Query, os, project};
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::SystemTime;
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
 
@@ -25,30 +26,43 @@ pub struct Snapshot {
 impl Snapshot {
     /// The suite's folder and its outside inputs. A run of the whole project adds the files that
     /// are in no suite; any other adds only those that lie directly in the folders above.
-    pub fn take(query: &Query, suite: &Suite, all: &[Suite], started: SystemTime) -> Self {
+    ///
+    /// A large tree is given up once `is_holding_up` says that only this keeps the run from ending.
+    pub fn take(
+        query: &Query,
+        suite: &Suite,
+        all: &[Suite],
+        is_holding_up: &AtomicBool,
+        started: SystemTime,
+    ) -> Option<Self> {
         let project = Path::new(&query.project);
-        let own: Vec<PathBuf> =
+        let mut places: Vec<PathBuf> =
             [suite.root.clone()].into_iter().chain(suite.adapter.outside_inputs(suite)).collect();
-        let mut files: Vec<PathBuf> =
-            own.iter().flat_map(|place| project::files(place, None, Vec::new())).collect();
-        let (mut places, mut others) = (own, Vec::new());
+        let mut walks: Vec<_> = places.iter().map(|place| project::files(place, None, Vec::new())).collect();
+        let mut others = Vec::new();
         if suite.root != project && suite.root.starts_with(project) {
             others = all.iter().map(|one| one.root.clone()).filter(|root| root != project).collect();
             if query.paths.is_empty() {
-                files.extend(project::files(project, None, others.clone()));
+                walks.push(project::files(project, None, others.clone()));
             } else {
                 let above = suite.root.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
-                files.extend(above.flat_map(|folder| project::files(folder, Some(1), Vec::new())));
+                walks.extend(above.map(|folder| project::files(folder, Some(1), Vec::new())));
             }
             places.push(project.into());
         }
+        let goes_on = |count: usize| count <= MOST_READ || !is_holding_up.load(Ordering::Relaxed);
+        let found =
+            walks.into_iter().flatten().filter(|file| !query.reports.iter().any(|report| file == report));
+        let mut files: Vec<PathBuf> =
+            found.enumerate().map(|(at, file)| goes_on(at).then_some(file)).collect::<Option<_>>()?;
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup();
-        files.retain(|file| !query.reports.iter().any(|report| file == report));
         // Tests that are already running may have read a file before or after a later write.
         let unsure_after = query.changed.is_none().then_some(started);
-        let hashes = files.iter().map(|file| hash(file, files.len() <= MOST_READ, unsure_after)).collect();
-        Self { files, hashes, places, others, reports: query.reports.clone() }
+        let hash =
+            |file: &PathBuf| goes_on(files.len()).then(|| hash(file, files.len() <= MOST_READ, unsure_after));
+        let hashes = files.iter().map(hash).collect::<Option<_>>()?;
+        Some(Self { files, hashes, places, others, reports: query.reports.clone() })
     }
 
     /// The positions of those paths that concern the suite, or `None` if one of them is gone.
@@ -67,14 +81,13 @@ impl Snapshot {
 }
 
 fn hash(file: &Path, may_read: bool, unsure_after: Option<SystemTime>) -> u64 {
-    let size = || std::fs::metadata(file).ok();
-    let contents =
-        size().filter(|found| may_read && found.len() <= LARGEST_READ).and_then(|_| std::fs::read(file).ok());
+    let is_small = || file.metadata().is_ok_and(|found| found.len() <= LARGEST_READ);
+    let contents = (may_read && is_small()).then(|| std::fs::read(file).ok()).flatten();
     // Looked at after the read, so that a write during it shows.
-    let metadata = size();
+    let metadata = file.metadata().ok();
     let written = metadata.as_ref().and_then(|found| found.modified().ok());
-    let unsure =
-        unsure_after.filter(|&started| written.is_some_and(|at| (started..=SystemTime::now()).contains(&at)));
+    let is_recent =
+        |&started: &SystemTime| written.is_some_and(|at| at >= started && at <= SystemTime::now());
     let stamp = metadata.as_ref().filter(|_| contents.is_none()).map(os::file_stamp);
-    Xxh3DefaultBuilder.hash_one((file, contents, stamp, unsure))
+    Xxh3DefaultBuilder.hash_one((file, contents, stamp, unsure_after.filter(is_recent)))
 }

@@ -11,6 +11,8 @@ use files::Snapshot;
 use protocol::{Changed, Inputs, Note, Query};
 use reach::Reach;
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::SystemTime;
 
@@ -18,7 +20,8 @@ use std::time::SystemTime;
 pub struct Changes<'scope> {
     query: &'scope Query,
     suite: &'scope Suite,
-    pending: Option<ScopedJoinHandle<'scope, Survey>>,
+    pending: Option<ScopedJoinHandle<'scope, Option<Survey>>>,
+    is_holding_up: Arc<AtomicBool>,
     survey: Option<Survey>,
     /// What [`Self::left_out`] found.
     tests_left_out: u32,
@@ -50,16 +53,19 @@ impl<'scope> Changes<'scope> {
         let is_useful =
             query.command.is_empty() && !query.dry_run && (!query.list || query.changed.is_some());
         let started = SystemTime::now();
+        let is_holding_up = Arc::new(AtomicBool::new(false));
+        let hurry = is_holding_up.clone();
         let survey = move || {
-            let snapshot = Snapshot::take(query, suite, all, started);
+            let snapshot = Snapshot::take(query, suite, all, &hurry, started)?;
             let reach = Reach::new(suite.adapter.graph(suite, &snapshot.files), snapshot.files.len());
             let settings = format!("{:?}", (&query.args, &query.lua, &suite.config));
-            Survey { digests: reach.digests(&snapshot.hashes, &settings), snapshot, reach }
+            Some(Survey { digests: reach.digests(&snapshot.hashes, &settings), snapshot, reach })
         };
         Self {
             query,
             suite,
             pending: is_useful.then(|| scope.spawn(survey)),
+            is_holding_up,
             survey: None,
             tests_left_out: 0,
             notes: Vec::new(),
@@ -124,9 +130,14 @@ impl<'scope> Changes<'scope> {
         }
     }
 
+    /// Tells the survey that the tests are over.
+    pub fn hurry(&self) {
+        self.is_holding_up.store(true, Ordering::Relaxed);
+    }
+
     fn wait(&mut self) {
         if let Some(pending) = self.pending.take() {
-            self.survey = pending.join().ok();
+            self.survey = pending.join().ok().flatten();
         }
     }
 }

@@ -4,12 +4,12 @@ use super::follow::{Follower, Outcome};
 use super::process::{Heard, Process, cannot_start};
 use super::{Channel, Engine, Progress, Step, outgoing};
 use crate::adapter::WORKER_FLAG;
-use crate::select::{Selector, balance};
+use crate::select::{self, Selector};
 use crate::suite::Suite;
 use anyhow::{Result, bail, ensure};
 use protocol::clip::{Capture, one_line};
 use protocol::{Body, Output, Plan, Query, SourceEnd, SourceStart, Stream, Test};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::process::Command;
 use std::sync::Mutex;
 
@@ -186,22 +186,7 @@ impl<'a> Job<'a> {
     /// Without `-j` there is one group, in the order given.
     pub fn deal<T>(&self, items: Vec<T>, ns: impl Fn(&T) -> &str) -> Vec<Vec<T>> {
         let hands = if self.query.list { 1 } else { self.query.jobs.unwrap_or(1) as usize };
-        if hands <= 1 {
-            return vec![items].into_iter().filter(|all| !all.is_empty()).collect();
-        }
-        let mut times = HashMap::new();
-        for timing in &self.query.timings {
-            self.suite.local_names(&timing.ns).for_each(|ns| *times.entry(ns).or_insert(0.0) += timing.ms);
-        }
-        // Loading costs something too, and a namespace without a past is taken to be a usual one.
-        let usual = times.values().sum::<f64>() / times.len().max(1) as f64;
-        let cost = |item: &T| (times.get(ns(item)).unwrap_or(&usual) * 1000.0) as u64 + 1000;
-        let mut items = items;
-        items.sort_by_key(|item| std::cmp::Reverse(cost(item)));
-        let places = balance(&items.iter().map(cost).collect::<Vec<_>>(), hands);
-        let mut groups: Vec<Vec<T>> = (0..hands.min(items.len())).map(|_| Vec::new()).collect();
-        items.into_iter().zip(places).for_each(|(item, place)| groups[place].push(item));
-        groups
+        select::deal(items, hands, &self.query.timings, self.suite, ns)
     }
 
     fn run_one(&self, mut step: Step, progress: Option<&mut Progress>) -> Result<Outcome> {

@@ -1,13 +1,14 @@
 //! Which tests a query means. Every framework's selection is decided here, and nowhere else.
 
+mod balance;
 mod criteria;
 mod lines;
 mod names;
 mod shard;
 
+pub(crate) use balance::deal;
 pub(crate) use criteria::Criteria;
 pub(crate) use names::Names;
-pub(crate) use shard::balance;
 
 use crate::adapter::Grain;
 use crate::suite::Suite;

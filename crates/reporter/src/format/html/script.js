@@ -1,7 +1,8 @@
 /** @typedef {"f" | "e" | "k" | "n" | "s" | "p"} State */
 /** @typedef {{id: string, state: State, ms: ?number, start: ?number, history: string, text: string}} Test */
 
-/** Each state's badge, name and colour, in the order in which tests are listed. */
+/** Each state's badge, name and colour, in the order in which tests are listed.
+ * @type {Record<string, string[]>} */
 const STATES = {
   e: ["ERROR", "errored", "--bad"],
   f: ["FAIL", "failed", "--bad"],
@@ -14,8 +15,9 @@ const PAGE = 100;
 const MOST_LANES = 16;
 const LANE_HEIGHT = 18;
 
-/** @param {string} selector */
-const find = (selector) => document.querySelector(selector);
+/** An element of page.html, which knows its kind.
+ * @param {string} selector @param {ParentNode} within @returns {any} */
+const find = (selector, within = document) => within.querySelector(selector);
 
 /** Text only ever enters the page through here, as text.
  * @param {string} tag @param {string} className @param {...(Node | string)} children */
@@ -41,7 +43,7 @@ function drawHistory(place, states) {
 /** Shows a page of items, and another each time the section's button is pressed.
  * @template T @param {HTMLElement} section @param {T[]} items @param {number} total @param {(item: T) => void} show */
 function paginate(section, items, total, show) {
-  const button = section.querySelector(":scope > button");
+  const button = find(":scope > button", section);
   let shown = 0;
   button.onclick = () => {
     items.slice(shown, (shown += PAGE)).forEach(show);
@@ -49,7 +51,7 @@ function paginate(section, items, total, show) {
     button.textContent = `Show more (${items.length - shown} left)`;
   };
   button.onclick();
-  section.querySelector("h2 output").value = items.length === total ? total : `${items.length} of ${total}`;
+  find("h2 output", section).value = items.length === total ? total : `${items.length} of ${total}`;
 }
 
 /** @param {Test} test */
@@ -61,17 +63,18 @@ function row({ id, state, ms, history, text }) {
 }
 
 /** @type {Test[]} */
-const tests = JSON.parse(find("#data").textContent).map(([id, state, ms, start, history, text]) => {
+const tests = JSON.parse(find("#data").textContent).map((/** @type {any} */ [id, state, ms, start, history, text]) => {
   return { id, state, ms, start, history, text };
 });
 const groups = Object.keys(STATES).map((state) => tests.filter((test) => test.state === state));
 const listed = groups.flat();
-const cards = [...document.querySelectorAll(".card")];
+const cards = /** @type {HTMLElement[]} */ ([...document.querySelectorAll(".card")]);
 const search = find("#search");
 /** @type {?State} */
 let onlyState = null;
 
 function update() {
+  /** @type {string[]} */
   const words = search.value.toLowerCase().split(/\s+/).filter(Boolean);
   /** @param {string} text */
   const matches = (text) => words.every((word) => text.toLowerCase().includes(word));
@@ -79,7 +82,7 @@ function update() {
     for (const card of cards) card.hidden = true;
     const found = words.length > 0 ? cards.filter((card) => matches(card.textContent)) : cards;
     paginate(find("#failures"), found, cards.length, (card) => {
-      const history = card.querySelector(".history");
+      const history = find(".history", card);
       drawHistory(history, history.dataset.states);
       card.hidden = false;
     });
@@ -109,10 +112,11 @@ function layOut() {
   let clock = 0;
   const bars = tests.filter((test) => test.ms !== null).map((test) => {
     const from = test.start ?? clock;
-    clock = from + test.ms;
+    clock = from + (test.ms ?? 0);
     return { test, from, to: clock, lane: 0 };
   });
   const end = bars.reduce((latest, bar) => Math.max(latest, bar.to), 0);
+  /** @type {number[]} */
   const lanes = [];
   for (const bar of bars.sort((a, b) => a.from - b.from)) {
     // Clocks are coarse: an overlap of a millisecond is none.
@@ -149,11 +153,11 @@ function addTimeline() {
     const [lane, time] = [Math.floor(offsetY / LANE_HEIGHT), (offsetX / (canvas.clientWidth - 2)) * end];
     return bars.findLast((bar) => bar.lane === lane && bar.from <= time && time <= bar.to + end / 500)?.test;
   };
-  canvas.onmousemove = (event) => {
+  canvas.onmousemove = (/** @type {MouseEvent} */ event) => {
     const test = testAt(event);
     find(".axis output").value = test ? `${test.id} · ${duration(test.ms)}` : "";
   };
-  canvas.onclick = (event) => {
+  canvas.onclick = (/** @type {MouseEvent} */ event) => {
     search.value = testAt(event)?.id ?? "";
     update();
   };

@@ -1,13 +1,14 @@
 //! Follows one process that runs tests: answers its probe, times its tests, and accounts for its end.
 
-use super::probe::Message;
+mod conversation;
+mod ending;
+
 use super::process::{Heard, Process};
 use super::{Job, Progress, Step, outgoing};
 use anyhow::{Context, Result};
 use protocol::clip::{self, Tail};
-use protocol::{Assertion, Body, Event, Output, Problem, SourceEnd, SuiteError, TestEnd, test_id};
+use protocol::{Body, Event, Output, SourceEnd, SuiteError, TestEnd, test_id};
 use std::collections::HashMap;
-use std::path::Path;
 use std::time::{Duration, Instant};
 
 /// Events are sent on in batches this far apart, which spares every later stage a wake-up each.
@@ -179,59 +180,6 @@ impl<'a> Follower<'a> {
         Ok(())
     }
 
-    fn receive(&mut self, mut message: Message) {
-        self.busy.retain(|busy| busy.var.is_some());
-        match message.event.as_str() {
-            "namespaces" => {
-                let wants = |mut ns: String| {
-                    outgoing::localise(&mut ns, self.job.suite);
-                    self.job.selector.wants_namespace(&ns, None)
-                        && !self.progress.as_ref().is_some_and(|progress| progress.is_done_with(&ns))
-                };
-                self.replies.push(reply(message.names.into_iter().map(wants)));
-            }
-            "offer" => self.answer(message),
-            "loading" => {
-                outgoing::localise(&mut message.ns, self.job.suite);
-                self.busy.push(Busy {
-                    ns: message.ns,
-                    var: None,
-                    since: Instant::now(),
-                    is_timed: message.timed,
-                });
-            }
-            "done" => self.done = Some(if message.resume { Outcome::Resume } else { Outcome::Over }),
-            _ => {}
-        }
-    }
-
-    fn answer(&mut self, mut offer: Message) {
-        let (job, selector) = (self.job, &self.job.selector);
-        offer.tests.iter_mut().for_each(|test| outgoing::localise(&mut test.ns, job.suite));
-        job.reach(&offer.tests);
-        let mut picks =
-            if offer.together { selector.pick_together(&offer.tests) } else { selector.pick(&offer.tests) };
-        for &at in offer.optional.iter().filter(|&&at| at < offer.tests.len()) {
-            picks[at] &= selector.singles_out(&offer.tests[at]);
-        }
-        let mut plan = Vec::new();
-        for (test, pick) in offer.tests.into_iter().zip(&mut picks).filter(|(_, pick)| **pick) {
-            let mut is_new = true;
-            if let Some(progress) = &mut self.progress {
-                let id = test.id();
-                let nth = *self.offered.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
-                *pick = progress.ended.get(&id).is_none_or(|&ended| ended < nth);
-                let planned = progress.planned.entry(id).or_default();
-                (is_new, *planned) = (*planned < nth, nth.max(*planned));
-            }
-            *pick &= !job.query.list;
-            plan.extend((is_new && (!offer.together || job.query.list)).then_some(test));
-        }
-        job.announce(self.source, plan);
-        self.plan_is_whole = !offer.more;
-        self.replies.push(reply(picks));
-    }
-
     /// Keeps track of an event, and passes it on.
     fn take(&mut self, mut body: Body) {
         outgoing::each_namespace(&mut body, |ns| outgoing::localise(ns, self.job.suite));
@@ -279,79 +227,6 @@ impl<'a> Follower<'a> {
             None => false,
         }
     }
-
-    fn account_for(&mut self, end: SourceEnd) -> (SourceEnd, Outcome) {
-        let program =
-            Path::new(self.step.command.get_program()).file_name().unwrap_or_default().display().to_string();
-        let program = if matches!(program.as_str(), "verdikt-runner" | "sh") {
-            "the test process".into()
-        } else {
-            program
-        };
-        let is_left_to_parser = self.step.decode.is_some() && !self.probe_spoke;
-        let is_cut = !self.busy.is_empty() || self.step.probe && self.done.is_none() && !is_left_to_parser;
-        let outcome = match self.ended_by.take() {
-            Some(Cause::Stop) => Outcome::Over,
-            Some(Cause::Timeout(id)) => {
-                self.busy.retain(|busy| busy.id() == id);
-                self.blame(
-                    Problem::Timeout,
-                    format!("timed out after {} s", self.job.query.timeout.unwrap_or_default()),
-                )
-            }
-            None if is_cut => self.blame(Problem::Other, format!("{program} {}", end.describe())),
-            None => {
-                let resume = self.done == Some(Outcome::Resume) && self.progress.is_some();
-                let explained = resume
-                    || self.is_explained
-                    || end.code.is_some_and(|code| self.step.benign_exits.contains(&code));
-                return (
-                    SourceEnd { explained, ..end },
-                    if resume { Outcome::Resume } else { Outcome::Over },
-                );
-            }
-        };
-        (SourceEnd { explained: true, ..end }, outcome)
-    }
-
-    /// Errors what was under way when the process ended, and the suite unless another can go on.
-    fn blame(&mut self, problem: Problem, cause: String) -> Outcome {
-        let busy = std::mem::take(&mut self.busy);
-        let can_resume = self.progress.is_some() && !busy.is_empty();
-        for Busy { ns, var, since, .. } in &busy {
-            let ms = Some(since.elapsed().as_millis() as f64);
-            match var {
-                Some(var) => {
-                    let test = TestEnd::new(ns, var, protocol::Outcome::Errored);
-                    self.take(TestEnd { ms, assertions: vec![Assertion::fault(&cause)], ..test }.into());
-                }
-                None if can_resume => {
-                    let error = SuiteError::new(Problem::Load, format!("{cause} while loading {ns}"));
-                    self.take(SuiteError { ns: Some(ns.clone()), ..error }.into());
-                }
-                None => {}
-            }
-        }
-        if can_resume {
-            return Outcome::Resume;
-        }
-        let said = clip::one_line(&clip::plain(self.said.text()), 600);
-        let message = match busy.first() {
-            Some(Busy { ns, var: None, .. }) => format!("{cause} while loading {ns}"),
-            Some(test) => format!("{cause} in {}, and the run ended there", test.id()),
-            None if said.is_empty() => format!("{cause} before the tests had finished"),
-            None => format!("{cause} before the tests had finished: {said}"),
-        };
-        // With tests still unplanned, only a run of the whole suite makes up for this one.
-        let test = busy.into_iter().next().filter(|busy| busy.var.is_some() && self.plan_is_whole);
-        let (ns, var) = test.map_or((None, None), |test| (Some(test.ns), test.var));
-        self.take(SuiteError { ns, var, ..SuiteError::new(problem, message) }.into());
-        Outcome::Over
-    }
-}
-
-fn reply(picks: impl IntoIterator<Item = bool>) -> String {
-    picks.into_iter().map(|pick| if pick { '1' } else { '0' }).collect()
 }
 
 impl Busy {
