@@ -1,10 +1,19 @@
 //! Lua's C modules look up the interpreter's functions in the program that loads them.
 
-fn main() {
+use std::env;
+
+fn main() -> std::io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs");
-    let flag = match std::env::var("CARGO_CFG_TARGET_VENDOR").as_deref() {
-        Ok("apple") => "-Wl,-export_dynamic",
-        _ => "-rdynamic",
+    let flag = if env::var("CARGO_CFG_TARGET_VENDOR").is_ok_and(|vendor| vendor == "apple") {
+        "-export_dynamic".into()
+    } else {
+        // `-rdynamic` would export, and so keep, thousands of Rust's symbols as well.
+        let list = format!("{}/lua.symbols", env::var("OUT_DIR").unwrap_or_default());
+        std::fs::write(&list, "{ lua*; };")?;
+        format!("--dynamic-list={list}")
     };
-    println!("cargo::rustc-link-arg-bin=verdikt-runner={flag}");
+    for word in ["-Xlinker", &flag] {
+        println!("cargo::rustc-link-arg-bin=verdikt-runner={word}");
+    }
+    Ok(())
 }

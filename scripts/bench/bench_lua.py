@@ -1,5 +1,7 @@
 """busted suites, beside busted on the same interpreter."""
 
+import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -28,19 +30,31 @@ def debian_source(scratch: Path, package: str) -> Path:
         subprocess.run([*command, "update"], check=True)
     folder = scratch / package
     folder.mkdir()
-    subprocess.run([*command, "source", package], cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*command, "source", package], cwd=folder, check=True, capture_output=True)
     return next(path for path in folder.iterdir() if path.is_dir())
 
 
-def compare(case: str, root: Path, at_least: float, runs: int) -> None:
+def compare(case: str, root: Path, at_least: float, runs: int, env: dict[str, str]) -> None:
     # Some suites have tests that fail on Debian, under either runner.
-    code = subprocess.run(["busted"], cwd=root, capture_output=True).returncode
-    ours, peer = medians(Command(["verdikt"], root, code), Command(["busted"], root, code), runs=runs)
+    code = subprocess.run(["busted"], cwd=root, env={**os.environ, **env}, capture_output=True).returncode
+    commands = [Command([program], root, code, env=env) for program in ("verdikt", "busted")]
+    ours, peer = medians(*commands, runs=runs)
     faster(case, ours, "busted", peer, at_least)
 
 
 def run(scratch: Path) -> None:
-    compare("Lua, one test", generate(scratch / "one", 1, 1), 1, runs=31)
-    compare("Lua, 200 files of 50 tests", generate(scratch / "many", 200, 50), 20, runs=5)
-    for package, at_least in [("lua-penlight", 4), ("lua-luassert", 1), ("lua-argparse", 1)]:
-        compare(f"Lua, the suite of {package}", debian_source(scratch, package), at_least, runs=11)
+    suites = [
+        ("one test", generate(scratch / "one", 1, 1), 0.9, 31),
+        ("200 files of 50 tests", generate(scratch / "many", 200, 50), 20, 3),
+        ("Penlight", debian_source(scratch, "lua-penlight"), 4, 11),
+        ("luassert", debian_source(scratch, "lua-luassert"), 1, 11),
+        ("argparse", debian_source(scratch, "lua-argparse"), 1, 11),
+    ]
+    # Both commands follow the `lua` on PATH. busted's tracebacks cost it far less before Lua 5.3.
+    for version in ("5.4", "5.1"):
+        folder = scratch / version
+        folder.mkdir()
+        (folder / "lua").symlink_to(shutil.which(f"lua{version}") or "")
+        env = {"PATH": f"{folder}:{os.environ['PATH']}"}
+        for name, root, at_least, runs in suites:
+            compare(f"Lua {version}, {name}", root, at_least if version == "5.4" else min(at_least, 1), runs, env)

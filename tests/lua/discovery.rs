@@ -20,6 +20,7 @@ fn one_file_of_a_plugin_runs_alone_whatever_its_name() {
 fn other_frameworks_folders_are_left_alone() {
     let project = Project::new();
     project.write("unit/init.lua", "").write("unit/tests/a_test.lua", "local lu = require('luaunit')");
+    project.write("plain/init.lua", "").write("plain/a_test.lua", "assert.are.same({}, {})");
     project.write("scripts/tests/smoke_test.lua", "assert(true)");
     project.write("ruby/spec/a_spec.rb", "").write("editor/init.lua", "");
     assert_eq!(project.verdikt(&["--format", "events"]).events("source-start").len(), 0);

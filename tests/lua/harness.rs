@@ -1,5 +1,6 @@
 use crate::support::{assert_error, assert_verdict};
 use crate::{INTERPRETERS, busted_suite, outcomes, plugin, results};
+use serde_json::json;
 
 const KILL_SELF: &str = "os.execute('kill -KILL $PPID')";
 
@@ -28,6 +29,22 @@ fn a_stack_overflow_is_an_error_like_any_other() {
     for lua in INTERPRETERS {
         let found = results(&project, &["--lua", lua]);
         assert!(found[0]["assertions"][0]["error"].as_str().unwrap().contains("stack overflow"), "{lua}");
+    }
+}
+
+#[test]
+fn a_tail_call_or_a_message_that_looks_like_a_place_does_not_mislead() {
+    let project = busted_suite(
+        "local function define(name) return it(name, function() error(name .. ': boom', 0) end) end
+        define('nowhere.lua:7')
+        define('spec/a_spec.lua:99999999999')",
+    );
+    for lua in INTERPRETERS {
+        let places: Vec<_> = results(&project, &["--lua", lua])
+            .iter()
+            .map(|test| json!([test["line"], test["assertions"][0]["file"], test["assertions"][0]["line"]]))
+            .collect();
+        assert_eq!(json!(places), json!([[2, "spec/a_spec.lua", 1], [3, "spec/a_spec.lua", 1]]), "{lua}");
     }
 }
 

@@ -22,6 +22,9 @@ const OTHER_FRAMEWORKS: &[&str] = &[
     "tap",
 ];
 
+/// Text that shows a test to be luassert's or Neovim's.
+const OTHER_MARKS: &[&str] = &["assert.are", "assert.is.", "assert.same", "vim.api."];
+
 pub struct Plugin;
 
 impl Adapter for Plugin {
@@ -39,8 +42,9 @@ impl Adapter for Plugin {
         let has_entry = entry(home).is_some() && !home.join(".busted").exists();
         files.iter().filter(|file| has_entry || is_test(file)).any(|file| {
             let text = graph::read(file);
-            let is_others = required(&text).any(|module| OTHER_FRAMEWORKS.contains(&module));
-            !is_others && (has_entry && is_test(file) || OWN_MARKS.iter().any(|mark| text.contains(mark)))
+            let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+            !required(&text).any(|module| OTHER_FRAMEWORKS.contains(&module))
+                && (has(OWN_MARKS) || has_entry && is_test(file) && !has(OTHER_MARKS))
         })
     }
 

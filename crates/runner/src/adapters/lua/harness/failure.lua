@@ -44,7 +44,8 @@ local function resolve(shown, paths)
       return path
     end
   end
-  return not ending and shown:find("^[^%s]+%.lua$") and shown or nil
+  local file = not ending and io.open(shown)
+  return file and file:close() and shown or nil
 end
 
 --- The message without its `file:line:`, and the place in the project that is to blame.
@@ -63,7 +64,7 @@ local function locate(message, frames, own)
     innermost = innermost or frame.project and frame or nil
   end
   local shown, line, rest = message:match("^([^\n]-):(%d+): (.*)")
-  local file = shown and resolve(shown, paths)
+  local file = shown and #line < 10 and resolve(shown, paths)
   if file and is_in_project(file) then
     return rest, file, tonumber(line)
   end

@@ -112,7 +112,7 @@ end
 ---@return Test
 function session.test(file, var, body)
   local level, caller = 3, getinfo(3, "fl")
-  while caller and caller.func ~= file.last_caller and getinfo(level, "S").source ~= file.source do
+  while caller and caller.func ~= (file.last_caller or false) and getinfo(level, "S").source ~= file.source do
     level = level + 1
     caller = getinfo(level, "fl")
   end
