@@ -68,3 +68,12 @@ fn changed_sees_a_plugin_beside_this_one() {
     assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
     assert_eq!(rerun_after(&project, &[], "../neighbour/init.lua"), "a / b");
 }
+
+#[test]
+fn changed_sees_a_search_path_above_the_suite() {
+    let project = busted_suite("it('a', function() require('shared') end)");
+    project.write(".busted", "return { default = { lpath = './?.lua;../lib/?.lua' } }");
+    project.write("../lib/shared.lua", "return {}");
+    assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
+    assert_eq!(rerun_after(&project, &[], "../lib/shared.lua"), "a");
+}

@@ -67,6 +67,17 @@ impl Adapter for Busted {
         Some(graph::graph(&suite.root, files, |file| is_spec(file) || super::crucible::is_test(file)))
     }
 
+    /// The search paths, helpers and roots that `.busted` has above the suite.
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        let config = graph::read(&suite.root.join(CONFIG));
+        let templates = graph::literals(&config).flat_map(|literal| literal.split(';'));
+        let places = templates.filter(|path| path.contains("../")).map(|path| match path.split_once('?') {
+            Some((start, _)) => start.rsplit_once('/').map_or(start, |(folder, _)| folder),
+            None => path,
+        });
+        places.map(|place| path_clean::clean(suite.root.join(place))).filter(|place| place.exists()).collect()
+    }
+
     fn worker(&self, args: &[String]) -> Result<ExitCode> {
         worker::run(args)
     }
