@@ -35,11 +35,13 @@ fn only_reports_of_this_run_count() {
 }
 
 #[test]
-fn a_module_reaches_the_command_and_other_selections_leave_it_out() {
+fn a_module_reaches_the_command_and_a_filter_runs_it_whole() {
     let project = suite("cp green.xml \"${1:-none}.xml\"", "reports = ['cart.xml']");
     assert_verdict(&project.verdict(&["--module", "cart"]), "passed", [1, 0, 0]);
-    assert_eq!(project.verdict(&["-f", "adds"])["status"], "no-tests");
+    assert_eq!(project.verdict(&["--include", "slow"])["status"], "no-tests");
     assert!(!project.path("none.xml").exists());
+    assert_verdict(&project.verdict(&["--module", "cart", "--var", "cart/adds"]), "passed", [1, 0, 0]);
+    assert_error(&project.verdict(&["--module", "cart", "--var", "cart/gone"]), "there is no test cart/gone");
 }
 
 #[test]

@@ -69,6 +69,10 @@ fn a_selection_never_widens() {
     let verdict = project.verdict(&["--var", "example.com/app/cart/TestSteps/fourth"]);
     assert_error(&verdict, "there is no test example.com/app/cart/TestSteps/fourth");
     assert_eq!(verdict["passed"], 0);
+
+    project.replace("cart/db_test.go", "{}", "{ t.Fail() }");
+    assert_verdict(&project.verdict(&["--include", "integration"]), "failed", [0, 1, 0]);
+    assert_error(&project.verdict(&["retest"]), "build constraints leave out TestDatabase");
 }
 
 #[test]

@@ -50,6 +50,15 @@ fn without_the_listener_an_exit_is_pinned_on_its_class() {
 }
 
 #[test]
+fn a_junit_4_test_is_timed_by_itself() {
+    let project = build();
+    project.replace("old/src/test/java/old/PlainTest.java", "int nothing = 0", "while (true)");
+    let verdict = project.verdict(&["old", "--timeout", "3"]);
+    assert_verdict(&verdict, "failed", [1, 2, 0]);
+    assert!(failed_ids(&verdict).contains(&"old.PlainTest/works"), "{verdict:#}");
+}
+
+#[test]
 fn a_broken_pom_is_an_error_at_its_line() {
     let verdict = build().replace("old/pom.xml", "<version>4.13.2</version>", "").verdict(&[]);
     assert_error(&verdict, "junit:junit");

@@ -9,7 +9,7 @@ use formats::Decoder;
 use protocol::{Assertion, Body, NsEnd, NsStart, Outcome, Output, SourceEnd, SuiteError, TestEnd, TestStart};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
@@ -34,7 +34,6 @@ pub struct Harness {
     pub is_alone: bool,
     pub has_begun: bool,
     ns: String,
-    base: PathBuf,
     locator: Locator,
     decoder: Box<dyn Decoder>,
     tally: Arc<Mutex<Tally>>,
@@ -49,7 +48,7 @@ impl Harness {
             is_alone: false,
             has_begun: false,
             ns: target.ns(),
-            base: base.into(),
+
             locator: Locator::new(target, base),
             decoder: formats::live_decoder("libtest")?,
             tally,
@@ -123,10 +122,7 @@ impl Harness {
             let found = self.locator.test(&test.var);
             (test.file, test.line) = (found.file, found.line);
         }
-        for assertion in &mut test.assertions {
-            assertion.file = assertion.file.take().map(|file| self.base.join(file).display().to_string());
-            self.locator.place_frames(assertion);
-        }
+        test.assertions.iter_mut().for_each(|failure| self.locator.place(failure, &test.var));
         TestEnd { ns: self.ns.clone(), var: Doctest::var(&test.var), ..test }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::target::Target;
 use crate::suite::text_of;
-use protocol::{Assertion, Test, project};
+use protocol::{Assertion, Cause, Frame, Test, project};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -104,8 +104,28 @@ impl Locator {
         Test { file: Some(file.display().to_string()), line, end_line, ..test }
     }
 
-    /// A backtrace gives its files from the package's folder, where the test ran.
-    pub fn place_frames(&self, failure: &mut Assertion) {
+    /// Makes a failure's files absolute. A panic without a backtrace still has the frame that it names.
+    pub fn place(&self, failure: &mut Assertion, test: &str) {
+        let file =
+            failure.file.take().map(|file| self.base.join(file)).filter(|file| file.starts_with(&self.base));
+        failure.file = file.map(|file| file.display().to_string());
+        if failure.causes.is_empty() && failure.file.is_some() {
+            let frame = Frame {
+                name: test.into(),
+                file: failure.file.clone(),
+                line: failure.line,
+                project: true,
+                ..Frame::default()
+            };
+            let message = failure.message.clone().unwrap_or_default();
+            failure.causes.push(Cause {
+                class: "panic".into(),
+                message,
+                data: None,
+                stacktrace: vec![frame],
+            });
+        }
+        // A backtrace gives its files from the package's folder, where the test ran.
         let frames = failure.causes.iter_mut().flat_map(|cause| &mut cause.stacktrace);
         for file in frames.filter(|frame| frame.project).flat_map(|frame| &mut frame.file) {
             *file = self.target.folder.join(&file).display().to_string();

@@ -9,7 +9,8 @@ pub(super) use reports::Reports;
 use crate::adapter::{Adapter, Grain, Traits};
 use crate::engine::{Job, Step};
 use crate::suite::Folder;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
+use protocol::Note;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&AnyCommand];
 
@@ -32,20 +33,30 @@ impl Adapter for AnyCommand {
         }
         let mut command = job.launcher()?.context("a command suite needs a `command` in verdikt.toml")?;
         command.args(job.args());
-        // The tool cannot be told which tests to run, so a retest runs all of them.
-        if query.list || !(query.retest || job.selector.wants_everything()) {
-            job.emit(protocol::Note::new(format!(
-                "`{}` was left out: a command suite runs whole, and its tests cannot be listed",
-                config.command.join(" ")
-            )));
+        let note = |what: &str| job.emit(Note::new(format!("`{}` {what}", config.command.join(" "))));
+        if query.list || !may_be_selected(job) {
+            note("was left out, as its tests cannot be listed");
             return Ok(());
         }
-        ensure!(query.timeout.is_none(), "--timeout cannot time the tests of a command suite");
-        let format = config.from.as_deref().unwrap_or("auto");
-        let decoder = formats::decoder(format)?;
-        if config.reports.is_empty() {
-            return job.run(Step::decoded(command, decoder));
+        if !job.selector.wants_everything() || query.timeout.is_some() {
+            note("ran whole, as its tests cannot be selected or timed");
         }
-        job.run(Step::decoded(command, Box::new(Reports::watch(&job.suite.root, &config.reports, format)?)))
+        let format = config.from.as_deref().unwrap_or("auto");
+        let mut decoder = formats::decoder(format)?;
+        if !config.reports.is_empty() {
+            decoder = Box::new(Reports::watch(&job.suite.root, &config.reports, format)?);
+        }
+        job.run(Step::decoded(command, decoder))
     }
+}
+
+/// Its tests have no known files or tags, and in a run of several suites their ids have its prefix.
+fn may_be_selected(job: &Job) -> bool {
+    let (query, prefix) = (job.query, job.suite.prefix.as_deref().unwrap_or(""));
+    let names: Vec<&String> = query.vars.iter().chain(&query.namespaces).collect();
+    let takes_modules = job.suite.config.command.iter().any(|word| word.contains("%s"));
+    job.selector.paths().next().is_none()
+        && query.include.is_empty()
+        && (query.modules.is_empty() || takes_modules)
+        && (names.is_empty() || names.iter().any(|name| name.starts_with(prefix)))
 }

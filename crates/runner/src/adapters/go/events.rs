@@ -1,7 +1,7 @@
 //! Follows `go test -json`. The decoder gives the results; this keeps track of what is under way.
 
 use super::module::Module;
-use super::select::Batch;
+use super::select::{Batch, Fit};
 use super::source;
 use crate::adapters::command::LineDecoder;
 use crate::engine::{Job, Progress};
@@ -264,7 +264,7 @@ impl Seen {
         for wanted in batch
             .tests
             .iter()
-            .filter(|one| !one.is_partial && one.name.contains('/') && batch.done.is_empty())
+            .filter(|one| one.fit == Fit::Whole && one.name.contains('/') && batch.done.is_empty())
         {
             let is_missing =
                 |run: &PackageRun| run.is_over && !run.tests.is_empty() && !run.has_started(&wanted.name);
@@ -272,7 +272,8 @@ impl Seen {
             if self.packages.get(&wanted.ns).is_some_and(is_missing)
                 && job.query.vars.iter().any(|var| var.ends_with(&id))
             {
-                job.emit(SuiteError::new(Problem::NotFound, format!("there is no test {id}")));
+                let error = SuiteError::new(Problem::NotFound, format!("there is no test {id}"));
+                job.emit(SuiteError { ns: Some(wanted.ns.clone()), var: Some(wanted.name.clone()), ..error });
             }
         }
     }

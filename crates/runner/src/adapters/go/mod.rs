@@ -49,7 +49,12 @@ impl Adapter for Go {
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        Module::at(&suite.root).outside_inputs()
+        let module = Module::at(&suite.root);
+        module
+            .outside_inputs()
+            .into_iter()
+            .chain(Some(module.root).filter(|root| *root != suite.root))
+            .collect()
     }
 }
 

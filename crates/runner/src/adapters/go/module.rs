@@ -28,6 +28,7 @@ pub struct Package {
     pub dir: PathBuf,
     test_go_files: Vec<String>,
     x_test_go_files: Vec<String>,
+    ignored_go_files: Vec<String>,
     /// Present if its files could not be read, so that it may have more tests than are listed.
     pub error: Option<serde::de::IgnoredAny>,
 }
@@ -38,7 +39,21 @@ impl Package {
     }
 
     pub fn tests(&self) -> Vec<Test> {
-        self.test_files().flat_map(|file| source::tests(&self.path, &file, &text_of(&file))).collect()
+        self.tests_in(self.test_files())
+    }
+
+    /// The tests that build constraints leave out.
+    pub fn ignored_tests(&self) -> Vec<Test> {
+        self.tests_in(
+            self.ignored_go_files
+                .iter()
+                .filter(|name| name.ends_with("_test.go"))
+                .map(|name| self.dir.join(name)),
+        )
+    }
+
+    fn tests_in(&self, files: impl Iterator<Item = PathBuf>) -> Vec<Test> {
+        files.flat_map(|file| source::tests(&self.path, &file, &text_of(&file))).collect()
     }
 }
 
@@ -71,20 +86,17 @@ impl Module {
         inputs
     }
 
-    /// The packages that have tests under the user's build flags.
+    /// The packages, with the files that they have under the user's build flags.
     pub fn packages(&self, job: &Job) -> Result<Vec<Package>> {
         let mut command = self.go(job, "list")?;
-        command.args(["-e", "-find", "-json=ImportPath,Dir,TestGoFiles,XTestGoFiles,Error"]);
+        command.args(["-e", "-find", "-json=ImportPath,Dir,TestGoFiles,XTestGoFiles,IgnoredGoFiles,Error"]);
         for &(name, has_value) in BUILD_FLAGS {
             command.args(flag(job, name, has_value).map(|value| format!("-{name}={value}")));
         }
         command.args(tags(job)).args(patterns(job));
         let json = job.read(command)?;
         let all = serde_json::Deserializer::from_str(&json).into_iter::<Package>();
-        let mut packages =
-            all.collect::<Result<Vec<_>, _>>().context("cannot read what `go list` printed")?;
-        packages.retain(|package| package.test_files().next().is_some() || package.error.is_some());
-        Ok(packages)
+        all.collect::<Result<_, _>>().context("cannot read what `go list` printed")
     }
 
     pub fn go(&self, job: &Job, verb: &str) -> Result<Command> {

@@ -5,7 +5,7 @@ use super::source;
 use crate::engine::Job;
 use crate::suite::text_of;
 use anyhow::Result;
-use protocol::{Test, test_id};
+use protocol::{Problem, SuiteError, Test, test_id};
 use std::collections::HashSet;
 use std::process::Command;
 
@@ -27,13 +27,22 @@ pub struct Batch {
 pub struct Wanted {
     pub ns: String,
     pub name: String,
-    /// Its last part is a filter, which any subtest's name may hold.
-    pub is_partial: bool,
+    pub fit: Fit,
+}
+
+/// How much of a subtest's name the last part of a wanted name is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Fit {
+    Whole,
+    Start,
+    Part,
 }
 
 /// Plans the selected tests, and groups them so that no pattern selects more than it should.
 pub fn batches(job: &Job, module: &Module) -> Result<Vec<Batch>> {
     let mut packages = module.packages(job)?;
+    packages.iter().for_each(|package| refuse_ignored(job, package));
+    packages.retain(|package| package.test_files().next().is_some() || package.error.is_some());
     packages.retain(|package| job.selector.wants_namespace(&package.path, Some(&package.dir)));
     let names_a_file = job.selector.paths().any(|path| path.to_string_lossy().ends_with("_test.go"));
     let is_whole = job.selector.wants_whole_namespaces() && !names_a_file && !job.query.list;
@@ -67,17 +76,35 @@ pub fn batches(job: &Job, module: &Module) -> Result<Vec<Batch>> {
     Ok(all.filter(|batch| !job.query.list && !batch.packages.is_empty()).collect())
 }
 
+/// A test that only lacks its build tags is not gone, so a retest must not pass over it.
+fn refuse_ignored(job: &Job, package: &Package) {
+    let Some(named) = job.selector.named_in(&package.path).filter(|named| !named.is_empty()) else { return };
+    let is_named = |test: &Test| named.iter().any(|name| name.split('/').next() == Some(&test.var));
+    for Test { ns, var, file, line, tags, .. } in package.ignored_tests().into_iter().filter(is_named) {
+        if package.tests().iter().all(|test| test.var != var) {
+            let message = format!("build constraints leave out {var}; it has the tags [{}]", tags.join(", "));
+            job.emit(SuiteError {
+                ns: Some(ns),
+                var: Some(var),
+                file,
+                line,
+                ..SuiteError::new(Problem::NotFound, message)
+            });
+        }
+    }
+}
+
 /// What is wanted of a package, and the names of its tests that are not wanted whole.
 fn choose(job: &Job, package: &Package) -> (Vec<Wanted>, HashSet<String>) {
     let tests = package.tests();
     let planned: Vec<String> = job.plan(tests.clone()).into_iter().map(|test| test.var).collect();
     let is_planned: HashSet<&String> = planned.iter().collect();
     let rest: Vec<&Test> = tests.iter().filter(|test| !is_planned.contains(&test.var)).collect();
-    let wanted = |name: String, is_partial| Wanted { ns: package.path.clone(), name, is_partial };
+    let wanted = |name: String, fit| Wanted { ns: package.path.clone(), name, fit };
     // Subtests exist only at run time, so the selector is asked about those that the user hints at.
     let named = job.selector.named_in(&package.path).unwrap_or_default();
     let mut hints: Vec<(&Test, Wanted)> = Vec::new();
-    for name in named.into_iter().map(|name| wanted(name, false)) {
+    for name in named.into_iter().map(|name| wanted(name, Fit::Whole)) {
         hints.extend(rest.iter().find(|test| test.var == name.top()).map(|test| (*test, name.clone())));
     }
     for filter in &job.query.filters {
@@ -96,7 +123,12 @@ fn choose(job: &Job, package: &Package) -> (Vec<Wanted>, HashSet<String>) {
                 .map(|(at, _)| &filter[at + 1..]);
             let part =
                 below.or(test.file.as_ref().is_some_and(|file| files.contains(file)).then_some(filter));
-            hints.extend(part.map(|part| (*test, wanted(test_id(&test.var, part), true))));
+            hints.extend(part.map(|part| {
+                (
+                    *test,
+                    wanted(test_id(&test.var, part), if below.is_some() { Fit::Start } else { Fit::Part }),
+                )
+            }));
         }
     }
     let guesses: Vec<Test> =
@@ -107,7 +139,7 @@ fn choose(job: &Job, package: &Package) -> (Vec<Wanted>, HashSet<String>) {
         .filter(|(_, pick)| *pick)
         .map(|((_, hint), _)| hint);
     let unwanted = rest.iter().map(|test| test.var.clone()).collect();
-    (planned.iter().map(|name| wanted(name.clone(), false)).chain(subtests).collect(), unwanted)
+    (planned.iter().map(|name| wanted(name.clone(), Fit::Whole)).chain(subtests).collect(), unwanted)
 }
 
 impl Wanted {
@@ -116,7 +148,10 @@ impl Wanted {
     }
 
     fn pattern(&self) -> String {
-        match self.name.rsplit_once('/').filter(|_| self.is_partial) {
+        match self.name.rsplit_once('/').filter(|_| self.fit != Fit::Whole) {
+            Some((parent, start)) if self.fit == Fit::Start => {
+                format!("{}/^{}", exactly(parent), regex::escape(start))
+            }
             Some((parent, part)) => format!("{}/{}", exactly(parent), regex::escape(part)),
             None => exactly(&self.name),
         }

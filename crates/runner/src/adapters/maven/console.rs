@@ -43,6 +43,8 @@ pub struct State {
     printed: (bool, bool),
     read: (bool, bool),
     has_stopped: bool,
+    /// Maven has said how the build ended.
+    has_verdict: bool,
     compile_error: Option<SuiteError>,
     /// Held back, as failed tests or a dead JVM may be all that it means.
     surefire_error: Option<SuiteError>,
@@ -54,7 +56,8 @@ pub struct State {
 impl Console {
     fn begin_class(&mut self, class: &str, out: &mut Vec<Body>) {
         out.push(NsStart { ns: class.into() }.into());
-        out.extend((!self.listening.exists()).then(|| time_class(class, false)));
+        // TestNG reports all classes as one.
+        out.extend((!self.listening.exists() && class != "TestSuite").then(|| time_class(class, false)));
         self.state.running.push(class.into());
     }
 
@@ -133,6 +136,8 @@ impl LineDecoder for Console {
             self.begin_class(class, out);
         } else if let Some(summary) = text.strip_prefix("Tests run: ") {
             self.summary(summary, out);
+        } else if level == "INFO" && text.starts_with("BUILD ") {
+            self.state.has_verdict = true;
         } else if level == "ERROR" {
             self.error(text, out);
         }
@@ -141,9 +146,22 @@ impl LineDecoder for Console {
 
     fn finish(&mut self, out: &mut Vec<Body>) {
         self.read(Certainty::Over, out);
-        let State { printed, read, surefire_error, early_errors, has_reported_error, .. } =
-            std::mem::take(&mut self.state);
-        if self.seen.lock().unwrap().crash.is_some() {
+        let State {
+            running,
+            has_verdict,
+            printed,
+            read,
+            surefire_error,
+            early_errors,
+            has_reported_error,
+            ..
+        } = std::mem::take(&mut self.state);
+        let has_crashed = self.seen.lock().unwrap().crash.is_some();
+        // What seems to be running at the end of a sound build was a line that a test printed.
+        out.extend(
+            running.iter().filter(|_| has_verdict && !has_crashed).map(|class| time_class(class, true)),
+        );
+        if has_crashed {
             out.push(SourceEnd { explained: true, ..SourceEnd::default() }.into());
         } else if printed.0 && !read.0 || printed.1 && !read.1 {
             let message = "Surefire's XML reports are not in target/surefire-reports; give their place as `reports` in verdikt.toml";

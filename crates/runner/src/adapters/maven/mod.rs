@@ -1,7 +1,6 @@
 //! Maven and Surefire: one suite for each build, one namespace for each class.
 //!
-//! Results come from Surefire's XML reports. Where tests run on the JUnit Platform, a listener
-//! tells which one is under way.
+//! Results come from Surefire's XML reports. A listener tells which test is under way.
 
 mod console;
 mod listener;
@@ -77,15 +76,16 @@ impl Build<'_> {
             return Ok(());
         }
         let (job, seen, scratch) = (self.job, Arc::<Mutex<Seen>>::default(), tempfile::tempdir()?);
+        let listening = scratch.path().join("listening");
         let console = Console {
             results: Results::watch(&job.suite.root, &self.modules, &job.suite.config.reports)?,
             seen: seen.clone(),
             is_wanted: Box::new(is_news(choices.as_deref().unwrap_or_default(), earlier.clone())),
-            listening: scratch.path().join("listening"),
+            listening: listening.clone(),
             fails_fast: job.fails_fast(),
             state: Default::default(),
         };
-        let command = self.command(choices.as_deref(), &console.listening)?;
+        let command = self.command(choices.as_deref(), &listening)?;
         let mut step = Some(Step {
             probe: true,
             echo: false,
@@ -105,6 +105,13 @@ impl Build<'_> {
             }
             Ok(step.take())
         })?;
+        if job.query.timeout.is_some()
+            && !listening.exists()
+            && !job.query.dry_run
+            && !seen.lock().unwrap().results.is_empty()
+        {
+            job.emit(Note::new("no listener could be loaded, so --timeout did not apply to single tests"));
+        }
         let mut seen = seen.lock().unwrap();
         seen.results.extend(earlier.iter().cloned());
         match (rest, seen.crash.take()) {
@@ -136,13 +143,12 @@ impl Build<'_> {
                 let end = TestEnd::new(ns, &test.var, Outcome::NotRun);
                 self.job.emit(TestEnd { file: test.file.clone(), line: test.line, ..end });
             }
-            let cases = choice.names.iter().flatten().filter(|name| method_of(name) != *name);
-            for id in cases
-                .filter(|name| !seen.results.contains(&(ns.clone(), name.to_string())))
-                .map(|name| test_id(ns, name))
-            {
-                if self.job.query.vars.iter().any(|var| var.ends_with(&id)) {
-                    self.job.emit(SuiteError::new(Problem::NotFound, format!("there is no test {id}")));
+            for case in choice.names.iter().flatten().filter(|name| method_of(name) != *name) {
+                let id = test_id(ns, case);
+                let is_asked_for = self.job.query.vars.iter().any(|var| var.ends_with(&id));
+                if is_asked_for && !seen.results.contains(&(ns.clone(), case.clone())) {
+                    let error = SuiteError::new(Problem::NotFound, format!("there is no test {id}"));
+                    self.job.emit(SuiteError { ns: Some(ns.clone()), var: Some(case.clone()), ..error });
                 }
             }
         }
@@ -174,11 +180,8 @@ impl Build<'_> {
         command
             .args(job.query.jobs.filter(|_| self.modules.len() > 1).map(|jobs| format!("--threads={jobs}")));
         if !self.modules.iter().any(|module| module.adds_to_classpath) {
-            match listener::classes(job) {
-                Ok(classes) => {
-                    command.arg(format!("-Dmaven.test.additionalClasspath={}", classes.display()));
-                    command.arg(format!("-Dverdikt.listening={}", listening.display()));
-                }
+            match listener::arguments(job, listening) {
+                Ok(arguments) => _ = command.args(arguments),
                 Err(error) => job.emit(Note::new(format!("only whole classes can be followed: {error:#}"))),
             }
         }
