@@ -8,14 +8,14 @@ fn no_failure_escapes() {
     for version in ["1.10.0", "1.12.0"] {
         let project = jvm::project(version).with_env("LC_ALL", "C");
         project.copy("tests/fixtures/clojure/awkward", "test/app");
-        let ran = project.verdikt(&["--format", "events"]);
+        let ran = project.verdikt(&["--format", "events", "--timeout", "30"]);
         let verdict = project.verdict(&["report"]);
         assert_verdict(&verdict, "failed", [5, 11, 1]);
         let check = |var: &str, line: u32, message: &str| {
             let place = format!("test/app/awkward_test.cljc:{line}");
             assert_failure(&verdict, &format!("app.awkward-test/{var}"), &place, message);
         };
-        check("endless", 7, "expected [1], got (0 1 2");
+        check("endless", 7, "expected (1), got (0 1 2");
         check("unprintable", 10, "#unprintable[");
         check("on-a-bare-thread", 13, "expected 1, got 2");
         check("foreign-report", 20, "not alike");
@@ -57,7 +57,7 @@ fn a_load_error_has_its_place_and_stops_nothing_else() {
     assert_failure(&verdict, "app.b-test", "src/app/bad.clj:3", "Unable to resolve symbol: nope");
     assert_failure(&verdict, "app.throws-test", "test/app/throws_test.clj:3", "Divide by zero");
     assert_failure(&verdict, "app.cut-test", "test/app/cut_test.clj:1", "EOF");
-    assert_failure(&verdict, "app.marked-test", "test/app/marked_test.clj:1", "did not load");
+    assert_failure(&verdict, "app.marked-test", "test/app/marked_test.clj:1", "byte-order mark");
     assert_eq!(
         failure(&verdict, "app.quits-test")["message"],
         "java exited with status 0 while loading app.quits-test"

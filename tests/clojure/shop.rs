@@ -54,7 +54,7 @@ fn a_whole_run_and_what_follows_it() {
     }
     assert_eq!(
         report["summary"],
-        json!({"ns": 10, "var": 31, "test": 38, "pass": 24, "fail": 12, "error": 5})
+        json!({"ns": 10, "var": 31, "test": 37, "pass": 23, "fail": 12, "error": 5})
     );
     assert_eq!(report["results"]["shop.hook-test"].as_object().unwrap().len(), 1);
 

@@ -1,5 +1,6 @@
 //! Everything that only Unix has.
 
+mod daemon;
 mod files;
 mod peer;
 mod process;
@@ -7,6 +8,7 @@ mod signals;
 mod socket;
 mod terminal;
 
+pub use daemon::*;
 pub use files::*;
 pub use peer::*;
 pub use process::*;

@@ -1,13 +1,13 @@
 //! How to start a project's JVM with the probe in it.
 
 use super::project::Project;
-use super::stamp::{Environment, variable};
+use super::stamp::{Environment, digest, stamp, variable};
 use crate::engine::install_probe;
 use crate::suite::Suite;
 use anyhow::{Context, Result};
 use protocol::{QUERY_VARIABLE, os};
 use serde::{Deserialize, Serialize};
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -15,7 +15,23 @@ macro_rules! probe {
     ($($name:literal)*) => { &[$((concat!("verdikt/", $name, ".clj"), include_str!(concat!("probe/verdikt/", $name, ".clj")))),*] };
 }
 
-const PROBE: &[(&str, &str)] = probe!("boot" "channel" "failure" "probe" "record" "value");
+const PROBE: &[(&str, &str)] = probe!(
+    "boot" "channel" "compiled" "failure" "kaocha" "launch" "packing" "probe" "record" "rehearsal" "sample" "training"
+    "value" "watch"
+);
+
+/// The JVM takes options from these too.
+const OPTION_VARIABLES: &[&str] = &["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
+
+/// What tells a `java` that is only a shim which JDK to start.
+const VERSION_FILES: &[&str] = &[
+    ".java-version",
+    ".tool-versions",
+    ".jenv/version",
+    "mise.toml",
+    ".mise.toml",
+    ".config/mise/config.toml",
+];
 
 /// Variables that differ from one command to the next and mean nothing to a test. No JVM gets them,
 /// so that they cannot tell one that was started earlier from a fresh one.
@@ -68,6 +84,71 @@ impl Jvm {
             self.command(flags, &[self.classpath.as_slice(), std::slice::from_ref(&self.probe)].concat());
         command.args(["clojure.main", "@verdikt/boot.clj"]);
         command
+    }
+
+    /// The entries of the classpath that are not jars. They need not exist.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.classpath.iter().filter(|entry| !entry.is_file())
+    }
+
+    /// The `user.clj` that Clojure loads as it starts.
+    pub fn user_file(&self) -> Option<PathBuf> {
+        self.folders().map(|folder| folder.join("user.clj")).find(|file| file.exists())
+    }
+
+    /// Whether the project's own code runs as Clojure starts, with no way to put it off.
+    pub fn has_own_clojure(&self) -> bool {
+        let parts = ["core.clj", "test.clj", "spec/alpha.clj", "core/specs/alpha.clj"];
+        let is_old = |jar: &PathBuf| {
+            let name = jar.file_name().unwrap_or_default().to_string_lossy();
+            ["7", "8", "9", "10.0"].iter().any(|version| name.starts_with(&format!("clojure-1.{version}")))
+        };
+        self.folders().any(|folder| parts.iter().any(|part| folder.join("clojure").join(part).exists()))
+            || self.user_file().is_some() && self.classpath.iter().any(is_old)
+    }
+
+    /// The project's options, and those in the environment.
+    pub fn all_options(&self) -> impl Iterator<Item = &str> {
+        let given =
+            OPTION_VARIABLES.iter().filter_map(|name| self.environment.get(OsStr::new(name))?.to_str());
+        given.flat_map(str::split_whitespace).chain(self.options.iter().map(String::as_str))
+    }
+
+    /// The quick compiler and the simplest collector, unless the project has chosen its own.
+    pub fn flags_for_a_short_run(&self) -> Vec<String> {
+        let is_free = |topics: &[&str]| {
+            !self.all_options().any(|one| {
+                one.starts_with('@')
+                    || one.starts_with("-X") && topics.iter().any(|topic| one.contains(topic))
+            })
+        };
+        let compiler =
+            is_free(&["Tier", "Compil", "JVMCI", "File", "Flags"]).then_some("-XX:TieredStopAtLevel=1");
+        let collector =
+            is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]).then_some("-XX:+UseSerialGC");
+        compiler.into_iter().chain(collector).map(String::from).collect()
+    }
+
+    /// A digest of all that decides what this JVM does as it starts, short of its environment.
+    pub fn identity(&self) -> String {
+        let java = self.java.canonicalize().unwrap_or_default();
+        let modules = stamp(&java.with_file_name("../lib/modules"));
+        let home = self.environment.get(OsStr::new("HOME")).map(std::path::Path::new);
+        let above = self.root.ancestors().chain(home).filter(|_| modules.is_none());
+        let choices = above.flat_map(|folder| VERSION_FILES.iter().map(|name| stamp(&folder.join(name))));
+        let jdk = (
+            stamp(&java),
+            &java,
+            modules,
+            choices.collect::<Vec<_>>(),
+            self.environment.get(OsStr::new("JAVA_HOME")),
+        );
+        let entry = |entry: &PathBuf| match entry.is_file() {
+            true => [stamp(entry), None],
+            false => ["data_readers.clj", "data_readers.cljc"].map(|name| stamp(&entry.join(name))),
+        };
+        let entries: Vec<_> = self.classpath.iter().map(|one| (one, entry(one))).collect();
+        digest((jdk, &self.root, self.all_options().collect::<Vec<_>>(), entries, &self.probe))
     }
 }
 

@@ -1,28 +1,32 @@
-//! Clojure, with clojure.test.
+//! Clojure, with clojure.test or [`kaocha`].
 //!
 //! The build tool gives the [`project`], the runner picks among its [`namespaces`], and a probe in
-//! the project's [`jvm`] loads and runs them.
+//! the project's [`jvm`] loads and runs them. [`speed`] has that JVM start sooner.
 
 mod graph;
 pub(crate) mod jvm;
+mod kaocha;
 mod namespaces;
 pub(crate) mod project;
 mod settings;
 pub(crate) mod source;
+mod speed;
 mod stamp;
 pub(crate) mod syntax;
 
 use crate::adapter::{Adapter, Graph, Traits};
-use crate::engine::{Job, Step};
+use crate::engine::{Job, Progress, Step};
 use crate::suite::{Folder, Suite};
 use anyhow::{Result, ensure};
 use jvm::Jvm;
 use namespaces::Namespace;
 use project::Project;
 use settings::Settings;
+use speed::{Load, Starter};
 use std::path::PathBuf;
+use std::process::ExitCode;
 
-pub const ADAPTERS: &[&dyn Adapter] = &[&ClojureTest];
+pub const ADAPTERS: &[&dyn Adapter] = &[&ClojureTest, &kaocha::Kaocha];
 
 struct ClojureTest;
 
@@ -45,14 +49,9 @@ impl Adapter for ClojureTest {
         let project = if has_launcher { Some(Project::configured(suite)?) } else { Project::for_tests(job)? };
         let Some(mut project) = project else { return Ok(()) };
         namespaces::place_tests(&mut project, suite)?;
-        let mut wanted = namespaces::find(&project, &suite.root)?;
-        wanted.retain(|namespace| namespace.is_wanted(job));
-        job.in_parallel(job.deal(wanted, |namespace| &namespace.name), |group| {
-            job.run_to_the_end(|progress| {
-                let left: Vec<_> = group.iter().filter(|one| !progress.is_done_with(&one.name)).collect();
-                (!left.is_empty()).then(|| step(job, &project, &left)).transpose()
-            })
-        })
+        let every = namespaces::find(&project, &suite.root)?;
+        let wanted = every.iter().filter(|namespace| namespace.is_wanted(job)).collect();
+        job.in_parallel(job.deal(wanted, |one| &one.name), |group| run_group(job, &project, &group, &every))
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
@@ -62,24 +61,53 @@ impl Adapter for ClojureTest {
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
         project::local_dependencies(suite)
     }
+
+    fn worker(&self, args: &[String]) -> Result<ExitCode> {
+        speed::worker(args)
+    }
+
+    fn stop(&self) -> Result<()> {
+        speed::stop_all()
+    }
 }
 
-fn step(job: &Job, project: &Project, namespaces: &[&Namespace]) -> Result<Step> {
-    let mut settings = Settings {
-        namespaces: namespaces.iter().map(|one| one.name.clone()).collect(),
-        named: namespaces.iter().filter(|one| one.is_named(job)).map(|one| one.name.clone()).collect(),
-        fail_fast: job.fails_fast(),
+/// Runs the namespaces in one JVM, and in another whenever that one ends early.
+fn run_group(job: &Job, project: &Project, group: &[&Namespace], every: &[Namespace]) -> Result<()> {
+    let settings = |progress: &Progress| {
+        let left = || group.iter().filter(|one| !progress.is_done_with(&one.name));
+        let settings = Settings {
+            namespaces: left().map(|one| one.name.clone()).collect(),
+            named: left().filter(|one| one.is_named(job)).map(|one| one.name.clone()).collect(),
+            fail_fast: job.fails_fast(),
+            prelude: project.prelude.clone(),
+            selector: project.selector.clone(),
+            ..Settings::default()
+        };
+        Some(settings).filter(|settings| !settings.namespaces.is_empty())
+    };
+    if !job.suite.config.command.is_empty() {
+        return job.run_to_the_end(|progress| {
+            let (Some(settings), Some(mut launcher)) = (settings(progress), job.launcher()?) else {
+                return Ok(None);
+            };
+            jvm::offer_probe(launcher.arg("@verdikt/boot.clj"), job.suite)?;
+            Ok(Some(Step { greeting: Some(settings.line()), ..Step::probed(launcher) }))
+        });
+    }
+    let load = |namespaces| Load {
         prelude: project.prelude.clone(),
-        selector: project.selector.clone(),
-        classpath: None,
+        namespaces,
+        // A selector that is a pair may keep a namespace from being loaded.
+        is_certain: project.selector.as_ref().is_none_or(|selector| !selector.starts_with('[')),
+        ..Load::default()
     };
-    let command = if let Some(mut launcher) = job.launcher()? {
-        jvm::offer_probe(&mut launcher, job.suite)?;
-        launcher.arg("@verdikt/boot.clj");
-        launcher
-    } else {
-        settings.classpath = Some(jvm::joined(&project.classpath).to_string_lossy().into());
-        Jvm::new(job.suite, project)?.probed(&[])
-    };
-    Ok(Step { greeting: Some(settings.line()), startup: Some("cold"), ..Step::probed(command) })
+    let starter = Starter::new(job, Jvm::new(job.suite, project)?);
+    let result = job.run_to_the_end(|progress| {
+        settings(progress)
+            .map(|settings| starter.step(&load(settings.namespaces.clone()), settings))
+            .transpose()
+    });
+    let every = every.iter().filter(|one| one.is_default).map(|one| one.name.clone());
+    starter.finish(load(group.iter().map(|one| one.name.clone()).collect()), every.collect());
+    result
 }

@@ -107,6 +107,19 @@ pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
     Ok(found.into_values().collect())
 }
 
+/// Every namespace below `root` that git does not ignore, for a framework that knows its own folders.
+pub fn anywhere(root: &Path) -> Vec<Namespace> {
+    let read = |file: PathBuf| {
+        let declared = Declaration::find(&mut Reader::new(&read_text(&file), ":clj"))?;
+        Some(Namespace { is_default: may_hold_tests(&file, root, &declared), name: declared.name, file })
+    };
+    let files = protocol::project::files(root, None, Vec::new()).filter(|file| is_clojure(file));
+    let mut found: Vec<Namespace> = files.filter_map(read).collect();
+    found.sort_by(|a, b| (&a.name, &a.file).cmp(&(&b.name, &b.file)));
+    found.dedup_by(|a, b| a.name == b.name);
+    found
+}
+
 impl Namespace {
     /// Whether the user named this namespace, its file or a test of it, now or in a run that failed.
     pub fn is_named(&self, job: &Job) -> bool {

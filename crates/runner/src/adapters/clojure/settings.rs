@@ -14,6 +14,12 @@ pub struct Settings {
     pub selector: Option<String>,
     /// The project's own, which is what its tests should see in `java.class.path`.
     pub classpath: Option<String>,
+    /// The arguments with which to run Kaocha, in place of the namespaces.
+    pub kaocha: Option<Vec<String>>,
+    /// Namespaces that Kaocha is not to load.
+    pub skipped: Vec<String>,
+    /// A file for the list of those that it did load.
+    pub journal: Option<std::path::PathBuf>,
 }
 
 impl Settings {

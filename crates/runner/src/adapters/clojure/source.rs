@@ -18,7 +18,6 @@ pub(crate) fn resource_name(ns: &str) -> String {
 }
 
 /// The file that `require` would load from these folders.
-#[expect(dead_code)]
 pub(crate) fn locate(ns: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     let names = ["clj", "cljc"].map(|extension| format!("{}.{extension}", resource_name(ns)));
     names

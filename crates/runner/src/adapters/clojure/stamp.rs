@@ -26,7 +26,7 @@ pub fn variable(suite: &Suite, name: &str) -> Option<OsString> {
 }
 
 /// Something that was read to make a cached result.
-#[derive(Clone, Debug, Hash, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Input {
     /// A file's stamp.

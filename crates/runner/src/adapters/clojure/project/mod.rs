@@ -73,7 +73,6 @@ impl Tool {
     }
 
     /// The first alias or profile that holds this word.
-    #[expect(dead_code)]
     pub fn alias_with(self, suite: &Suite, word: &str) -> Option<String> {
         let (file, key) =
             if self == Self::Deps { ("deps.edn", ":aliases") } else { ("project.clj", ":profiles") };

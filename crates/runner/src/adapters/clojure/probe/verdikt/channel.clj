@@ -31,6 +31,9 @@
       (coll? value) (do (.append out "[") (reduce item "" value) (.append out "]"))
       :else (.append out (str value)))))
 
+(defn json [value]
+  (str (doto (StringBuilder.) (append-json value))))
+
 (def ^:private events (delay (FileOutputStream. (System/getenv "VERDIKT_EVENTS") true)))
 
 (def replies
@@ -41,12 +44,9 @@
   nil)
 
 (defn emit [event fields]
-  (let [line (StringBuilder.)
-        ^java.io.OutputStream out (or *sink* @events)]
-    (append-json line (assoc fields :event event))
-    (.append line "\n")
+  (let [line (.getBytes (str (json (assoc fields :event event)) "\n") "UTF-8")]
     (locking events
-      (.write out (.getBytes (.toString line) "UTF-8")))))
+      (.write ^java.io.OutputStream (or *sink* @events) line))))
 
 (defn receive
   "The runner's next line. If it has gone, nobody is left to run tests for."
@@ -60,39 +60,48 @@
 
 (def ^:private captures (atom []))
 
-(defn- take-text
-  "Empties the buffer. Of a flood, only both ends are kept."
-  [^ByteArrayOutputStream buffer]
-  (let [text (locking buffer
-               (let [text (.toString buffer "UTF-8")]
-                 (.reset buffer)
-                 text))
+(defn- text-of
+  "Of a flood, only both ends are kept."
+  [^bytes printed]
+  (let [text (String. printed "UTF-8")
         omitted (- (count text) 200000)]
     (if (pos? omitted)
       (str (subs text 0 100000) "\n[… " omitted " characters omitted …]\n" (subs text (+ 100000 omitted)))
       text)))
 
-(defn send-output []
+(defn- send-buffer [stream ^ByteArrayOutputStream buffer ^PrintStream original]
+  (let [printed (locking buffer
+                  (let [printed (.toByteArray buffer)]
+                    (.reset buffer)
+                    printed))]
+    (if-some [test @printer]
+      (emit :output (assoc test :stream stream :text (text-of printed)))
+      (doto original (.write printed 0 (alength printed)) .flush))))
+
+(defn send-output
+  "What was printed outside any test goes where it would have gone anyway."
+  []
   (locking captures
     (run! (fn [capture]
             (try (.flush ^Writer (:writer capture))
                  (catch java.io.IOException _closed-by-a-test nil))
             (when (pos? (.size ^ByteArrayOutputStream (:buffer capture)))
-              (emit :output (assoc @printer :stream (:stream capture) :text (take-text (:buffer capture))))))
+              (send-buffer (:stream capture) (:buffer capture) (:original capture))))
           @captures)))
 
-(defn- capture [stream writer-var]
+(defn- capture [stream writer-var original]
   (let [buffer (ByteArrayOutputStream.)
         writer (OutputStreamWriter. buffer "UTF-8")]
-    (swap! captures conj {:stream stream :buffer buffer :writer writer})
+    (swap! captures conj {:stream stream :buffer buffer :writer writer :original original})
     (alter-var-root writer-var (constantly (if (= :stderr stream) (java.io.PrintWriter. writer true) writer)))
     (PrintStream. buffer true "UTF-8")))
 
 (defn capture-output
   "Collects what any thread prints, from Clojure or from Java."
   []
-  (System/setOut (capture :stdout #'*out*))
-  (System/setErr (capture :stderr #'*err*)))
+  (when (empty? @captures)
+    (System/setOut (capture :stdout #'*out* System/out))
+    (System/setErr (capture :stderr #'*err* System/err))))
 
 (defn stream-output
   "Keeps sending output, so that a test which hangs or crashes has been heard."
@@ -100,3 +109,14 @@
   (doto (Thread. ^Runnable (fn [] (Thread/sleep 25) (send-output) (recur)) "verdikt-output")
     (.setDaemon true)
     (.start)))
+
+(defn release-output
+  "Gives the streams back, for what is printed as the process ends."
+  []
+  (send-output)
+  (let [out (:original (first @captures))
+        err (:original (second @captures))]
+    (System/setOut out)
+    (System/setErr err)
+    (alter-var-root #'*out* (constantly (OutputStreamWriter. ^PrintStream out "UTF-8")))
+    (alter-var-root #'*err* (constantly (java.io.PrintWriter. ^PrintStream err true)))))

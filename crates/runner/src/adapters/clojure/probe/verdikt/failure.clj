@@ -49,7 +49,7 @@
         (chain thrown)))
 
 (defn- place [frames]
-  (some #(when (:project %) (select-keys % [:file :line])) frames))
+  (some #(when (and (:project %) (:line %)) (select-keys % [:file :line])) frames))
 
 (defn- headline
   "An ExceptionInfo's own toString prints its data without any bound."
@@ -119,7 +119,9 @@
   (when (instance? Compiler$CompilerException thrown)
     (let [^Compiler$CompilerException error thrown]
       (when-some [file (record/project-file (.source error))]
-        {:file file :line (max 1 (.line error))}))))
+        ;; The reader notices an unclosed form only at the end of the file.
+        {:file file :line (or (some->> (.getCause error) str (re-find #"starting at line (\d+)") second Long/parseLong)
+                              (max 1 (.line error)))}))))
 
 (defn load-error
   "The compiler knows the place of a syntax error. Any other is where it was thrown."
@@ -132,7 +134,9 @@
             :ns ns-name
             :message (str (or ns-name "the suite") " did not load: " (headline root))
             :causes causes}
-           (or thrown-at compiled (place (mapcat :stacktrace causes))))))
+           (or thrown-at compiled (place (mapcat :stacktrace causes)))
+           (when (re-find #"resolve symbol: \uFEFF" (str (:message (peek causes))))
+             {:line 1 :message (str ns-name " did not load: Clojure cannot read a file with a byte-order mark")}))))
 
 (defn exit-error
   "If the JVM is ending because the test called System/exit, the error that says so."

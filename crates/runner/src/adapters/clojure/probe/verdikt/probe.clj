@@ -47,7 +47,7 @@
   (let [var-name (:name (meta v))
         hook @hook-namespace]
     (cond
-      (next t/*testing-vars*) (swap! record/state update :calls (fnil conj []) (str var-name))
+      (next t/*testing-vars*) (record/called v)
       hook (record/start-test (record/test-of hook (if (= hook (:ns (meta v))) var-name (subs (str v) 2)) (meta v))
                               nil)
       :else (record/entered))))
@@ -143,8 +143,7 @@
         ;; Leiningen's selector may be a pair: one for namespaces, and one for tests.
         load? (if (vector? selector) (some-fn (comp (set (:named settings)) str) (first selector)) identity)
         select (if (vector? selector) (second selector) (or selector identity))
-        load (fn [lib] (record/load-namespace (str lib) (fn [] (require lib) (the-ns lib))))
-        namespaces (into [] (comp (map symbol) (filter load?) (keep load)) (:namespaces settings))
+        namespaces (into [] (comp (map symbol) (filter load?) (keep record/load-namespace)) (:namespaces settings))
         chosen (choose (map tests-in namespaces) (fn [v] (select (assoc (metadata v) :leiningen.test/var v))))
         stopped? (fn [] (and (:fail-fast settings) @record/failed?))]
     (with-reporter
@@ -158,17 +157,21 @@
   "Does what the runner's settings say, and ends the process."
   [settings]
   (try
-    (some->> (:classpath settings) (System/setProperty "java.class.path"))
     (alter-var-root #'t/*test-out* (constantly *out*))
     (some-> (:prelude settings) load-string)
-    (if (:kaocha settings)
-      ((record/lazily 'verdikt.kaocha/run) settings)
+    (if-some [arguments (:kaocha settings)]
+      (apply (record/lazily 'kaocha.runner/-main) arguments)
       (run settings))
     (catch Throwable thrown
-      (channel/emit :suite-error (record/describe "load-error" nil thrown))))
+      (record/load-failed nil thrown)))
   (record/finish)
   (System/exit 0))
 
-(defn main []
+(defn main
+  "With any argument, the process is a spare."
+  []
   (channel/capture-output)
-  (serve (record/start)))
+  (when *command-line-args*
+    (set! *command-line-args* nil)
+    ((record/lazily 'verdikt.rehearsal/rehearse-while-idle)))
+  (serve @record/settings))

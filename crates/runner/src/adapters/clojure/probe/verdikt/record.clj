@@ -58,6 +58,10 @@
       (conj (pop assertions) (assoc previous :repeats (inc (:repeats previous 0))))
       (conj assertions assertion))))
 
+(defn- short-text [message]
+  (let [text (if (string? message) message (binding [*print-length* 20 *print-level* 3] (pr-str message)))]
+    (subs text 0 (min 1000 (count text)))))
+
 (defn add
   "Files a report as :pass, :fail or :error. Past a bound, a test's assertions are only counted."
   [kind report]
@@ -65,7 +69,7 @@
         passed? (= :pass kind)
         assertion (cond
                     (if passed? (< 10000 (count (:assertions now))) (<= 100 (:failures now 0))) {}
-                    passed? {:message (when (string? (:message report)) (:message report))}
+                    passed? {:message (some-> (:message report) short-text)}
                     :else (describe "assertion" kind report now))
         context (when (and (seq assertion) (seq t/*testing-contexts*)) (t/testing-contexts-str))
         assertion (assoc assertion :type kind :context context)]
@@ -122,6 +126,11 @@
 (defn entered []
   (swap! state dissoc :reason))
 
+(defn called
+  "The open test has called another."
+  [v]
+  (swap! state update :calls (fnil conj []) (str (:name (meta v)))))
+
 (defn stop-clock []
   (swap! state (fn [now] (assoc now :ms (some-> (:started now) ms-since)))))
 
@@ -145,16 +154,19 @@
     (end-test)
     (channel/emit :ns-end {:ns ns-name :ms (ms-since started)})))
 
-(defn load-namespace
-  "Calls `load`, and reports what it throws. Returns its result, or nil."
-  [ns-name load]
+(defn load-failed [ns-name thrown]
   (channel/send-output)
-  (channel/emit :loading {:ns ns-name})
+  (channel/emit :suite-error (describe "load-error" ns-name thrown)))
+
+(defn load-namespace
+  "Returns the namespace, or reports why it does not load."
+  [lib]
+  (channel/emit :loading {:ns (str lib)})
   (try
-    (load)
+    (require lib)
+    (the-ns lib)
     (catch Throwable thrown
-      (channel/send-output)
-      (channel/emit :suite-error (describe "load-error" ns-name thrown))
+      (load-failed (str lib) thrown)
       ;; A library counts as loaded once its ns form has run, even if the rest of it then fails.
       (dosync (alter @#'clojure.core/*loaded-libs* (partial reduce disj) (remove find-ns (loaded-libs))))
       nil)))
@@ -164,14 +176,15 @@
   (when-some [test (:test @state)]
     (some->> (describe "exit-error" test) (channel/emit :suite-error))))
 
-(defn start
-  "Waits for the runner, and returns its settings."
-  []
-  (let [settings (read-string (channel/receive))]
-    (.addShutdownHook (Runtime/getRuntime) (Thread. ^Runnable on-exit))
-    (channel/stream-output)
-    settings))
+(def settings
+  "What the runner wants done. Asking for it waits for the runner."
+  (delay (let [settings (read-string (channel/receive))]
+           (.addShutdownHook (Runtime/getRuntime) (Thread. ^Runnable on-exit))
+           (channel/stream-output)
+           (some->> (:classpath settings) (System/setProperty "java.class.path"))
+           settings)))
 
 (defn finish []
-  (channel/send-output)
+  (end-test)
+  (channel/release-output)
   (channel/emit :done {}))

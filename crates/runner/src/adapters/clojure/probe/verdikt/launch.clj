@@ -1,0 +1,35 @@
+(ns verdikt.launch
+  "The entry point of the compiled probe. It does what clojure.main does, but can put off user.clj,
+  which is the project's own code."
+  (:require [clojure.java.io :as io]
+            [clojure.main :as main]
+            [verdikt.channel :as channel]
+            [verdikt.compiled :as compiled]
+            [verdikt.probe :as probe]
+            [verdikt.record :as record]))
+
+(defn- as-main [f]
+  (main/with-bindings
+    (in-ns 'user)
+    (f)))
+
+(defn- run [prepare]
+  (let [start #(when-not (find-ns 'user) (clojure.lang.RT/init))
+        serve #(probe/serve @record/settings)]
+    (channel/capture-output)
+    (compiled/guard-loading)
+    (if (and (io/resource "user.clj") (not (find-ns 'user)))
+      (do (as-main prepare)
+          @record/settings
+          (clojure.lang.RT/init)
+          (as-main serve))
+      (do (start)
+          (as-main #(do (prepare) (serve)))))))
+
+(defn main [[role & arguments]]
+  (case role
+    nil (run (fn []))
+    "spare" (run (fn []
+                   (run! (comp require symbol) arguments)
+                   ((record/lazily 'verdikt.rehearsal/rehearse-while-idle))))
+    (as-main #(apply (record/lazily (symbol "verdikt.training" role)) arguments))))

@@ -1,0 +1,59 @@
+//! Kaocha through a project's launcher, which replays what Kaocha 1.91 and the probe in it wrote.
+//! The conformance table runs the probe itself.
+
+mod support;
+
+use support::*;
+
+fn launched_by(script: &str) -> Project {
+    let project = Project::copy_of("tests/fixtures/conformance/kaocha/project");
+    project.write("tests.edn", "#kaocha/v1 {:tests [{:id :unit} {:id :app}]}");
+    project.write("bin/kaocha", format!("#!/bin/sh\necho \"$@\" >arguments\n{script}\n"));
+    assert_eq!(project.shell("chmod +x bin/kaocha").code, 0);
+    project.with_env("RECORDED", checkout().join("tests/fixtures"))
+}
+
+#[test]
+fn the_probe_gives_the_results() {
+    let replay = r#"sed "s,/home/dev/app,$PWD,g" "$RECORDED/kaocha/probe-events.jsonl" >"$VERDIKT_EVENTS""#;
+    let project = launched_by(&format!("{replay}\necho '6 tests, 6 assertions, 0 failures.'\nexit 2"));
+    let verdict = project.verdict(&["--seed", "7"]);
+    assert_verdict(&verdict, "failed", [3, 2, 1]);
+    let refund = verdict["failures"].as_array().unwrap().iter().find(|one| one["line"] == 9).unwrap();
+    assert_eq!(refund["file"], "test/app/cart_test.clj");
+    assert_eq!(refund["message"], "expected 5, got 4");
+    assert!(verdict["note"].as_str().unwrap().contains("--seed 7"), "{verdict:#}");
+    assert_eq!(project.read("arguments"), "--plugin verdikt/kaocha --no-color --seed 7\n");
+}
+
+#[test]
+fn without_the_probe_the_text_does() {
+    let project = launched_by(r#"cat "$RECORDED/logs/kaocha/mixed-no-color.log"; exit 3"#);
+    let expected = project.verdict(&[
+        "parse",
+        checkout().join("tests/fixtures/logs/kaocha/mixed-no-color.log").to_str().unwrap(),
+    ]);
+    let verdict = project.verdict(&["--module", "app", "--fail-fast"]);
+    assert_eq!(verdict["status"], "failed");
+    assert_eq!((&verdict["passed"], failed_ids(&verdict)), (&expected["passed"], failed_ids(&expected)));
+    assert_eq!(project.read("arguments"), "app --plugin verdikt/kaocha --no-color --fail-fast\n");
+}
+
+#[test]
+fn what_keeps_kaocha_from_running_is_an_error() {
+    let unknown = launched_by(r#"cat "$RECORDED/logs/kaocha/no-such-suite.log"; exit 254"#);
+    assert_error(&unknown.verdict(&["--module", "nope"]), "No such suite");
+    let broken = launched_by(r#"cat "$RECORDED/logs/kaocha/compile-error.log"; exit 1"#);
+    assert_eq!(broken.verdict(&[])["status"], "error");
+    assert_eq!(launched_by("exit 0").verdict(&[])["status"], "error");
+}
+
+#[test]
+fn a_module_that_is_no_suite_is_a_folder() {
+    let project = launched_by(r#"head -n 1 "$VERDIKT_REPLIES" >settings"#);
+    project.write("test/billing/invoice_test.clj", "(ns billing.invoice-test)");
+    project.verdict(&["--module", "billing"]);
+    assert_eq!(project.read("arguments"), "--plugin verdikt/kaocha --no-color\n");
+    let settings = project.read("settings");
+    assert!(settings.contains("app.cart-test") && !settings.contains("billing"), "{settings}");
+}

@@ -1,0 +1,157 @@
+//! Random sequences of awkward edits. After each, a spare and the caches must give what a plain JVM
+//! gives. `SEED` picks another sequence, and `EDITS` its length.
+
+use crate::{Warm, jvm};
+use serde_json::{Value, json};
+
+const CORE: &str = "src/app/core.clj";
+const TEST: &str = "test/app/core_test.clj";
+
+struct Edit {
+    name: &'static str,
+    make: fn(&mut Warm),
+}
+
+const EDITS: &[Edit] = &[
+    Edit { name: "a source file changes", make: |warm| replace(warm, CORE, "answer 1", "answer 2") },
+    Edit {
+        name: "a require for its effect goes",
+        make: |warm| replace(warm, TEST, "  lib.extension\n", "\n"),
+    },
+    Edit { name: "a require that is used goes", make: |warm| replace(warm, TEST, "  lib.reads\n", "\n") },
+    Edit {
+        name: "a library is used too early",
+        make: |warm| add_to_core(warm, "(defn f [] lib.reads/seen)"),
+    },
+    Edit {
+        name: "its class is used too early",
+        make: |warm| add_to_core(warm, "(defn f [] (lib.extension.Circle. 1))"),
+    },
+    Edit {
+        name: "its assertion is used too early",
+        make: |warm| add_to_core(warm, "(require 'clojure.test) (defn f [] (clojure.test/is (fine? 1)))"),
+    },
+    Edit {
+        name: "a property is set first",
+        make: |warm| add_to_core(warm, r#"(System/setProperty "mode" "x")"#),
+    },
+    Edit { name: "assertions are turned off first", make: |warm| add_to_core(warm, "(set! *assert* false)") },
+    Edit {
+        name: "a library is configured first",
+        make: |warm| add_to_core(warm, "(reset! shapes/style :fancy)"),
+    },
+    Edit {
+        name: "a protocol is extended first",
+        make: |warm| add_to_core(warm, "(extend-protocol shapes/Named String (title [_] :mine))"),
+    },
+    Edit {
+        name: "a library is reloaded",
+        make: |warm| add_to_core(warm, "(reset! shapes/style :fancy) (require 'lib.shapes :reload)"),
+    },
+    Edit {
+        name: "user.clj appears",
+        make: |warm| write(warm, "src/user.clj", r#"(System/setProperty "mode" "user")"#),
+    },
+    Edit { name: "a resource changes", make: |warm| write(warm, "resources/settings.txt", "second") },
+    Edit {
+        name: "a resource hides a jar's",
+        make: |warm| write(warm, "resources/shadowed.txt", "the project"),
+    },
+    Edit {
+        name: "a source hides a jar's",
+        make: |warm| write(warm, "src/lib/reads.clj", "(ns lib.reads) (def seen 0)"),
+    },
+    Edit {
+        name: "a file outside changes",
+        make: |warm| write(warm, "../outside.txt", &fastrand::u32(..).to_string()),
+    },
+    Edit {
+        name: "a variable changes",
+        make: |warm| warm.variables = format!("FLAVOUR={}", fastrand::u32(..)),
+    },
+    Edit {
+        name: "an option is given",
+        make: |warm| warm.variables = "JDK_JAVA_OPTIONS=-Dmode=option".into(),
+    },
+    Edit {
+        name: "a jar changes, but not its time",
+        make: |warm| {
+            replace(warm, "../library/lib/property.clj", "(def seen [", "(def seen [0 ");
+            pack_library(warm);
+        },
+    },
+    Edit {
+        name: "libraries with effects come",
+        make: |warm| {
+            replace(warm, TEST, ";; more", "lib.registry lib.clock lib.writer lib.plugin");
+            let is_fresh = "(< (.lastModified (io/file \"../before\")) lib.clock/started)";
+            let seen = format!("@lib.registry/names lib.plugin/seen (slurp \"../loads.txt\") {is_fresh}");
+            replace(warm, TEST, "#_more", &seen);
+        },
+    },
+];
+
+fn replace(warm: &Warm, file: &str, from: &str, to: &str) {
+    warm.project.replace(file, from, to);
+}
+
+fn write(warm: &Warm, file: &str, text: &str) {
+    warm.project.write(file, text);
+}
+
+fn add_to_core(warm: &Warm, form: &str) {
+    replace(warm, CORE, ";; more", form);
+}
+
+fn pack_library(warm: &Warm) {
+    let packed = warm
+        .project
+        .shell("cd ../library && jar cfM ../library.jar . && touch -t 202001010000 ../library.jar");
+    assert_eq!(packed.code, 0, "{packed:#?}");
+}
+
+/// What a run found, and how it started.
+fn answer(warm: &Warm, variables: &str, args: &str) -> (Value, Value) {
+    warm.project.write("../loads.txt", "").write("../before", "");
+    let verdict = warm.run(variables, args);
+    (json!([verdict["status"], verdict["passed"], verdict["failures"]]), verdict["startup"].clone())
+}
+
+#[test]
+fn no_edit_tells_warm_from_cold() {
+    let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
+    let mut edits: Vec<&Edit> = EDITS.iter().collect();
+    fastrand::Rng::with_seed(number("SEED", 1)).shuffle(&mut edits);
+
+    let mut warm = Warm::new();
+    warm.project.copy("tests/fixtures/spare/project", ".").copy("tests/fixtures/spare/library", "../library");
+    pack_library(&warm);
+    jvm::configure(&warm.project, "clojure", "1.11.1", &["src", "test", "resources", "../library.jar"]);
+    answer(&warm, "", "");
+    warm.settle();
+    let is_preloaded =
+        |(_, words): &(u32, String)| words.contains("spare\0lib.shapes\0") && words.contains("lib.extension");
+    assert!(warm.processes().iter().any(is_preloaded), "{:?}", warm.processes());
+
+    let mut spares_used = 0;
+    for edit in edits.into_iter().take(number("EDITS", 6) as usize) {
+        (edit.make)(&mut warm);
+        // The first run meets what was made before the edit, and the second what was made after it.
+        let (first, _) = answer(&warm, "", "");
+        warm.settle();
+        let (second, startup) = answer(&warm, "", "");
+        let (plain, _) = answer(&warm, "VERDIKT_PRECOMPILE=off", "--cold");
+        println!("{}: {startup} {}", edit.name, plain[2][0]["message"]);
+        assert_eq!([&first, &second], [&plain, &plain], "{}", edit.name);
+        spares_used += usize::from(startup == "spare");
+
+        // What lies outside the project stays as it is, so edits pile up there.
+        warm.project.shell("rm -rf src test resources/shadowed.txt");
+        warm.project
+            .copy("tests/fixtures/spare/project/src", "src")
+            .copy("tests/fixtures/spare/project/test", "test");
+        answer(&warm, "", "");
+        warm.settle();
+    }
+    assert!(spares_used > 0);
+}
