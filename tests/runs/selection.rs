@@ -62,8 +62,9 @@ fn a_failure_stays_outstanding_until_it_passes_or_is_gone() {
     assert_verdict(&project.verdict(&["tests/stock_test.lua"]), "passed", [2, 0, 0]);
     assert_eq!(run(&project, &["retest"]), ["refunds"]);
     project.replace("tests/cart_test.lua", "refunds", "repays");
-    for _ in 0..2 {
+    for note in ["refunds is no longer found", "nothing to run"] {
         let ran = project.verdikt(&["retest", "--format", "verdict"]);
+        assert!(ran.stdout.contains(note), "{ran:#?}");
         assert_eq!((ran.code, ran.json()["status"].as_str()), (0, Some("no-tests")), "{ran:#?}");
     }
 }
@@ -115,4 +116,19 @@ fn trace_shows_a_stored_exception_or_says_that_there_is_none() {
     let cause = &trace(0).json()[0];
     assert!(cause["message"].as_str().unwrap().contains("out of stock") && cause["stacktrace"].is_array());
     assert!(trace(1).code == 2 && trace(1).stderr.contains("no-error"));
+}
+
+#[test]
+fn retest_reuses_the_arguments_without_which_a_failed_test_does_not_exist() {
+    let project = Project::new();
+    project
+        .write("go.mod", "module shop\n")
+        .write("a_test.go", "package shop\nimport \"testing\"\nfunc TestA(t *testing.T) {}\n");
+    project.write(
+        "b_test.go",
+        "//go:build slow\npackage shop\nimport \"testing\"\nfunc TestB(t *testing.T) { t.Fail() }\n",
+    );
+    assert_verdict(&project.verdict(&["--arg=-tags=slow"]), "failed", [1, 1, 0]);
+    assert_verdict(&project.verdict(&[]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
 }

@@ -7,23 +7,26 @@ use indexmap::IndexMap;
 use protocol::{Outcome, SuiteId, Target};
 use rusqlite::Connection;
 
-/// An entry, and the prefix that its suite had when it was recorded.
-type Entry = (Scope, Option<String>);
+/// An entry, with the prefix and the arguments that its suite had when it was recorded.
+type Entry = (Scope, Option<String>, String);
 
 pub fn load(db: &Connection, session: &str) -> Result<Vec<Target>> {
-    let target = |(Scope { suite, ns, var }, prefix)| Target { suite, ns, var, prefix };
-    Ok(entries(db, session)?.into_iter().map(target).collect())
+    let target = |(Scope { suite, ns, var }, prefix, args): Entry| {
+        Ok(Target { suite, ns, var, prefix, args: serde_json::from_str(&args)? })
+    };
+    entries(db, session)?.into_iter().map(target).collect()
 }
 
 pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
     let session = tally.session();
     let mut fresh = IndexMap::new();
     for (id, suite) in &tally.suites {
-        fresh.extend(left_by(id, suite).map(|scope| (scope, &suite.prefix)));
+        let args = serde_json::to_string(&suite.args)?;
+        fresh.extend(left_by(id, suite).map(|scope| (scope, (suite.prefix.clone(), args.clone()))));
     }
-    for (old, prefix) in entries(db, session)? {
+    for (old, prefix, args) in entries(db, session)? {
         match fresh.get(&old) {
-            Some(&same) if *same == prefix => _ = fresh.swap_remove(&old),
+            Some(same) if *same == (prefix, args) => _ = fresh.swap_remove(&old),
             None if is_cleared(tally, &old) => {
                 let delete = "DELETE FROM outstanding WHERE session = ? AND scope = ?";
                 db.prepare_cached(delete)?.execute((session, old))?;
@@ -31,14 +34,15 @@ pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
             _ => {}
         }
     }
-    for (scope, prefix) in fresh {
-        db.prepare_cached("REPLACE INTO outstanding VALUES (?, ?, ?)")?.execute((session, scope, prefix))?;
+    for (scope, (prefix, args)) in fresh {
+        db.prepare_cached("REPLACE INTO outstanding VALUES (?, ?, ?, ?)")?
+            .execute((session, scope, prefix, args))?;
     }
     Ok(())
 }
 
 fn entries(db: &Connection, session: &str) -> rusqlite::Result<Vec<Entry>> {
-    let mut select = db.prepare("SELECT scope, prefix FROM outstanding WHERE session = ?")?;
+    let mut select = db.prepare("SELECT scope, prefix, args FROM outstanding WHERE session = ?")?;
     select.query_map([session], |row| row.try_into())?.collect()
 }
 

@@ -39,6 +39,7 @@ CREATE TABLE outstanding (
     session TEXT NOT NULL,
     scope TEXT NOT NULL,
     prefix TEXT,
+    args TEXT NOT NULL, -- a JSON array
     PRIMARY KEY (session, scope)
 ) WITHOUT ROWID;
 

@@ -22,6 +22,7 @@ pub struct Tally {
 #[derive(Default)]
 pub struct Suite {
     pub prefix: Option<String>,
+    pub args: Vec<String>,
     pub namespaces: IndexMap<String, Namespace>,
     pub errors: Vec<(Scope, Problem)>,
     /// Where tests failed that a log counts and does not name.
@@ -143,7 +144,8 @@ impl Tally {
         let suite = self.suites.entry(start.suite.clone().unwrap_or_default());
         self.numbers.insert(source, self.sources.len());
         let position = suite.index();
-        suite.or_default().prefix.clone_from(&start.prefix);
+        let suite = suite.or_default();
+        (suite.prefix, suite.args) = (start.prefix.clone(), start.args.clone());
         self.sources.push((start, position));
     }
 }

@@ -126,6 +126,8 @@ records! {
         pub suite: Option<SuiteId>,
         /// What is put before this suite's namespaces to tell them from another suite's.
         pub prefix: Option<String>,
+        /// What `--arg` handed to the suite's framework.
+        pub args: Vec<String>,
         pub command: Vec<String>,
         /// The file that is being parsed.
         pub log: Option<String>,

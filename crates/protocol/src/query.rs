@@ -81,6 +81,8 @@ records! {
         pub suite: SuiteId,
         /// What the suite's namespaces were shown with, so that a retest shows the same ids.
         pub prefix: Option<String>,
+        /// What `--arg` was when it failed. Without that, the test may not even exist.
+        pub args: Vec<String>,
         pub ns: Option<String>,
         pub var: Option<String>,
     }

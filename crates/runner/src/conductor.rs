@@ -1,13 +1,14 @@
 //! One run from start to end: its suites, their retries, and what is left to say afterwards.
 
-use crate::adapter::{Adapter, Grain, Traits};
+use crate::adapter::Grain;
 use crate::changed::Changes;
-use crate::discover;
-use crate::engine::{Engine, Job, Step};
+use crate::engine::{Engine, Job};
+use crate::given::GivenCommand;
 use crate::select::{Criteria, Names, Selector};
-use crate::suite::{Folder, Suite};
-use anyhow::{Result, ensure};
-use protocol::{Covered, Note, Prevented, Problem, Query, RunEnd, RunStart, SuiteError, SuiteId};
+use crate::suite::Suite;
+use crate::{coverage, discover};
+use anyhow::Result;
+use protocol::{Note, Problem, Query, RunEnd, RunStart, SuiteError};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 pub fn run(engine: &Engine) -> Result<()> {
@@ -99,9 +100,9 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(boo
         changes.hurry();
         let is_real = !query.list && !query.dry_run;
         if is_real && job.is_stopped() && is_wanted {
-            prevented(&job).into_iter().for_each(|scope| job.emit(scope));
+            coverage::report_prevented(&job);
         } else if is_real && !job.is_stopped() {
-            covered(&job).into_iter().for_each(|scope| job.emit(scope));
+            coverage::report_covered(&job, is_finished);
             changes.report(&job, is_wanted);
         }
         if query.fail_fast && !failed.is_empty() {
@@ -121,71 +122,4 @@ fn pass(job: &Job) -> bool {
     }
     let ledger = job.ledger.lock().unwrap();
     !ledger.has_errors && !job.is_stopped() && (job.query.list || ledger.ended >= ledger.planned)
-}
-
-/// What a stopped run never planned, and so cannot report as not run.
-fn prevented(job: &Job) -> Vec<Prevented> {
-    let (wanted, ledger) = (job.selector.wanted(), job.ledger.lock().unwrap());
-    match job.query {
-        // All that a retest or `--changed` does not reach is still due the next time.
-        query if query.retest || query.changed.is_some() => Vec::new(),
-        query if wanted.is_empty() && ledger.planned == 0 => {
-            Vec::from_iter(query.selects_everything().then(Prevented::default))
-        }
-        _ => wanted.difference(&ledger.reached).map(|ns| Prevented { ns: Some(ns.clone()) }).collect(),
-    }
-}
-
-/// What this run selected all of.
-fn covered(job: &Job) -> Vec<Covered> {
-    let query = job.query;
-    let unnarrowed = Query { retest: false, changed: None, ..query.clone() }.selects_everything();
-    let outstanding = query.outstanding.iter().filter(|target| unnarrowed && target.suite == job.suite.id);
-    let mut scopes: Vec<_> =
-        outstanding.map(|target| Covered { ns: target.ns.clone(), var: target.var.clone() }).collect();
-    if job.selector.wants_everything() {
-        scopes.push(Covered::default());
-    } else {
-        let ledger = job.ledger.lock().unwrap();
-        let whole = ledger.namespaces.iter().filter(|ns| job.selector.is_whole(ns));
-        scopes.extend(whole.map(|ns| Covered { ns: Some(ns.clone()), var: None }));
-    }
-    scopes
-}
-
-/// `verdikt run -- CMD`.
-struct GivenCommand;
-
-impl GivenCommand {
-    fn suite(query: &Query) -> Suite {
-        Suite {
-            id: SuiteId::default(),
-            root: query.cwd.clone().into(),
-            config: Default::default(),
-            adapter: &Self,
-            prefix: None,
-        }
-    }
-}
-
-impl Adapter for GivenCommand {
-    fn traits(&self) -> Traits {
-        Traits { grain: Grain::Suite, ..Traits::default() }
-    }
-
-    fn detect(&self, _: &Folder) -> bool {
-        false
-    }
-
-    fn run(&self, job: &Job) -> Result<()> {
-        let query = job.query;
-        let is_plain = query.selects_everything() && query.timeout.is_none() && query.retries == 0;
-        ensure!(
-            is_plain,
-            "a command after -- runs as it is: give it its own flags to select, time or retry tests"
-        );
-        let mut command = job.suite.command(&query.command[0]);
-        command.args(&query.command[1..]).args(&query.args);
-        job.run(Step { decode: Some(query.from.clone().unwrap_or("auto".into())), ..Step::plain(command) })
-    }
 }

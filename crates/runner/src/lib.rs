@@ -7,8 +7,10 @@ pub mod adapter;
 mod adapters;
 mod changed;
 mod conductor;
+mod coverage;
 mod discover;
 pub mod engine;
+mod given;
 pub mod select;
 pub mod suite;
 

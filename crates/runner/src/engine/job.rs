@@ -38,6 +38,8 @@ pub(crate) struct Ledger {
     /// Those whose tests were offered or listed, or that ran to their end.
     pub reached: HashSet<String>,
     pub failed: Vec<String>,
+    /// In a retest, the ids of all results.
+    pub retested: HashSet<String>,
     pub has_errors: bool,
 }
 
@@ -51,12 +53,17 @@ pub struct Reply {
 
 impl<'a> Job<'a> {
     pub(crate) fn new(engine: &'a Engine, suite: &'a Suite, selector: Selector<'a>, attempt: u32) -> Self {
-        let source = engine.open_source(SourceStart {
-            suite: Some(suite.id.clone()).filter(|id| !id.framework.is_empty()),
-            prefix: suite.prefix.clone(),
-            ..SourceStart::default()
-        });
-        Self { suite, query: &engine.query, selector, engine, attempt, source, ledger: Mutex::default() }
+        let mut job = Self {
+            suite,
+            query: &engine.query,
+            selector,
+            engine,
+            attempt,
+            source: 0,
+            ledger: Mutex::default(),
+        };
+        job.source = engine.open_source(job.new_source());
+        job
     }
 
     /// Whether the framework should stop at its first failure. One that may be retried is none yet.
@@ -71,7 +78,14 @@ impl<'a> Job<'a> {
 
     /// The arguments for the framework: the suite's, then those of `--arg`.
     pub fn args(&self) -> impl Iterator<Item = &String> {
-        self.suite.config.args.iter().chain(&self.query.args)
+        self.suite.config.args.iter().chain(self.given_args())
+    }
+
+    /// Those of `--arg`. A retest without any takes those that its tests failed with.
+    pub fn given_args(&self) -> &'a [String] {
+        let query = self.query;
+        let first = query.outstanding.iter().find(|target| target.suite == self.suite.id);
+        first.filter(|_| query.retest && query.args.is_empty()).map_or(&query.args, |target| &target.args)
     }
 
     /// The suite's configured `command`, with `%s` as the `--module`, or as nothing without one.
@@ -189,6 +203,15 @@ impl<'a> Job<'a> {
         select::deal(items, hands, &self.query.timings, self.suite, ns)
     }
 
+    fn new_source(&self) -> SourceStart {
+        SourceStart {
+            suite: Some(self.suite.id.clone()).filter(|id| !id.framework.is_empty()),
+            prefix: self.suite.prefix.clone(),
+            args: self.given_args().into(),
+            ..SourceStart::default()
+        }
+    }
+
     fn run_one(&self, mut step: Step, progress: Option<&mut Progress>) -> Result<Outcome> {
         self.engine.with_slot(|| {
             if self.is_stopped() {
@@ -196,12 +219,10 @@ impl<'a> Job<'a> {
             }
             let words = std::iter::once(step.command.get_program()).chain(step.command.get_args());
             let start = SourceStart {
-                suite: Some(self.suite.id.clone()).filter(|id| !id.framework.is_empty()),
-                prefix: self.suite.prefix.clone(),
                 command: words.map(|word| word.to_string_lossy().into()).collect(),
                 decode: step.decode.clone().filter(|_| !self.query.dry_run),
                 startup: step.startup.map(String::from),
-                log: None,
+                ..self.new_source()
             };
             if self.query.dry_run {
                 self.engine.emit(self.engine.open_source(start), SourceEnd::default());
@@ -244,6 +265,7 @@ impl<'a> Job<'a> {
                 self.selector.saw(&test.ns, &test.var);
                 test.attempt += self.attempt;
                 ledger.ended += 1;
+                ledger.retested.extend(self.query.retest.then(|| test.id()));
                 ledger.failed.extend(test.outcome.is_failure().then(|| test.id()));
                 if !ledger.namespaces.contains(&test.ns) {
                     ledger.namespaces.insert(test.ns.clone());

@@ -171,7 +171,9 @@ impl Process {
         for piece in self.buffer[..count].split_inclusive(|&byte| byte == b'\n') {
             self.unfinished_line.extend_from_slice(piece);
             if piece.ends_with(b"\n") {
-                hear(Heard::ProbeLine(String::from_utf8_lossy(&self.unfinished_line).trim()));
+                hear(Heard::ProbeLine(
+                    encoding_rs::UTF_8.decode_without_bom_handling(&self.unfinished_line).0.trim(),
+                ));
                 self.unfinished_line.clear();
             }
         }

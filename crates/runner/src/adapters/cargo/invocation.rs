@@ -30,7 +30,7 @@ pub struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let (mut targets, mut others, mut for_harness) = (Vec::new(), Vec::new(), Vec::new());
-        for args in [&job.suite.config.args, &job.query.args] {
+        for args in [&job.suite.config.args, job.given_args()] {
             let mut args = args.iter().map(String::as_str);
             while let Some(arg) = args.next() {
                 match arg.split('=').next().unwrap_or(arg) {

@@ -24,6 +24,7 @@ impl Follower<'_> {
                     ns: message.ns,
                     var: None,
                     since: Instant::now(),
+                    is_news: false,
                     is_timed: message.timed,
                 });
             }

@@ -7,12 +7,14 @@ use super::process::{Heard, Process};
 use super::{Job, Progress, Step, outgoing};
 use anyhow::{Context, Result};
 use protocol::clip::{self, Tail};
-use protocol::{Body, Event, Output, SourceEnd, SuiteError, TestEnd, test_id};
+use protocol::{Body, Event, Output, SourceEnd, SuiteError, TestEnd, TestStart, test_id};
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 /// Events are sent on in batches this far apart, which spares every later stage a wake-up each.
 const BATCH_TIME: Duration = Duration::from_millis(4);
+
+const NAP: Duration = Duration::from_micros(150);
 
 #[derive(PartialEq)]
 pub(super) enum Outcome {
@@ -27,6 +29,8 @@ struct Busy {
     var: Option<String>,
     since: Instant,
     is_timed: bool,
+    /// Its `test-start` is yet to be passed on. One that ends within the batch needs none.
+    is_news: bool,
 }
 
 /// Why we ended the process.
@@ -51,6 +55,8 @@ pub(super) struct Follower<'a> {
     done: Option<Outcome>,
     /// Whether every test that is still to run has been planned.
     plan_is_whole: bool,
+    /// A test has ended since the last read.
+    has_news: bool,
     has_failure: bool,
     /// The decoder has accounted for the exit status.
     is_explained: bool,
@@ -71,6 +77,7 @@ impl<'a> Follower<'a> {
             said: Tail::default(),
             probe_spoke: false,
             done: None,
+            has_news: false,
             has_failure: false,
             is_explained: false,
             ended_by: None,
@@ -115,8 +122,13 @@ impl<'a> Follower<'a> {
                 self.decode(|decoder, out| decoder.finish(out))?;
                 return Ok(end);
             }
+            // Waking for each of many quick tests would take longer than they do.
+            if std::mem::take(&mut self.has_news) && self.replies.is_empty() && self.done.is_none() {
+                std::thread::sleep(NAP);
+            }
             let now = Instant::now();
             if flush_at.take_if(|at| *at <= now).is_some() {
+                self.announce_starts();
                 engine.flush();
             } else if heard_any {
                 flush_at.get_or_insert(now + BATCH_TIME);
@@ -132,6 +144,15 @@ impl<'a> Follower<'a> {
                     process.terminate();
                 }
             }
+        }
+    }
+
+    fn announce_starts(&mut self) {
+        for busy in self.busy.iter_mut().filter(|busy| busy.is_news) {
+            let start =
+                TestStart { ns: busy.ns.clone(), var: busy.var.clone().unwrap_or_default(), paused: false };
+            self.job.emit_from(self.source, start.into());
+            busy.is_news = false;
         }
     }
 
@@ -157,7 +178,12 @@ impl<'a> Follower<'a> {
             Heard::ProbeLine(line) => {
                 self.probe_spoke = true;
                 let nonsense = || format!("the probe wrote {:?}", clip::one_line(line, 200));
-                self.obey(Event::from_json(line).with_context(nonsense)?.body).with_context(nonsense)?;
+                // An offer can be large, and is worth reading only once.
+                if line.starts_with(r#"{"event":"offer""#) {
+                    self.receive(serde_json::from_str(line).with_context(nonsense)?);
+                } else {
+                    self.obey(Event::from_json(line).with_context(nonsense)?.body).with_context(nonsense)?;
+                }
             }
         }
         Ok(())
@@ -187,18 +213,22 @@ impl<'a> Follower<'a> {
             Body::TestStart(start) => {
                 self.busy.retain(|busy| busy.var.is_some() && !busy.is(&start.ns, &start.var));
                 let (ns, var) = (start.ns.clone(), Some(start.var.clone()));
-                self.busy.extend((!start.paused).then(|| Busy {
-                    ns,
-                    var,
-                    since: Instant::now(),
-                    is_timed: true,
-                }));
+                if !start.paused {
+                    return self.busy.push(Busy {
+                        ns,
+                        var,
+                        since: Instant::now(),
+                        is_timed: true,
+                        is_news: true,
+                    });
+                }
             }
             // What a tool says of a test or of itself while we end it is our doing.
             Body::TestEnd(end) if self.was_ended_by_us(end) => return,
             Body::SuiteError(_) if self.ended_by.is_some() => return,
             Body::TestEnd(end) => {
                 self.busy.retain(|busy| !busy.is(&end.ns, &end.var));
+                self.has_news = self.step.probe;
                 self.has_failure |= end.outcome.is_failure();
                 end.start_ms = end.start_ms.or(end
                     .ms

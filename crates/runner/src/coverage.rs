@@ -1,0 +1,51 @@
+//! What a run says of its own reach, by which the store keeps track of what is outstanding.
+
+use crate::engine::Job;
+use protocol::{Covered, Note, Prevented, Query, Target, test_id};
+
+/// Names what a stopped run never planned, and so cannot report as not run.
+pub fn report_prevented(job: &Job) {
+    let (query, wanted) = (job.query, job.selector.wanted());
+    let ledger = job.ledger.lock().unwrap();
+    let scopes: Vec<Option<String>> = match () {
+        // All that a retest or `--changed` does not reach is still due the next time.
+        _ if query.retest || query.changed.is_some() => Vec::new(),
+        _ if wanted.is_empty() && ledger.planned == 0 => {
+            Vec::from_iter(query.selects_everything().then_some(None))
+        }
+        _ => wanted.difference(&ledger.reached).cloned().map(Some).collect(),
+    };
+    drop(ledger);
+    scopes.into_iter().for_each(|ns| job.emit(Prevented { ns }));
+}
+
+/// Names what this run selected all of.
+pub fn report_covered(job: &Job, is_finished: bool) {
+    let query = job.query;
+    let is_narrowed = !Query { retest: false, changed: None, ..query.clone() }.selects_everything();
+    let ours = query.outstanding.iter().filter(|target| !is_narrowed && target.suite == job.suite.id);
+    // A test that failed with other arguments may be missing only for that reason.
+    let (sought, others): (Vec<&Target>, _) = ours.partition(|target| target.args == job.given_args());
+    sought.iter().for_each(|target| job.emit(Covered { ns: target.ns.clone(), var: target.var.clone() }));
+    if query.retest && is_finished {
+        note_missing(job, &sought, "no longer found, and so no longer outstanding");
+        note_missing(job, &others, "still outstanding, from a run with another --arg");
+    }
+    if job.selector.wants_everything() {
+        job.emit(Covered::default());
+    } else {
+        let ran = job.ledger.lock().unwrap().namespaces.clone();
+        let whole = ran.into_iter().filter(|ns| job.selector.is_whole(ns));
+        whole.for_each(|ns| job.emit(Covered { ns: Some(ns), var: None }));
+    }
+}
+
+fn note_missing(job: &Job, targets: &[&Target], fate: &str) {
+    let ids = targets.iter().filter_map(|target| Some(test_id(target.ns.as_ref()?, target.var.as_ref()?)));
+    let missing: Vec<String> = ids.filter(|id| !job.ledger.lock().unwrap().retested.contains(id)).collect();
+    match missing.as_slice() {
+        [] => {}
+        [id] => job.emit(Note::new(format!("{id} is {fate}"))),
+        [id, rest @ ..] => job.emit(Note::new(format!("{id} and {} more are {fate}", rest.len()))),
+    }
+}
