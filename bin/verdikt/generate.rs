@@ -16,8 +16,15 @@ pub fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
 }
 
 pub fn man_pages(folder: &Path) -> Result<ExitCode> {
-    let commands =
-        [Cli::command(), runner::command(), parser::command(), cache::command(), reporter::command()];
+    let commands = [
+        Cli::command(),
+        runner::command(),
+        parser::command(),
+        cache::command(),
+        reporter::command(),
+        nrepl::command(),
+        mcp::command(),
+    ];
     std::fs::create_dir_all(folder)
         .and_then(|()| commands.into_iter().try_for_each(|command| clap_mangen::generate_to(command, folder)))
         .with_context(|| format!("cannot write to {}", folder.display()))?;
