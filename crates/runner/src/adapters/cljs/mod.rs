@@ -1,3 +1,56 @@
-use crate::adapter::Adapter;
+//! ClojureScript, with cljs.test.
+//!
+//! The project's [`sources`] and build files say which [`runtime`] it tests on. One probe in
+//! JavaScript runs the tests on nbb, or on what the [`compiler`] or [`shadow`]-cljs has built.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod compiler;
+mod runtime;
+mod session;
+mod shadow;
+mod sources;
+
+use super::clojure::project;
+use crate::adapter::{Adapter, Traits};
+use crate::engine::Job;
+use crate::suite::{Folder, Suite};
+use anyhow::Result;
+use runtime::Runtime;
+use session::Session;
+use sources::Sources;
+use std::path::PathBuf;
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&CljsTest];
+
+struct CljsTest;
+
+impl Adapter for CljsTest {
+    fn traits(&self) -> Traits {
+        Traits { name: "cljs", ..Traits::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        runtime::is_project(folder) && !Runtime::detected(folder, &Sources::below(&folder.path)).is_empty()
+    }
+
+    fn run(&self, job: &Job) -> Result<()> {
+        let sources = Sources::below(&job.suite.root);
+        let session = Session::new(job, &sources)?;
+        for runtime in Runtime::of(job.suite, &sources) {
+            match runtime {
+                Runtime::Nbb => runtime::run_on_nbb(&session)?,
+                Runtime::Shadow => shadow::run(&session)?,
+                Runtime::Compiler => compiler::run(&session)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        project::local_dependencies(suite)
+    }
+}
+
+/// Whether the project has ClojureScript tests, and none that the JVM could run.
+pub(crate) fn stands_alone(folder: &Folder) -> bool {
+    !sources::has_jvm_tests(&folder.path) && CljsTest.detect(folder)
+}

@@ -11,7 +11,7 @@ pub(crate) mod project;
 mod settings;
 pub(crate) mod source;
 mod speed;
-mod stamp;
+pub(crate) mod stamp;
 pub(crate) mod syntax;
 
 use crate::adapter::{Adapter, Graph, Traits};
@@ -36,7 +36,7 @@ impl Adapter for ClojureTest {
     }
 
     fn detect(&self, folder: &Folder) -> bool {
-        folder.has("deps.edn") || folder.has("project.clj")
+        (folder.has("deps.edn") || folder.has("project.clj")) && !super::cljs::stands_alone(folder)
     }
 
     fn run(&self, job: &Job) -> Result<()> {

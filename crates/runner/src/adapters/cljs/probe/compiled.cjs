@@ -1,0 +1,115 @@
+// Starts the probe on an unoptimised build, whose namespaces are global objects:
+// `node compiled.cjs cljs.main|shadow-cljs FOLDER`, where the folder holds `main.cjs`.
+
+'use strict';
+
+const { existsSync, readFileSync, realpathSync } = require('node:fs');
+const { SourceMap } = require('node:module');
+const { join, relative } = require('node:path');
+const { cljs, get, items } = require('./runtime.cjs');
+
+const [tool, given] = process.argv.splice(2);
+const output = realpathSync(given);
+const scope = /** @type {any} */ (globalThis);
+/** @type {Map<string, SourceMap>} */
+const sourceMaps = new Map();
+
+/** @param {string} name Such as `a.b-c` or `a.b-c/d?`. */
+function resolve(name) {
+  const parts = name.split(/[./]/).map(part => scope.cljs.core.munge(part));
+  return parts.reduce((object, part) => object?.[part], scope);
+}
+
+/**
+ * A namespace that runs its own tests as it loads would run them twice, or end the process.
+ * @param {() => void} load
+ */
+function withoutRunning(load) {
+  const test = ((scope.cljs ??= {}).test ??= {});
+  let runBlock = test.run_block;
+  Object.defineProperty(test, 'run_block', { configurable: true, get: () => () => null, set: to => (runBlock = to) });
+  load();
+  delete test.run_block;
+  test.run_block = runBlock;
+}
+
+/**
+ * @param {import('./runtime.cjs').Frame} frame
+ * @param {number} column
+ */
+function toSource(frame, column) {
+  const { name, file = '', line = 1 } = frame;
+  const [, stem, extension] = /^(?:cljs-runtime\/)?(\w.*)\.(js|clj[sc])$/.exec(relative(output, file)) ?? [];
+  if (!stem) return frame;
+  const mapped = { name: cljs('demunge', name.replace(/^(new |\w+\.)| \[as .*/g, '')), line };
+  // source-map-support has been here already.
+  if (extension !== 'js') return { ...mapped, file: `${stem}.${extension}` };
+  if (!existsSync(`${file}.map`)) return frame;
+  if (!sourceMaps.has(file)) sourceMaps.set(file, new SourceMap(JSON.parse(readFileSync(`${file}.map`, 'utf8'))));
+  const entry = /** @type {any} */ (sourceMaps.get(file)?.findEntry(line - 1, column - 1));
+  const ending = /\.\w+(?=\?|$)/.exec(entry.originalSource ?? '');
+  return ending ? { ...mapped, file: stem.replaceAll('.', '/') + ending, line: entry.originalLine + 1 } : frame;
+}
+
+/**
+ * A var for a test that keeps none, as with `defspec`.
+ * @param {string} ns
+ * @param {string} name
+ * @param {unknown} test
+ */
+function varOf(ns, name, test) {
+  const fields = Object.entries({ ns: cljs('symbol', ns), name: cljs('symbol', name), test });
+  const meta = cljs('hash-map', ...fields.flatMap(([key, value]) => [cljs('keyword', key), value]));
+  return new scope.cljs.core.Var(() => test, cljs('symbol', ns, name), meta);
+}
+
+const loadMain = () => require(join(output, 'main.cjs'));
+
+const cljsMain = {
+  /** @param {string} ns */
+  load(ns) {
+    loadMain();
+    withoutRunning(() => scope.goog.require(cljs('munge', ns)));
+  },
+  /** @param {string} ns */
+  vars(ns) {
+    const members = resolve(ns);
+    if (members.test_ns_hook) return [varOf(ns, 'test-ns-hook', members.test_ns_hook)];
+    const tests = Object.entries(members).filter(([, member]) => typeof member === 'function' && member.cljs$lang$test);
+    const vars = tests.map(([key, one]) => one.cljs$lang$var ?? varOf(ns, cljs('demunge', key), one.cljs$lang$test));
+    // Another name for a test is not another test.
+    return [...new Set(vars)].filter(variable => String(get(cljs('meta', variable), 'ns')) === ns);
+  },
+};
+
+const shadow = {
+  start() {
+    withoutRunning(loadMain);
+    return Array.from(items(cljs('keys', cljs('shadow.test.env/get-tests'))), String).sort();
+  },
+  load() {},
+  /** @param {string} ns */
+  vars: ns => [...items(get(cljs('shadow.test.env/get-test-ns-info', cljs('symbol', ns)), 'vars'))],
+};
+
+require('./main.cjs')({
+  ...(tool === 'shadow-cljs' ? shadow : cljsMain),
+  resolve,
+  toSource,
+  isAsync: value => cljs('cljs.test/async?', value),
+  onReport(type, method) {
+    const key = cljs('vector', cljs('keyword', 'cljs.test/default'), cljs('keyword', type));
+    cljs('-add-method', scope.cljs.test.report, key, method);
+  },
+  print(value) {
+    const { core } = scope.cljs;
+    const { _STAR_print_length_STAR_, _STAR_print_level_STAR_ } = core;
+    try {
+      return Object.assign(core, { _STAR_print_length_STAR_: 50, _STAR_print_level_STAR_: 4 }).pr_str(value);
+    } finally {
+      Object.assign(core, { _STAR_print_length_STAR_, _STAR_print_level_STAR_ });
+    }
+  },
+  filesOf: report => [get(report, 'file')],
+  unwrap: () => null,
+});

@@ -1,0 +1,164 @@
+// Describes failed assertions and exceptions.
+
+'use strict';
+
+const { existsSync } = require('node:fs');
+const { resolve } = require('node:path');
+const { clip } = require('../../javascript/probe/explain.cjs');
+const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
+const { diff, pretty } = require('./value.cjs');
+
+/**
+ * @typedef {import('./runtime.cjs').Event} Event
+ * @typedef {import('./runtime.cjs').Frame} Frame
+ * @typedef {{file?: string, line?: number}} Place
+ * @typedef {{class: string, message: string, data?: string, stacktrace: Frame[]}} Cause
+ */
+
+const MOST_CAUSES = 16;
+const UNCAUGHT = 'Uncaught exception, not in assertion';
+
+/**
+ * The project's own file of this name, which may start from a source folder.
+ * @param {unknown} name
+ */
+function projectFile(name) {
+  if (typeof name !== 'string') return undefined;
+  const { root, folders } = settings();
+  const file = [...folders, root].map(folder => resolve(folder, name)).find(existsSync);
+  const isOwn = file?.startsWith(`${root}/`) && !/\/(node_modules|\.nbb|\.shadow-cljs)\//.test(file.slice(root.length));
+  return isOwn ? file : undefined;
+}
+
+/**
+ * @param {any} error
+ * @returns {Frame[]}
+ */
+function framesOf(error) {
+  const found = String(error.stack).matchAll(/^ +at (?:async )?(?:(.*?) \()?(?:file:\/\/)?(.+):(\d+):(\d+)\)?$/gm);
+  const frames = Array.from(found, ([, name = '', file, line, column]) =>
+    runtime.toSource({ name, file, line: Number(line) }, Number(column)),
+  );
+  const end = frames.findIndex(frame => frame.file?.startsWith(__dirname));
+  return end < 0 ? frames : frames.slice(0, end);
+}
+
+/**
+ * The exception, and then what caused it.
+ * @param {any} thrown
+ * @returns {Cause[]}
+ */
+function chain(thrown, room = MOST_CAUSES) {
+  const { error, frames } = runtime.unwrap(thrown) ?? { error: thrown };
+  const isError = typeof error?.message === 'string';
+  const data = cljs('ex-data', error);
+  const stacktrace = (frames ?? (isError ? framesOf(error) : [])).map(frame => {
+    const file = projectFile(frame.file);
+    return { ...frame, file: file ?? frame.file, project: file !== undefined };
+  });
+  const cause = {
+    class: data ? 'cljs.core/ExceptionInfo' : isError ? String(error.name) : 'thrown',
+    message: isError ? clip(error.message) : pretty(error),
+    data: data ? pretty(data) : undefined,
+    stacktrace,
+  };
+  return [cause, ...(error?.cause != null && room > 1 ? chain(error.cause, room - 1) : [])];
+}
+
+/** @param {Cause} cause */
+function headline(cause) {
+  return `${cause.class}: ${cause.message} ${cause.data?.replace(/\n */g, ' ') ?? ''}`.trimEnd();
+}
+
+/**
+ * An exception, placed at its innermost frame in the project.
+ * @param {unknown} thrown
+ * @param {Place} otherwise
+ */
+function exception(thrown, otherwise) {
+  const causes = chain(thrown);
+  const { file, line } = causes.flatMap(cause => cause.stacktrace).find(frame => frame.project) ?? otherwise;
+  return { type: 'error', error: headline(causes[0]), causes, file, line };
+}
+
+/**
+ * What was thrown outside any assertion.
+ * @param {unknown} thrown
+ * @param {Place} test
+ * @returns {Event}
+ */
+function fault(thrown, test, fixture = false) {
+  const message = fixture ? 'Uncaught exception in test fixture' : UNCAUGHT;
+  return { ...exception(thrown, test), fault: true, fixture, message };
+}
+
+/**
+ * @param {unknown} report
+ * @param {Place} test
+ * @returns {Place}
+ */
+function reportedPlace(report, test) {
+  const [files, line] = [runtime.filesOf(report).map(projectFile), get(report, 'line')];
+  const file = files.includes(test.file) ? test.file : files.find(Boolean);
+  return file && line > 0 ? { file, line } : { file: test.file, line: test.line };
+}
+
+/**
+ * The values that a failed `(is (= …))` compared.
+ * @param {unknown} actual
+ */
+function operands(actual) {
+  const head = (/** @type {unknown} */ form) =>
+    cljs('seq?', form) && cljs('symbol?', cljs('first', form)) && cljs('name', cljs('first', form));
+  const call = cljs('list?', actual) && head(actual) === 'not' && cljs('second', actual);
+  return head(call) === '=' ? [...items(cljs('rest', call))] : [];
+}
+
+/** @param {unknown} report */
+function comparison(report) {
+  const [expected, actual] = [get(report, 'expected'), get(report, 'actual')];
+  const [first, ...others] = operands(actual);
+  const smallest = cljs('map?', actual) ? get(actual, 'shrunk', 'smallest') : null;
+  if (expected == null && actual == null) return {};
+  return {
+    expected: pretty(others.length > 0 ? first : expected),
+    actual: pretty(others.length === 1 ? others[0] : actual),
+    diffs: others
+      .slice(0, 4)
+      .map(other => diff(first, other))
+      .filter(Boolean),
+    'gen-input': smallest ? pretty(smallest) : undefined,
+  };
+}
+
+/**
+ * @param {string} type `fail` or `error`.
+ * @param {unknown} report
+ * @param {Place} test
+ * @returns {Event}
+ */
+function assertion(type, report, test) {
+  const [said, place] = [get(report, 'message'), reportedPlace(report, test)];
+  const message = typeof said === 'string' ? clip(said) : said == null ? undefined : pretty(said);
+  if (type === 'fail') return { message, ...place, ...comparison(report) };
+  if (said === `${UNCAUGHT}.`) return fault(get(report, 'actual'), test);
+  return { message, expected: pretty(get(report, 'expected')), ...exception(get(report, 'actual'), place) };
+}
+
+/**
+ * @param {string | undefined} ns
+ * @param {unknown} thrown
+ * @returns {Event}
+ */
+function loadError(ns, thrown) {
+  const { namespaces, broken } = settings();
+  const [own, data] = [namespaces[ns ?? '']?.file, cljs('ex-data', thrown)];
+  // nbb gives the line of a syntax error without its file.
+  const isSyntax = get(data, 'phase') === 'parse';
+  const place = isSyntax ? { file: broken.includes(own) ? own : (broken[0] ?? own), line: get(data, 'line') } : { file: own };
+  const { causes, file, line } = exception(thrown, place);
+  const message = `${ns ?? 'the build'} did not load: ${isSyntax ? causes[0].message : headline(causes[0])}`;
+  return { event: 'suite-error', problem: 'load', ns, message, causes, file, line };
+}
+
+module.exports = { assertion, exception, fault, loadError, projectFile };

@@ -1,0 +1,71 @@
+// What the probe needs of nbb or of a compiled build, and the way to call ClojureScript from here.
+
+'use strict';
+
+const { channel } = require('../../javascript/probe/channel.cjs');
+
+/**
+ * @typedef {import('../../javascript/probe/channel.cjs').Event} Event
+ * @typedef {{name: string, file?: string, line?: number, project?: boolean}} Frame
+ *
+ * @typedef {object} Settings
+ * @property {string} root
+ * @property {Record<string, {file: string, tags: string[]}>} namespaces The project's own.
+ * @property {string[]} load In order. A build of shadow-cljs has its own list.
+ * @property {string[]} folders The roots of the project's sources.
+ * @property {string[]} broken Files that do not parse.
+ * @property {boolean} failFast
+ * @property {number | null} timeout Seconds.
+ *
+ * @typedef {object} Runtime
+ * @property {(name: string) => any} resolve The value of a qualified name, if it has one.
+ * @property {() => string[]} [start] Loads a whole build, and returns its namespaces with tests.
+ * @property {(ns: string, file?: string) => unknown} load May return a promise.
+ * @property {(ns: string) => any[]} vars
+ * @property {(value: unknown) => boolean} isAsync
+ * @property {(type: string, method: (report: any) => void) => void} onReport
+ * @property {(value: unknown) => string} print With bounds on length and depth.
+ * @property {(report: any) => string[]} filesOf Where the assertion may have been written.
+ * @property {(thrown: any) => {error: any, frames?: Frame[]} | null} unwrap
+ * @property {(frame: Frame, column: number) => Frame} toSource
+ */
+
+const runtime = /** @type {Runtime} */ ({});
+
+/** @type {Map<string, (...args: any[]) => any>} */
+const functions = new Map();
+
+/**
+ * Calls a function of cljs.core, or one with a qualified name.
+ * @param {string} name
+ * @param {unknown[]} args
+ */
+function cljs(name, ...args) {
+  if (!functions.has(name)) functions.set(name, runtime.resolve(name.includes('/') ? name : `cljs.core/${name}`));
+  return functions.get(name)?.(...args);
+}
+
+/**
+ * @param {unknown} map
+ * @param {string[]} keys The names of keywords.
+ * @returns {any}
+ */
+function get(map, ...keys) {
+  return keys.reduce((inner, key) => cljs('get', inner, cljs('keyword', key)), map);
+}
+
+/**
+ * The items of a collection, which may be endless.
+ * @param {unknown} collection
+ * @returns {Generator<any>}
+ */
+function* items(collection) {
+  for (let rest = cljs('seq', collection); rest != null; rest = cljs('next', rest)) yield cljs('first', rest);
+}
+
+/** @returns {Settings} */
+function settings() {
+  return /** @type {any} */ (channel().settings);
+}
+
+module.exports = { cljs, get, items, runtime, settings };

@@ -1,0 +1,98 @@
+//! What a project runs its ClojureScript tests on.
+
+use super::session::Session;
+use super::shadow;
+use super::sources::{self, BUILD_FILES, Source, Sources};
+use crate::adapters::clojure::jvm::joined;
+use crate::adapters::clojure::project::Project;
+use crate::adapters::clojure::syntax::{Form, Reader};
+use crate::suite::{Folder, Suite, text_of};
+use anyhow::Result;
+use std::path::{Path, PathBuf};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Runtime {
+    Nbb,
+    Shadow,
+    /// ClojureScript's own, on the project's classpath.
+    Compiler,
+}
+
+pub fn is_project(folder: &Folder) -> bool {
+    BUILD_FILES.iter().any(|name| folder.has(name)) || installs_nbb(folder)
+}
+
+fn installs_nbb(folder: &Folder) -> bool {
+    folder.text("package.json").is_some_and(|text| text.contains("\"nbb\""))
+}
+
+impl Runtime {
+    /// A test in a .cljs file always needs one. One in a .cljc file may be meant for the JVM alone,
+    /// so it counts only where the project has set a runtime up for it.
+    pub fn detected(folder: &Folder, sources: &Sources) -> Vec<Self> {
+        let (has_jvm, has_shadow) =
+            (folder.has("deps.edn") || folder.has("project.clj"), folder.has("shadow-cljs.edn"));
+        let paths = nbb_paths(&folder.path);
+        let is_for_nbb =
+            |test: &Source| !has_jvm && !has_shadow || paths.iter().any(|path| test.file.starts_with(path));
+        let mut found = Vec::new();
+        found.extend((has_shadow && shadow::has_node_tests(&folder.path)).then_some(Self::Shadow));
+        found.extend(sources.tests().any(is_for_nbb).then_some(Self::Nbb));
+        if found.is_empty() && sources.tests().any(|test| !test.is_portable()) {
+            found.push(Self::likeliest(folder));
+        }
+        found
+    }
+
+    fn likeliest(folder: &Folder) -> Self {
+        let has_jvm = folder.has("deps.edn") || folder.has("project.clj");
+        let mentions_compiler = |name| folder.text(name).is_some_and(|text| text.contains("clojurescript"));
+        match () {
+            () if folder.has("shadow-cljs.edn") => Self::Shadow,
+            () if mentions_compiler("deps.edn") || mentions_compiler("project.clj") => Self::Compiler,
+            () if folder.has("nbb.edn") || installs_nbb(folder) || !has_jvm => Self::Nbb,
+            () => Self::Compiler,
+        }
+    }
+
+    /// The suite's `command` or `classpath` may say which.
+    pub fn of(suite: &Suite, sources: &Sources) -> Vec<Self> {
+        let (config, folder) = (&suite.config, Folder::read(&suite.root));
+        let runs = |tool| config.command.iter().any(|word| Path::new(word).ends_with(tool));
+        let has_jars = config.classpath.iter().any(|entry| entry.ends_with(".jar") || entry.ends_with('*'));
+        match Self::detected(&folder, sources) {
+            _ if runs("nbb") => vec![Self::Nbb],
+            _ if runs("shadow-cljs") => vec![Self::Shadow],
+            _ if has_jars => vec![Self::Compiler],
+            found if found.is_empty() => vec![Self::likeliest(&folder)],
+            found => found,
+        }
+    }
+}
+
+fn nbb_paths(root: &Path) -> Vec<PathBuf> {
+    let text = text_of(&root.join("nbb.edn"));
+    let config = Reader::new(&text, ":cljs").next();
+    let paths = config.iter().filter_map(|config| config.get(":paths")).flat_map(Form::items);
+    paths.filter_map(Form::word).map(|path| path_clean::clean(root.join(path))).collect()
+}
+
+pub fn run_on_nbb(session: &Session) -> Result<()> {
+    let (job, root) = (session.job, &session.job.suite.root);
+    // Test folders are often left to a `--classpath` in a script.
+    let known = nbb_paths(root);
+    let mut classpath = Project::configured(job.suite)?.classpath;
+    classpath.extend(sources::folders(session.wanted.iter().copied()));
+    classpath.extend(known.is_empty().then(|| root.join("src")));
+    classpath.retain(|folder| !known.contains(folder));
+    // nbb looks for nbb.edn and node_modules from a script's own folder, and for an expression from here.
+    let script = serde_json::to_string(&session.probe.join("nbb.cljs"))?;
+    session.run(session.wanted.clone(), || {
+        let mut command = session.tool("nbb")?;
+        if !classpath.is_empty() {
+            command.arg("--classpath").arg(joined(&classpath));
+        }
+        command.args(job.args()).arg("-e").arg(format!("(nbb.core/load-file {script})"));
+        Ok(command)
+    })
+}
