@@ -3,6 +3,7 @@
 mod bencode;
 mod connection;
 mod lookup;
+mod marks;
 mod port_file;
 mod reply;
 mod report;
@@ -10,6 +11,7 @@ mod request;
 mod run;
 mod server;
 mod shown;
+mod timed;
 mod trace;
 
 use anyhow::{Context, Result};

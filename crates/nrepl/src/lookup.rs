@@ -1,12 +1,16 @@
 //! An editor's questions about tests: where one is, and whether a var is one.
 
 use crate::connection::Task;
+use crate::timed;
 use anyhow::Result;
-use pipeline::Pipeline;
 use protocol::store::{Answer, Question};
-use protocol::{Body, Keep, Problem, Query, Run, test_id};
+use protocol::{Body, Problem, Query, Run, test_id};
 use serde_json::json;
 use std::path::Path;
+use std::time::Duration;
+
+/// How long a search for tests may take. Emacs is frozen meanwhile, and gives up after ten seconds.
+const PATIENCE: Duration = Duration::from_secs(3);
 
 /// What Emacs puts around a name to ask whether it is a test. The text is matched, not evaluated.
 const IS_TEST: [&str; 2] = ["(clojure.core/-> ", " var clojure.core/meta (clojure.core/contains? :test))"];
@@ -15,6 +19,10 @@ pub fn info(task: &Task) -> Result<()> {
     // `symbol` is the older name, which Calva sends.
     let symbol: String = task.request.required("sym").or_else(|_| task.request.required("symbol"))?;
     let ns: String = task.request.optional("ns")?.unwrap_or_default();
+    if task.shown.lock().unwrap().unmarkable.remove(&symbol) {
+        task.reply.done(&["no-info"]);
+        return Ok(());
+    }
     let find = |id: &str| {
         let (ns, var, place) = task.shown.lock().unwrap().find(id)?;
         Some((ns.to_string(), var.to_string(), place.file, place.line))
@@ -66,7 +74,11 @@ fn is_test(task: &Task, ns: &str, var: &str) -> Result<bool> {
     if is_known() || recall(task, &test_id(ns, var))? {
         return Ok(true);
     }
-    let listing = list_namespace(task, ns);
+    let (listing, expired) = list_namespace(task, ns);
+    if expired.is_some() {
+        // A wrong yes is safe: the run then reports that there is no such test.
+        return Ok(is_known() || ns.contains("test") || ns.contains("spec"));
+    }
     // If the namespace does not load, running the test is what shows why.
     Ok(is_known() || listing.errors.iter().any(|(_, error)| error.problem != Problem::NamespaceNotFound))
 }
@@ -94,13 +106,13 @@ fn recall(task: &Task, id: &str) -> Result<bool> {
     Ok(test.is_some())
 }
 
-fn list_namespace(task: &Task, ns: &str) -> Run {
+fn list_namespace(task: &Task, ns: &str) -> (Run, Option<Duration>) {
     list(task, Query { namespaces: vec![ns.into()], ..task.query.clone() })
 }
 
 /// Learns of the query's tests from the project as it stands.
-fn list(task: &Task, query: Query) -> Run {
-    Pipeline::of_tests(Query { list: true, ..query }, Keep::Failures).run(&task.job.stopper, |event| {
+fn list(task: &Task, query: Query) -> (Run, Option<Duration>) {
+    timed::run(&task.job, Query { list: true, ..query }, Some(PATIENCE), |event| {
         if let Body::Plan(plan) = &event.body {
             let mut shown = task.shown.lock().unwrap();
             plan.tests.iter().for_each(|test| shown.add_test(&test.ns, &test.var, &test.file, test.line));

@@ -2,11 +2,11 @@
 
 use crate::bencode::{self, write_dict, write_list};
 use crate::connection::Task;
+use crate::marks::Marks;
 use crate::shown::Place;
 use protocol::report::{AssertionResult, Report};
-use protocol::{AssertionKind, Run};
+use protocol::{AssertionKind, Run, test_id};
 use serde_json::json;
-use std::collections::HashMap;
 use std::path::Path;
 
 pub fn send(task: &Task, run: &Run, last_ns: &Option<String>) {
@@ -26,7 +26,8 @@ pub fn send(task: &Task, run: &Run, last_ns: &Option<String>) {
     if !report.var_elapsed_time.is_empty() {
         message["var-elapsed-time"] = json!(null);
     }
-    let mut fitter = Fitter { task, run, report: &report, project, unmarkable: HashMap::new() };
+    let marks = task.is_emacs.then(|| Marks::new(project));
+    let mut fitter = Fitter { task, run, report: &report, project, marks };
     task.reply.send_with(message, |wire, key, value| match key {
         "results" => write_dict(wire, &report.results, |wire, _, vars| {
             write_dict(wire, vars, |wire, _, results| {
@@ -46,8 +47,7 @@ struct Fitter<'a> {
     run: &'a Run,
     report: &'a Report<'a>,
     project: &'a Path,
-    /// By file, the lines that Emacs cannot mark.
-    unmarkable: HashMap<String, Vec<u32>>,
+    marks: Option<Marks<'a>>,
 }
 
 impl Fitter<'_> {
@@ -64,12 +64,8 @@ impl Fitter<'_> {
             result.file.get_or_insert_with(|| result.ns.into());
             result.line.get_or_insert(1);
         }
-        let context;
-        if let (true, Some(file), Some(line)) = (self.task.is_emacs, &result.file, result.line)
-            && self.is_unmarkable(file, line)
-        {
-            context = format!("{} at {file}:{line}", result.context.unwrap_or_default());
-            return json!(AssertionResult { context: Some(context.trim_start()), line: None, ..result });
+        if self.marks.as_mut().is_some_and(|marks| marks.would_fail(&result)) {
+            self.task.shown.lock().unwrap().unmarkable.insert(test_id(result.ns, result.var));
         }
         json!(result)
     }
@@ -88,28 +84,4 @@ impl Fitter<'_> {
             (result.file, result.line) = (Some(shown), Some(line));
         }
     }
-
-    /// To mark a failure, Emacs steps over the form after the next `(`. Where there is none, as in
-    /// `assert total() == 5`, it signals an error and shows no report at all.
-    fn is_unmarkable(&mut self, file: &str, line: u32) -> bool {
-        let lines = self.unmarkable.entry(file.into()).or_insert_with(|| {
-            let source = std::fs::read(self.project.join(file)).unwrap_or_default();
-            lines_before_empty_parentheses(&String::from_utf8_lossy(&source))
-        });
-        lines.binary_search(&line).is_ok()
-    }
-}
-
-/// The lines, from 1, from whose start the next `(` has no word, string or bracket before its `)`.
-fn lines_before_empty_parentheses(source: &str) -> Vec<u32> {
-    let (mut lines, mut closes_first, mut is_empty) = (Vec::new(), false, false);
-    for (at, line) in Vec::from_iter(source.lines()).into_iter().enumerate().rev() {
-        for one in line.chars().rev() {
-            is_empty = if one == '(' { closes_first } else { is_empty };
-            closes_first = one == ')' || closes_first && !one.is_alphanumeric() && !"([{\"".contains(one);
-        }
-        lines.extend(is_empty.then_some(at as u32 + 1));
-    }
-    lines.reverse();
-    lines
 }

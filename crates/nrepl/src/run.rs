@@ -2,20 +2,11 @@
 
 use crate::connection::Task;
 use crate::reply::Reply;
-use crate::report;
+use crate::{report, timed};
 use anyhow::Result;
-use crossbeam_channel::{Receiver, RecvTimeoutError};
-use pipeline::Pipeline;
-use protocol::{Body, Event, Keep, Problem, Query, Run, Status, Stream};
+use protocol::{Body, Event, Problem, Query, Run, Status, Stream};
 use serde_json::json;
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::{Duration, Instant};
-
-/// The deadline of a run with ClojureScript in it, whose asynchronous tests may never finish.
-const CLJS_TIMEOUT: Duration = Duration::from_millis(30_000);
-
-/// How much of a run's output a client is sent, in bytes.
-const OUTPUT_BYTES: usize = 16 << 20;
 
 pub fn answer(task: &Task) -> Result<()> {
     let query = task.request.select(task.query.clone())?;
@@ -24,8 +15,9 @@ pub fn answer(task: &Task) -> Result<()> {
         return Ok(());
     }
     let is_held = task.request.is_bare();
-    let mut live = Live { reply: &task.reply, is_held, held: Vec::new(), printed: 0, ns: None };
-    let (mut run, expired) = run_in_time(task, query, &mut live);
+    let mut live = Live { reply: &task.reply, is_held, held: Vec::new(), ns: None };
+    let (mut run, expired) =
+        timed::run(&task.job, query, task.request.timeout(), |event| live.observe(event));
     if lacks_namespace(&run) {
         task.reply.miss("namespace-not-found");
         return Ok(());
@@ -34,7 +26,7 @@ pub fn answer(task: &Task) -> Result<()> {
     let is_cut = run.status() == Status::Error;
     let mut statuses =
         Vec::from_iter((is_cut && task.job.is_interrupted.load(Relaxed)).then_some("interrupted"));
-    if let Some(timeout) = expired.filter(|_| is_cut) {
+    if let Some(timeout) = expired {
         statuses.push("test-timeout");
         for (_, error) in run.errors.iter_mut().filter(|(_, error)| error.problem == Problem::Interrupted) {
             error.message = format!("the run did not finish within {} ms", timeout.as_millis());
@@ -50,46 +42,11 @@ pub fn answer(task: &Task) -> Result<()> {
 /// Looks for the query's namespaces and loads none, so that a missing one can cancel the rest.
 fn roll_call(task: &Task, query: &Query) -> Run {
     let query = Query { list: true, exclude_regexps: vec![String::new()], ..query.clone() };
-    Pipeline::of_tests(query, Keep::Failures).run(&task.job.stopper, |_| ())
+    timed::run(&task.job, query, task.request.timeout(), |_| ()).0
 }
 
 fn lacks_namespace(run: &Run) -> bool {
     run.errors.iter().any(|(_, error)| error.problem == Problem::NamespaceNotFound)
-}
-
-/// Also returns the timeout, if it expired.
-fn run_in_time(task: &Task, query: Query, live: &mut Live) -> (Run, Option<Duration>) {
-    let (started, given, stopper) = (Instant::now(), task.request.timeout(), &task.job.stopper);
-    // The pipeline that took an earlier request to stop has not left it for this one.
-    if task.job.is_interrupted.load(Relaxed) {
-        stopper.stop();
-    }
-    let (arm, armed) = crossbeam_channel::bounded(1);
-    std::thread::scope(|scope| {
-        let watch = scope.spawn(move || expiry(started, given, &armed).inspect(|_| stopper.stop()));
-        let run = Pipeline::of_tests(query, Keep::Everything).run(stopper, move |event| {
-            if let Body::SourceStart(source) = &event.body
-                && source.suite.as_ref().is_some_and(|suite| suite.framework == "cljs")
-            {
-                _ = arm.try_send(CLJS_TIMEOUT);
-            }
-            live.observe(event);
-        });
-        (run, watch.join().unwrap_or_default())
-    })
-}
-
-/// Waits for the timeout that was given, or else for one that `armed` brings. `None` as soon as
-/// that channel closes.
-fn expiry(started: Instant, given: Option<Duration>, armed: &Receiver<Duration>) -> Option<Duration> {
-    let timeout = given.or_else(|| armed.recv().ok())?;
-    loop {
-        match armed.recv_timeout(timeout.saturating_sub(started.elapsed())) {
-            Ok(_) => {}
-            Err(RecvTimeoutError::Timeout) => return Some(timeout),
-            Err(RecvTimeoutError::Disconnected) => return None,
-        }
-    }
 }
 
 /// What a client hears of a run besides its report.
@@ -98,7 +55,6 @@ struct Live<'a> {
     /// The report must come first: there is no progress, and output waits in `held`.
     is_held: bool,
     held: Vec<(Stream, String)>,
-    printed: usize,
     /// The namespace entered last.
     ns: Option<String>,
 }
@@ -124,17 +80,6 @@ impl Live<'_> {
     }
 
     fn print(&mut self, stream: Stream, text: &str) {
-        let before = self.printed;
-        self.printed = before.saturating_add(text.len());
-        if self.printed <= OUTPUT_BYTES {
-            self.pass_on(stream, text);
-        } else if before <= OUTPUT_BYTES {
-            let mark = format!("\nverdikt: output past {} MiB is left out\n", OUTPUT_BYTES >> 20);
-            self.pass_on(Stream::Stderr, &mark);
-        }
-    }
-
-    fn pass_on(&mut self, stream: Stream, text: &str) {
         match self.held.last_mut() {
             _ if !self.is_held => send_output(self.reply, stream, text),
             Some((last, earlier)) if *last == stream => earlier.push_str(text),

@@ -3,7 +3,7 @@
 
 use protocol::report::{Report, place_of};
 use protocol::{AssertionKind, Cause, Run};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// Where a var is defined. The file is relative to the project.
 #[derive(Clone, Default)]
@@ -23,6 +23,8 @@ pub struct Shown {
     places: HashMap<String, HashMap<String, Place>>,
     /// By session.
     traces: HashMap<Option<String>, Traces>,
+    /// The ids that Emacs is about to ask for and must not find: see [`crate::marks`].
+    pub unmarkable: HashSet<String>,
 }
 
 impl Shown {

@@ -1,0 +1,51 @@
+//! A pipeline with a deadline.
+
+use crate::server::Job;
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use pipeline::Pipeline;
+use protocol::{Body, Event, Keep, Query, Run, Status};
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
+
+/// The deadline of a run with ClojureScript in it, whose asynchronous tests may never finish.
+const CLJS_TIMEOUT: Duration = Duration::from_millis(30_000);
+
+/// Also returns the timeout, if that is what ended the run.
+pub fn run(
+    job: &Job,
+    query: Query,
+    timeout: Option<Duration>,
+    mut observe: impl FnMut(&Event) + Send,
+) -> (Run, Option<Duration>) {
+    // An earlier pipeline of this job may have taken the request to stop.
+    if job.is_interrupted.load(Relaxed) {
+        job.stopper.stop();
+    }
+    let (started, (arm, armed)) = (Instant::now(), crossbeam_channel::bounded(1));
+    std::thread::scope(|scope| {
+        let watch = scope.spawn(move || expiry(started, timeout, &armed).inspect(|_| job.stopper.stop()));
+        let run = Pipeline::of_tests(query, Keep::Everything).run(&job.stopper, move |event| {
+            if let Body::SourceStart(source) = &event.body
+                && source.suite.as_ref().is_some_and(|suite| suite.framework == "cljs")
+            {
+                _ = arm.try_send(CLJS_TIMEOUT);
+            }
+            observe(event);
+        });
+        let expired = watch.join().unwrap_or_default().filter(|_| run.status() == Status::Error);
+        (run, expired)
+    })
+}
+
+/// Waits for the timeout that was given, or else for one that `armed` brings. `None` as soon as
+/// that channel closes.
+fn expiry(started: Instant, given: Option<Duration>, armed: &Receiver<Duration>) -> Option<Duration> {
+    let timeout = given.or_else(|| armed.recv().ok())?;
+    loop {
+        match armed.recv_timeout(timeout.saturating_sub(started.elapsed())) {
+            Ok(_) => {}
+            Err(RecvTimeoutError::Timeout) => return Some(timeout),
+            Err(RecvTimeoutError::Disconnected) => return None,
+        }
+    }
+}
