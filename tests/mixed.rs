@@ -106,14 +106,15 @@ fn no_suite_is_found_twice() {
     let project = repository();
     let workspace = "[workspace]\nmembers = ['crates/*']\nexclude = ['crates/apart']\n[workspace.dependencies]\nx = { path = 'implied' }\n";
     project.write("rust/Cargo.toml", workspace);
-    ["crates/a", "crates/apart", "implied", "crates/a/fuzz"]
+    ["crates/a", "crates/apart", "implied", "crates/a/demo"]
         .iter()
         .for_each(|member| add_crate(&project, &format!("rust/{member}"), ""));
     project
         .copy("tests/fixtures/maven", "java")
         .write("java/old/src/it/pom.xml", "")
         .write("java/sample/pom.xml", "");
-    let rust = ["cargo rust", "cargo rust/crates/a/fuzz", "cargo rust/crates/apart"];
+    project.write("rust/fuzz/Cargo.toml", "[package.metadata]\ncargo-fuzz = true\n");
+    let rust = ["cargo rust", "cargo rust/crates/a/demo", "cargo rust/crates/apart"];
     assert_eq!(found(&project, &["rust", "rust/crates/a", "rust/implied/src/lib.rs"]), rust);
     assert_eq!(found(&project, &["java"]), ["maven java", "maven java/sample"]);
     assert_eq!(found(&project, &["java/new/src"]), ["maven java"]);
@@ -127,6 +128,17 @@ fn a_path_argument_reads_nothing_beside_it() {
     assert_eq!(found(&project, &["services"]), ["go services/a"]);
     assert_eq!(found(&project, &["services/a/it_test.go"]), ["go services/a"]);
     assert_error(&project.verdict(&[]), "other/verdikt.toml, line 1");
+}
+
+#[test]
+fn a_path_reaches_an_outer_suite_that_has_files_there() {
+    let project = repository();
+    add_go(&project, ".", "");
+    add_crate(&project, "rust", "");
+    assert_eq!(found(&project, &["rust"]), ["cargo rust"]);
+    project.write("rust/bindings/it_test.go", "package bindings");
+    assert_eq!(found(&project, &["rust"]), ["cargo rust", "go ."]);
+    assert_eq!(found(&project, &["rust/src/lib.rs"]), ["cargo rust"]);
 }
 
 #[test]

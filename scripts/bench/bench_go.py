@@ -9,10 +9,7 @@ def write_module(root: Path, packages: int, tests: int) -> None:
     for package in range(packages):
         folder = root / f"p{package}"
         folder.mkdir(parents=True)
-        body = "".join(
-            f"func Test{n}(t *testing.T) {{ if {n} < 0 {{ t.Fail() }} }}\n"
-            for n in range(tests)
-        )
+        body = "".join(f"func Test{n}(t *testing.T) {{ if {n} < 0 {{ t.Fail() }} }}\n" for n in range(tests))
         (folder / "p_test.go").write_text(f'package p\n\nimport "testing"\n\n{body}')
     (root / "go.mod").write_text("module example.com/bench\n\ngo 1.22\n")
 

@@ -13,13 +13,9 @@ def write_project(root: Path, classes: int, tests: int) -> None:
     folder = root / "src/test/java/bench"
     folder.mkdir(parents=True)
     shutil.copy(POM, root)
-    body = "".join(
-        f"    @org.junit.jupiter.api.Test void t{n}() {{}}\n" for n in range(tests)
-    )
+    body = "".join(f"    @org.junit.jupiter.api.Test void t{n}() {{}}\n" for n in range(tests))
     for number in range(classes):
-        (folder / f"C{number}Test.java").write_text(
-            f"package bench;\n\nclass C{number}Test {{\n{body}}}\n"
-        )
+        (folder / f"C{number}Test.java").write_text(f"package bench;\n\nclass C{number}Test {{\n{body}}}\n")
 
 
 def run(scratch: Path) -> None:

@@ -6,7 +6,7 @@ use crate::suite::{Folder, Suite, assign_prefixes};
 use anyhow::{Context, Result, ensure};
 use protocol::config::{self, Config, SuiteConfig};
 use protocol::{Query, SuiteId, project};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// Folders of other people's code and of test data, which only a path argument enters.
 const NOT_SCANNED: &[&str] = &[
@@ -61,15 +61,23 @@ struct Finder<'a> {
 impl Finder<'_> {
     /// The suite that `cwd` is in and those below its root, or else those below `cwd`.
     fn around(&self, cwd: &Path) -> Result<Vec<Suite>> {
-        let top = self.enclosing(cwd)?.into_iter().map(|suite| suite.root).next();
-        self.under(top.filter(|_| cwd != self.project).as_deref().unwrap_or(cwd))
+        let nearest = if cwd == self.project { None } else { self.enclosing(cwd)?.into_iter().next() };
+        self.under(nearest.as_ref().map_or(cwd, |suite| &suite.root))
     }
 
     /// The suites that hold tests at or below `path`.
     fn under(&self, path: &Path) -> Result<Vec<Suite>> {
+        let enclosing = self.enclosing(path)?;
         let mut suites = Vec::new();
-        for suite in self.enclosing(path)? {
-            suites.push(self.owner_of(suite)?);
+        for (at, suite) in enclosing.iter().enumerate() {
+            let (nearer, further) = enclosing.split_at(at);
+            let is_shadowed = nearer.iter().any(|inner| is_same_kind(suite, inner));
+            if suite.root == enclosing[0].root || !is_shadowed && has_files_for(suite, path) {
+                // A member stands for its workspace.
+                let owner =
+                    |inner, outer| if !is_configured(inner) && runs(outer, inner) { outer } else { inner };
+                suites.push(further.iter().fold(suite, owner).clone());
+            }
         }
         if path.is_dir() {
             self.scan(path, &mut suites)?;
@@ -82,73 +90,50 @@ impl Finder<'_> {
         Ok(suites)
     }
 
-    /// The folders from `path` upwards, as far as the top of the project if it is in that.
+    /// The folders from `path` upwards, to the top of its project.
     fn upwards<'p>(&self, path: &'p Path) -> impl Iterator<Item = &'p Path> {
         let top = if path.starts_with(self.project) { self.project } else { project::root(path) };
-        let top = if top == path && top != self.project {
-            path.parent().and_then(Path::parent).unwrap_or(path)
-        } else {
-            top
-        };
         let depth = path.ancestors().take_while(|folder| folder.starts_with(top)).count();
-        path.ancestors().take(depth).filter(|folder| folder.is_dir())
+        path.ancestors().take(depth)
     }
 
-    /// The suites with the nearest root at or above `path`. Configured ones come before detected.
+    /// The suites of every `verdikt.toml` at or above `path`.
+    fn configured_above(&self, path: &Path) -> Result<Vec<Suite>> {
+        let files = self.upwards(path).filter(|folder| folder.is_dir()).map(|folder| self.configured(folder));
+        Ok(files.collect::<Result<Vec<_>>>()?.concat())
+    }
+
+    /// The suites with a root at or above `path`, the nearest first.
     fn enclosing(&self, path: &Path) -> Result<Vec<Suite>> {
-        let mut configured = Vec::new();
-        for folder in self.upwards(path) {
-            configured.extend(self.configured(folder)?);
-        }
-        for folder in self.upwards(path) {
-            let mut found: Vec<Suite> =
-                configured.iter().filter(|suite| suite.root == folder).cloned().collect();
-            if found.is_empty() {
-                found = self.detected(&Folder::read(folder));
-            }
-            if !found.is_empty() {
-                return Ok(found);
-            }
-        }
-        Ok(Vec::new())
+        let configured = self.configured_above(path)?;
+        let rooted_in = |folder: &Path| {
+            let own: Vec<Suite> = configured.iter().filter(|suite| suite.root == folder).cloned().collect();
+            if own.is_empty() { self.detected(&Folder::read(folder)) } else { own }
+        };
+        Ok(self.upwards(path).flat_map(rooted_in).collect())
     }
 
-    /// The outermost suite that runs this one's tests: the workspace of a member, say.
-    fn owner_of(&self, suite: Suite) -> Result<Suite> {
-        for above in self.upwards(&suite.root).skip(1).filter(|_| suite.config.framework.is_none()) {
-            let outer = self.enclosing(above)?.into_iter().find(|outer| runs(outer, &suite));
-            if let Some(outer) = outer {
-                return self.owner_of(outer);
-            }
-        }
-        Ok(suite)
-    }
-
-    /// Adds the suites at and below `top`. Nothing is detected within a configured suite.
+    /// Adds the suites below `top`. Nothing is detected within a configured suite.
     fn scan(&self, top: &Path, suites: &mut Vec<Suite>) -> Result<()> {
-        let is_configured = |suite: &Suite| suite.config.framework.is_some();
-        for above in self.upwards(top) {
-            let configured = self.configured(above)?;
-            suites.extend(configured.into_iter().filter(|suite| above == top || suite.root.starts_with(top)));
-        }
-        if suites.iter().any(|suite| is_configured(suite) && top.starts_with(&suite.root)) {
+        suites.extend(self.configured_above(top)?.into_iter().filter(|suite| suite.root.starts_with(top)));
+        let is_covered = |suites: &[Suite], folder: &Path| {
+            suites.iter().any(|suite| is_configured(suite) && folder.starts_with(&suite.root))
+        };
+        if is_covered(suites, top) {
             return Ok(());
         }
         let mut walk = ignore::WalkBuilder::new(top);
         walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
-        for entry in walk.build().flatten() {
-            let is_covered = |suites: &[Suite]| {
-                suites.iter().any(|suite| is_configured(suite) && entry.path().starts_with(&suite.root))
-            };
-            if is_covered(suites) {
+        for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
+            if is_covered(suites, entry.path()) {
                 continue;
             }
             let folder = Folder::read(entry.path());
             if folder.has(config::FILE_NAME) {
                 suites.extend(self.configured(&folder.path)?);
             }
-            for found in if is_covered(suites) { Vec::new() } else { self.detected(&folder) } {
-                if !suites.iter().any(|outer| runs(outer, &found)) {
+            for found in self.detected(&folder) {
+                if !is_covered(suites, &found.root) && !suites.iter().any(|outer| runs(outer, &found)) {
                     suites.push(found);
                 }
             }
@@ -230,10 +215,24 @@ impl Finder<'_> {
     }
 }
 
+fn is_configured(suite: &Suite) -> bool {
+    suite.config.framework.is_some()
+}
+
+fn is_same_kind(outer: &Suite, inner: &Suite) -> bool {
+    outer.id.framework == inner.id.framework || outer.traits().replaces.contains(&inner.traits().name)
+}
+
 /// Whether running `outer` already runs the tests of `inner`.
 fn runs(outer: &Suite, inner: &Suite) -> bool {
-    let is_same_kind =
-        outer.id.framework == inner.id.framework || outer.traits().replaces.contains(&inner.traits().name);
-    let is_inside = inner.root.starts_with(&outer.root);
-    is_same_kind && is_inside && (outer.root == inner.root || outer.adapter.owns(&outer.root, &inner.root))
+    is_same_kind(outer, inner)
+        && inner.root.starts_with(&outer.root)
+        && (outer.root == inner.root || outer.adapter.owns(&outer.root, &inner.root))
+}
+
+/// Whether a file at or below `path` is in the suite's language.
+fn has_files_for(suite: &Suite, path: &Path) -> bool {
+    let known = suite.traits().extensions;
+    let is_known = |file: PathBuf| file.extension().is_some_and(|own| known.iter().any(|one| own == *one));
+    !known.is_empty() && project::files(path, None, Vec::new()).any(is_known)
 }

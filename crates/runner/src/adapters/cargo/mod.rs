@@ -29,11 +29,12 @@ struct Cargo;
 
 impl Adapter for Cargo {
     fn traits(&self) -> Traits {
-        Traits { name: "cargo", ..Traits::default() }
+        Traits { name: "cargo", extensions: &["rs"], ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
-        folder.has(manifest::FILE_NAME)
+        // A package of fuzz targets has no tests, and takes minutes to build.
+        folder.text(manifest::FILE_NAME).is_some_and(|text| !text.contains("cargo-fuzz = true"))
     }
 
     fn owns(&self, outer: &Path, inner: &Path) -> bool {

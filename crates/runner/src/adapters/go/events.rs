@@ -1,44 +1,17 @@
 //! Follows `go test -json`. The decoder gives the results; this keeps track of what is under way.
 
 use super::module::Module;
-use super::select::{Batch, Fit};
+use super::seen::{Seen, TestRun};
 use super::source;
 use crate::adapters::command::LineDecoder;
-use crate::engine::{Job, Progress};
 use crate::suite::{Folder, text_of};
 use anyhow::Result;
 use formats::Decoder;
 use protocol::clip::Capture;
-use protocol::{Body, NsEnd, NsStart, Outcome, Problem, SourceEnd, SuiteError, Test, TestStart, test_id};
+use protocol::{Body, NsEnd, NsStart, Outcome, Problem, SourceEnd, SuiteError, Test, TestStart};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
-
-/// What one `go test` got through.
-#[derive(Default)]
-pub struct Seen {
-    pub packages: HashMap<String, PackageRun>,
-}
-
-#[derive(Default)]
-pub struct PackageRun {
-    /// Its binary gave a verdict, or it did not build.
-    pub is_over: bool,
-    /// Why its binary ended early. Held back, as that may have kept no test from running.
-    pub death: Option<SuiteError>,
-    /// The tests that its end errored.
-    errored: Vec<String>,
-    /// Tests that were waiting for their turn then.
-    pub held: Vec<protocol::TestEnd>,
-    tests: HashMap<String, TestRun>,
-}
-
-#[derive(Default)]
-struct TestRun {
-    has_ended: bool,
-    is_parent: bool,
-    open_subtests: u32,
-}
 
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "PascalCase")]
@@ -249,55 +222,4 @@ fn refusal(said: String) -> SuiteError {
     };
     let (file, line) = said.lines().find_map(place).unzip();
     SuiteError { file, line, ..SuiteError::new(Problem::Load, said) }
-}
-
-impl Seen {
-    /// After a timeout, which ends a test without a word from Go.
-    pub fn settle(&mut self, progress: &Progress) {
-        for (ns, run) in &mut self.packages {
-            run.tests.iter_mut().for_each(|(name, test)| test.has_ended |= progress.has_ended(ns, name));
-        }
-    }
-
-    /// Reports each subtest that was asked for by name and turned out not to exist.
-    pub fn unknown_subtests(&self, job: &Job, batch: &Batch) {
-        for wanted in batch
-            .tests
-            .iter()
-            .filter(|one| one.fit == Fit::Whole && one.name.contains('/') && batch.done.is_empty())
-        {
-            let is_missing =
-                |run: &PackageRun| run.is_over && !run.tests.is_empty() && !run.has_started(&wanted.name);
-            let id = test_id(&wanted.ns, &wanted.name);
-            if self.packages.get(&wanted.ns).is_some_and(is_missing)
-                && job.query.vars.iter().any(|var| var.ends_with(&id))
-            {
-                let error = SuiteError::new(Problem::NotFound, format!("there is no test {id}"));
-                job.emit(SuiteError { ns: Some(wanted.ns.clone()), var: Some(wanted.name.clone()), ..error });
-            }
-        }
-    }
-}
-
-impl PackageRun {
-    /// Whether one top-level test accounts for the death, and had no subtests that it could prevent.
-    pub fn has_culprit(&self) -> bool {
-        let is_leaf =
-            |name: &String| !name.contains('/') && self.tests.get(name).is_some_and(|test| !test.is_parent);
-        matches!(self.errored.as_slice(), [name] if is_leaf(name))
-            && self.tests.values().all(|test| test.has_ended)
-    }
-
-    pub fn has_started(&self, test: &str) -> bool {
-        self.tests.contains_key(test)
-    }
-
-    /// The tests that have ended, without the subtests of those.
-    pub fn ended(&self) -> impl Iterator<Item = String> {
-        let has_ended = |name: &str| self.tests.get(name).is_some_and(|test| test.has_ended);
-        let is_outermost = move |name: &&String| {
-            has_ended(name) && !name.match_indices('/').any(|(at, _)| has_ended(&name[..at]))
-        };
-        self.tests.keys().filter(is_outermost).cloned()
-    }
 }

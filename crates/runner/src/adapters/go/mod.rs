@@ -3,6 +3,7 @@
 mod events;
 mod graph;
 mod module;
+mod seen;
 mod select;
 mod source;
 
@@ -11,9 +12,10 @@ use crate::adapter::{Adapter, Grain, Graph, Traits};
 use crate::engine::{Job, Step};
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
-use events::{Events, PackageRun, Seen};
+use events::Events;
 use module::Module;
 use protocol::{Outcome, Test, TestEnd};
+use seen::{PackageRun, Seen};
 use select::Batch;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
@@ -24,7 +26,7 @@ struct Go;
 
 impl Adapter for Go {
     fn traits(&self) -> Traits {
-        Traits { name: "go", grain: Grain::Namespace, ..Traits::default() }
+        Traits { name: "go", extensions: &["go"], grain: Grain::Namespace, ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

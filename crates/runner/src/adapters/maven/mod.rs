@@ -30,7 +30,7 @@ struct Maven;
 
 impl Adapter for Maven {
     fn traits(&self) -> Traits {
-        Traits { name: "maven", grain: Grain::Namespace, ..Traits::default() }
+        Traits { name: "maven", extensions: source::LANGUAGES, grain: Grain::Namespace, ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

@@ -7,7 +7,7 @@ use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-const LANGUAGES: &[&str] = &["java", "kt", "groovy", "scala"];
+pub const LANGUAGES: &[&str] = &["java", "kt", "groovy", "scala"];
 /// Annotations that make a test and whose names do not end with `Test`.
 const OTHER_MARKS: &[&str] = &["TestFactory", "TestTemplate", "Theory", "Property", "Example"];
 const MOST_ANCESTORS: usize = 16;
