@@ -76,6 +76,26 @@ fn a_selection_never_widens() {
 }
 
 #[test]
+fn any_subtests_can_be_selected_by_their_ids() {
+    let mut random = fastrand::Rng::with_seed(7);
+    let alphabet: Vec<char> = "ab /|()[]{}.*+?^$#-&~\\\"'é漢\t".chars().collect();
+    let mut name =
+        |number| format!("{number}:{}", String::from_iter((0..6).flat_map(|_| random.choice(&alphabet))));
+    let runs: String =
+        (0..60).map(|number| format!("t.Run({}, func(*testing.T) {{}})\n", json!(name(number)))).collect();
+    let project = app();
+    project.write(
+        "other/other_test.go",
+        format!("package other\nimport \"testing\"\nfunc TestAll(t *testing.T) {{\n{runs}}}"),
+    );
+    assert_verdict(&project.verdict(&["other"]), "passed", [60, 0, 0]);
+    let wanted: Vec<String> = ended(&project, "passed").into_iter().step_by(2).collect();
+    let flags: Vec<String> = wanted.iter().map(|id| format!("--var=example.com/app/{id}")).collect();
+    assert_verdict(&project.verdict(&Vec::from_iter(flags.iter().map(String::as_str))), "passed", [30, 0, 0]);
+    assert_eq!(ended(&project, "passed"), wanted);
+}
+
+#[test]
 fn a_panic_leaves_the_later_tests_not_run() {
     let project = app();
     project.replace("cart/cart_test.go", "/* second */", "panic(1)");

@@ -5,8 +5,8 @@ use super::harness::{Harness, Tally};
 use super::printed::Printed;
 use super::source::{Doctest, Locator};
 use super::target::{Built, Target};
-use crate::adapters::command::by_line;
-use crate::engine::{Job, Step};
+use crate::adapters::command::{by_line, run_once};
+use crate::engine::Job;
 use anyhow::Result;
 use protocol::Test;
 use std::collections::HashSet;
@@ -82,16 +82,12 @@ impl Binary {
         if is_alone || job.query.timeout.is_some() {
             harness.clock = Some(Clock::new(running, self.threads(job), job.query.timeout));
         }
-        let mut step = Some(Step { echo: false, ..Step::decoded(command, by_line(harness)) });
-        job.run_to_the_end(|progress| {
-            if step.is_none() {
-                let mut tally = tally.lock().unwrap();
-                let in_flight = std::mem::take(&mut tally.in_flight);
-                let is_blamed = |name: &String| progress.has_ended(&self.target.ns(), &Doctest::var(name));
-                tally.ended.extend(in_flight.into_iter().filter(is_blamed));
-                tally.was_blamed = true;
-            }
-            Ok(step.take())
+        run_once(job, by_line(command, harness), |progress| {
+            let mut tally = tally.lock().unwrap();
+            let in_flight = std::mem::take(&mut tally.in_flight);
+            let is_blamed = |name: &String| progress.has_ended(&self.target.ns(), &Doctest::var(name));
+            tally.ended.extend(in_flight.into_iter().filter(is_blamed));
+            tally.was_blamed = true;
         })?;
         Ok(std::mem::take(&mut tally.lock().unwrap()))
     }

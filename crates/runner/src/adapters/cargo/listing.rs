@@ -6,7 +6,7 @@ use super::invocation::Invocation;
 use super::printed::Printed;
 use super::target::{Built, Target};
 use crate::adapters::command::{LineDecoder, by_line};
-use crate::engine::Step;
+
 use anyhow::Result;
 use protocol::clip::Capture;
 use protocol::{Body, Problem, SuiteError};
@@ -70,7 +70,7 @@ fn follow(cargo: &Invocation, command: Command) -> Result<Found> {
         complaint: Complaint::default(),
         command: None,
     };
-    cargo.job.run(Step { echo: false, ..Step::decoded(command, by_line(listing)) })?;
+    cargo.job.run(by_line(command, listing))?;
     Ok(std::mem::take(&mut found.lock().unwrap()))
 }
 

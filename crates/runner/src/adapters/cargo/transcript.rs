@@ -4,8 +4,7 @@ use super::harness::{Harness, Tally};
 use super::invocation::Invocation;
 use super::listing::Complaint;
 use super::target::{Built, Target};
-use crate::adapters::command::{LineDecoder, by_line};
-use crate::engine::Step;
+use crate::adapters::command::{LineDecoder, by_line, run_once};
 use anyhow::Result;
 use protocol::clip::Capture;
 use protocol::{Body, Outcome, SuiteError, TestEnd, TestStart};
@@ -52,8 +51,7 @@ pub fn run(cargo: &Invocation, command: Command) -> Result<Unfinished> {
         current: None,
         unfinished: unfinished.clone(),
     };
-    let mut step = Some(Step { echo: false, ..Step::decoded(command, by_line(transcript)) });
-    cargo.job.run_to_the_end(|_| Ok(step.take()))?;
+    run_once(cargo.job, by_line(command, transcript), |_| ())?;
     Ok(std::mem::take(&mut unfinished.lock().unwrap()))
 }
 

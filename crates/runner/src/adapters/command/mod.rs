@@ -3,7 +3,7 @@
 mod lines;
 mod reports;
 
-pub(super) use lines::{LineDecoder, by_line};
+pub(super) use lines::{LineDecoder, by_line, run_once};
 pub(super) use reports::Reports;
 
 use crate::adapter::{Adapter, Grain, Traits};

@@ -7,9 +7,9 @@ mod seen;
 mod select;
 mod source;
 
-use super::command::by_line;
+use super::command::{by_line, run_once};
 use crate::adapter::{Adapter, Grain, Graph, Traits};
-use crate::engine::{Job, Step};
+use crate::engine::Job;
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
 use events::Events;
@@ -64,15 +64,8 @@ impl Adapter for Go {
 fn run_batch(job: &Job, module: &Module, batch: Batch) -> Result<Vec<Batch>> {
     let shared = Arc::new(Mutex::new(Seen::default()));
     let events = Events::new(module.clone(), batch.parents(), job.query.timeout.is_some(), shared.clone())?;
-    let mut step = Some(Step { echo: false, ..Step::decoded(batch.command(job, module)?, by_line(events)) });
-    let mut was_cut = false;
-    job.run_to_the_end(|progress| {
-        if step.is_none() {
-            was_cut = true;
-            shared.lock().unwrap().settle(progress);
-        }
-        Ok(step.take())
-    })?;
+    let step = by_line(batch.command(job, module)?, events);
+    let was_cut = run_once(job, step, |progress| shared.lock().unwrap().settle(progress))?.is_some();
     let seen = shared.lock().unwrap();
     seen.unknown_subtests(job, &batch);
     if !was_cut && seen.packages.values().all(|run| run.death.is_none()) {

@@ -3,25 +3,26 @@
 //! Results come from Surefire's XML reports. A listener tells which test is under way.
 
 mod console;
+mod launch;
 mod listener;
 mod pom;
 mod results;
 mod select;
 mod source;
 
-use super::command::by_line;
+use super::command::{by_line, run_once};
 use crate::adapter::{Adapter, Grain, Traits};
-use crate::engine::{Job, Step};
+use crate::engine::{Job, Progress, Step};
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
 use console::{Console, Seen};
 use pom::Module;
-use protocol::{Note, Outcome, Problem, SuiteError, TestEnd, project, test_id};
+use protocol::{Note, Outcome, Problem, SuiteError, TestEnd, test_id};
 use results::{Results, WHOLE_CLASS, method_of};
 use select::Choice;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-use std::process::Command;
+
 use std::sync::{Arc, Mutex};
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Maven];
@@ -85,34 +86,18 @@ impl Build<'_> {
             fails_fast: job.fails_fast(),
             state: Default::default(),
         };
-        let command = self.command(choices.as_deref(), &listening)?;
-        let mut step = Some(Step {
-            probe: true,
-            echo: false,
-            ended_by_fail_fast: true,
-            ..Step::decoded(command, by_line(console))
-        });
+        let command = launch::command(job, &self.modules, choices.as_deref(), &listening)?;
+        let step = Step { probe: true, ended_by_fail_fast: true, ..by_line(command, console) };
         let all = || {
             choices
                 .clone()
                 .unwrap_or_else(|| source::classes(&self.modules).into_iter().map(Choice::whole).collect())
         };
-        let mut rest = None;
-        job.run_to_the_end(|progress| {
-            if step.is_none() {
-                let seen = seen.lock().unwrap();
-                rest = Some(remaining(all(), &seen, |ns, var| progress.has_ended(ns, var)));
-            }
-            Ok(step.take())
-        })?;
-        if job.query.timeout.is_some()
-            && !listening.exists()
-            && !job.query.dry_run
-            && !seen.lock().unwrap().results.is_empty()
-        {
+        let rest = run_once(job, step, |progress| remaining(all(), &seen.lock().unwrap(), progress))?;
+        let mut seen = seen.lock().unwrap();
+        if job.query.timeout.is_some() && !listening.exists() && !seen.results.is_empty() {
             job.emit(Note::new("no listener could be loaded, so --timeout did not apply to single tests"));
         }
-        let mut seen = seen.lock().unwrap();
         seen.results.extend(earlier.iter().cloned());
         match (rest, seen.crash.take()) {
             _ if job.is_stopped() || job.query.dry_run => {}
@@ -153,61 +138,12 @@ impl Build<'_> {
             }
         }
     }
-
-    fn command(&self, choices: Option<&[Choice]>, listening: &Path) -> Result<Command> {
-        let (job, root) = (self.job, &self.job.suite.root);
-        let wrapper = root.ancestors().map(|folder| folder.join("mvnw")).find(|file| file.is_file());
-        let mut command = match (job.launcher()?, wrapper) {
-            (Some(configured), _) => configured,
-            (None, Some(wrapper)) if which::which(&wrapper).is_ok() => job.suite.command(wrapper),
-            (None, Some(wrapper)) => {
-                let mut shell = job.suite.command("sh");
-                shell.arg(wrapper);
-                shell
-            }
-            (None, None) => job.suite.command("mvn"),
-        };
-        // Maven's own JVM lives too briefly to repay the optimising compiler. Tests get their own.
-        let has_options =
-            std::env::var_os("MAVEN_OPTS").is_some() || job.suite.config.env.contains_key("MAVEN_OPTS");
-        command.envs((!has_options).then_some(("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")));
-        command.args([
-            "--batch-mode",
-            "--fail-at-end",
-            "-Dmaven.test.failure.ignore=true",
-            "-DtrimStackTrace=false",
-        ]);
-        command
-            .args(job.query.jobs.filter(|_| self.modules.len() > 1).map(|jobs| format!("--threads={jobs}")));
-        if !self.modules.iter().any(|module| module.adds_to_classpath) {
-            match listener::arguments(job, listening) {
-                Ok(arguments) => _ = command.args(arguments),
-                Err(error) => job.emit(Note::new(format!("only whole classes can be followed: {error:#}"))),
-            }
-        }
-        if let Some(choices) = choices {
-            command.arg(format!(
-                "-Dtest={}",
-                choices.iter().flat_map(Choice::patterns).collect::<Vec<_>>().join(",")
-            ));
-            command.args(["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"]);
-            let modules: BTreeSet<_> =
-                choices.iter().map(|choice| project::relative(&choice.class.module, root)).collect();
-            if self.modules.len() > 1
-                && !job.args().any(|arg| arg.starts_with("-pl") || arg.starts_with("--projects"))
-            {
-                command.args(["--also-make", "--projects", &Vec::from_iter(modules).join(",")]);
-            }
-        }
-        command.args(job.args()).arg("test");
-        Ok(command)
-    }
 }
 
 /// Surefire runs all the cases of a method, and after a restart all of a class.
 fn is_news(choices: &[Choice], earlier: HashSet<(String, String)>) -> impl Fn(&TestEnd) -> bool + use<> {
     let names = |choice: &Choice| Some((choice.class.name.clone(), choice.names.clone()?));
-    let named: std::collections::HashMap<String, Vec<String>> = choices.iter().filter_map(names).collect();
+    let named: HashMap<String, Vec<String>> = choices.iter().filter_map(names).collect();
     move |test| {
         let is_meant = |name: &String| *name == test.var || name == method_of(&test.var);
         test.outcome.is_failure() && earlier.is_empty()
@@ -219,13 +155,9 @@ fn is_news(choices: &[Choice], earlier: HashSet<(String, String)>) -> impl Fn(&T
 }
 
 /// What is left after the engine has blamed a test, or `None` if that is not among the choices.
-fn remaining(
-    mut choices: Vec<Choice>,
-    seen: &Seen,
-    has_ended: impl Fn(&str, &str) -> bool,
-) -> Option<Vec<Choice>> {
+fn remaining(mut choices: Vec<Choice>, seen: &Seen, progress: &Progress) -> Option<Vec<Choice>> {
     let is_blamed =
-        |ns: &str, var: &str| has_ended(ns, var) && !seen.results.contains(&(ns.into(), var.into()));
+        |ns: &str, var: &str| progress.has_ended(ns, var) && !seen.results.contains(&(ns.into(), var.into()));
     let mut has_culprit = false;
     choices.retain_mut(|choice| {
         let ns = &choice.class.name;
