@@ -53,6 +53,9 @@ pub struct Traits {
     pub name: &'static str,
     /// A namespace is a file. It may be given as an absolute path, and is shown from the root.
     pub file_namespaces: bool,
+    /// Those of its test files. A path argument that holds one selects the suite, even within
+    /// the folder of a suite in another language.
+    pub extensions: &'static [&'static str],
     pub grain: Grain,
     /// Frameworks that give way to this one when both are detected in one folder.
     pub replaces: &'static [&'static str],

@@ -71,7 +71,8 @@ impl Finder<'_> {
         let mut suites = Vec::new();
         for (at, suite) in enclosing.iter().enumerate() {
             let (nearer, further) = enclosing.split_at(at);
-            let is_shadowed = nearer.iter().any(|inner| is_same_kind(suite, inner));
+            let is_shadowed =
+                nearer.iter().any(|inner| inner.traits().extensions == suite.traits().extensions);
             if suite.root == enclosing[0].root || !is_shadowed && has_files_for(suite, path) {
                 // A member stands for its workspace.
                 let owner =
@@ -219,13 +220,11 @@ fn is_configured(suite: &Suite) -> bool {
     suite.config.framework.is_some()
 }
 
-fn is_same_kind(outer: &Suite, inner: &Suite) -> bool {
-    outer.id.framework == inner.id.framework || outer.traits().replaces.contains(&inner.traits().name)
-}
-
 /// Whether running `outer` already runs the tests of `inner`.
 fn runs(outer: &Suite, inner: &Suite) -> bool {
-    is_same_kind(outer, inner)
+    let is_same_kind =
+        outer.id.framework == inner.id.framework || outer.traits().replaces.contains(&inner.traits().name);
+    is_same_kind
         && inner.root.starts_with(&outer.root)
         && (outer.root == inner.root || outer.adapter.owns(&outer.root, &inner.root))
 }

@@ -38,7 +38,7 @@ enum Way {
 
 impl Adapter for Kaocha {
     fn traits(&self) -> Traits {
-        Traits { name: "kaocha", replaces: &["clojure"], ..Traits::default() }
+        Traits { name: "kaocha", extensions: &["clj", "cljc"], replaces: &["clojure"], ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

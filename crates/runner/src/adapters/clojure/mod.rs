@@ -32,7 +32,7 @@ struct ClojureTest;
 
 impl Adapter for ClojureTest {
     fn traits(&self) -> Traits {
-        Traits { name: "clojure", ..Traits::default() }
+        Traits { name: "clojure", extensions: &["clj", "cljc"], ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

@@ -44,7 +44,13 @@ const PROBE: &[(&str, &str)] = probe![
 impl Adapter for Tool {
     fn traits(&self) -> Traits {
         // Loading a file costs more than its tests do, so shards take whole files.
-        Traits { name: self.name(), file_namespaces: true, grain: Grain::Namespace, ..Traits::default() }
+        Traits {
+            name: self.name(),
+            extensions: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"],
+            file_namespaces: true,
+            grain: Grain::Namespace,
+            ..Traits::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

@@ -28,7 +28,7 @@ struct Pytest;
 
 impl Adapter for Pytest {
     fn traits(&self) -> Traits {
-        Traits { name: "pytest", file_namespaces: true, ..Traits::default() }
+        Traits { name: "pytest", extensions: &["py"], file_namespaces: true, ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

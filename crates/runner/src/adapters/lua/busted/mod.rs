@@ -22,7 +22,7 @@ pub struct Busted;
 
 impl Adapter for Busted {
     fn traits(&self) -> Traits {
-        Traits { name: "busted", file_namespaces: true, ..Traits::default() }
+        Traits { name: "busted", extensions: &["lua"], file_namespaces: true, ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

@@ -29,7 +29,7 @@ pub struct Plugin;
 
 impl Adapter for Plugin {
     fn traits(&self) -> Traits {
-        Traits { name: "lua-plugin", file_namespaces: true, ..Traits::default() }
+        Traits { name: "lua-plugin", extensions: &["lua"], file_namespaces: true, ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
