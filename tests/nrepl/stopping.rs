@@ -2,6 +2,7 @@
 
 use crate::calc::{STUCK, SUMS, ends_stuck_test, stuck_calc, terminate};
 use crate::client::*;
+use crate::support::Project;
 use serde_json::json;
 
 #[test]
@@ -39,6 +40,20 @@ fn a_timeout_gives_the_results_so_far() {
             ["done"]
         );
     }
+}
+
+#[test]
+fn an_asynchronous_test_that_can_never_finish_is_a_timeout() {
+    let project = Project::new();
+    project.write("nbb.edn", r#"{:paths ["test"]}"#).write(
+        "test/app/a_test.cljs",
+        "(ns app.a-test (:require [cljs.test :refer [async deftest is]]))
+         (deftest first-one (is true))
+         (deftest forgets (async done))",
+    );
+    let answer = Server::start(&project).session().ask(test_ns("app.a-test"));
+    // One error is the test's, and the other says that the run ended there.
+    assert_eq!((statuses(&answer), counts(&answer)), (vec!["done", "test-timeout"], [1, 0, 2]));
 }
 
 #[test]

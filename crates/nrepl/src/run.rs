@@ -10,7 +10,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 pub fn answer(task: &Task) -> Result<()> {
     let query = task.request.select(task.query.clone())?;
-    if query.namespaces.len() > 1 && lacks_namespace(&roll_call(task, &query)) {
+    if query.namespaces.len() > 1 && has(&roll_call(task, &query), Problem::NamespaceNotFound) {
         task.reply.miss("namespace-not-found");
         return Ok(());
     }
@@ -18,24 +18,23 @@ pub fn answer(task: &Task) -> Result<()> {
     let mut live = Live { reply: &task.reply, is_held, held: Vec::new(), ns: None };
     let (mut run, expired) =
         timed::run(&task.job, query, task.request.timeout(), |event| live.observe(event));
-    if lacks_namespace(&run) {
+    if has(&run, Problem::NamespaceNotFound) {
         task.reply.miss("namespace-not-found");
         return Ok(());
     }
-    // A run that got to its end is not undone by a stop that came too late.
-    let is_cut = run.status() == Status::Error;
-    let mut statuses =
-        Vec::from_iter((is_cut && task.job.is_interrupted.load(Relaxed)).then_some("interrupted"));
     if let Some(timeout) = expired {
-        statuses.push("test-timeout");
         for (_, error) in run.errors.iter_mut().filter(|(_, error)| error.problem == Problem::Interrupted) {
             error.message = format!("the run did not finish within {} ms", timeout.as_millis());
         }
     }
+    // A run that got to its end is not undone by an interrupt that came too late.
+    let is_interrupted = run.status() == Status::Error && task.job.is_interrupted.load(Relaxed);
+    let is_late = expired.is_some() || has(&run, Problem::Timeout);
+    let statuses = [is_interrupted.then_some("interrupted"), is_late.then_some("test-timeout")];
     run.notes.iter().for_each(|note| live.print(Stream::Stderr, &format!("verdikt: {note}\n")));
     report::send(task, &run, &live.ns);
     live.held.iter().for_each(|(stream, text)| send_output(&task.reply, *stream, text));
-    task.reply.done(&statuses);
+    task.reply.done(&Vec::from_iter(statuses.into_iter().flatten()));
     Ok(())
 }
 
@@ -45,8 +44,8 @@ fn roll_call(task: &Task, query: &Query) -> Run {
     timed::run(&task.job, query, task.request.timeout(), |_| ()).0
 }
 
-fn lacks_namespace(run: &Run) -> bool {
-    run.errors.iter().any(|(_, error)| error.problem == Problem::NamespaceNotFound)
+fn has(run: &Run, problem: Problem) -> bool {
+    run.errors.iter().any(|(_, error)| error.problem == problem)
 }
 
 /// What a client hears of a run besides its report.

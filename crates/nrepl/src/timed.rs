@@ -7,7 +7,8 @@ use protocol::{Body, Event, Keep, Query, Run, Status};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
-/// The deadline of a run with ClojureScript in it, whose asynchronous tests may never finish.
+/// The deadline for ClojureScript, whose asynchronous tests may never finish. It counts from the
+/// start of the first runtime, as compiling alone may take longer.
 const CLJS_TIMEOUT: Duration = Duration::from_millis(30_000);
 
 /// Also returns the timeout, if that is what ended the run.
@@ -21,14 +22,15 @@ pub fn run(
     if job.is_interrupted.load(Relaxed) {
         job.stopper.stop();
     }
-    let (started, (arm, armed)) = (Instant::now(), crossbeam_channel::bounded(1));
+    let (arm, armed) = crossbeam_channel::bounded(1);
     std::thread::scope(|scope| {
-        let watch = scope.spawn(move || expiry(started, timeout, &armed).inspect(|_| job.stopper.stop()));
+        let watch = scope.spawn(move || expiry(timeout, &armed).inspect(|_| job.stopper.stop()));
         let run = Pipeline::of_tests(query, Keep::Everything).run(&job.stopper, move |event| {
             if let Body::SourceStart(source) = &event.body
                 && source.suite.as_ref().is_some_and(|suite| suite.framework == "cljs")
+                && !source.command.is_empty()
             {
-                _ = arm.try_send(CLJS_TIMEOUT);
+                _ = arm.try_send(());
             }
             observe(event);
         });
@@ -37,13 +39,14 @@ pub fn run(
     })
 }
 
-/// Waits for the timeout that was given, or else for one that `armed` brings. `None` as soon as
+/// Waits for the timeout that was given, or else for the default once `armed` says so. `None` as soon as
 /// that channel closes.
-fn expiry(started: Instant, given: Option<Duration>, armed: &Receiver<Duration>) -> Option<Duration> {
-    let timeout = given.or_else(|| armed.recv().ok())?;
+fn expiry(given: Option<Duration>, armed: &Receiver<()>) -> Option<Duration> {
+    let timeout = given.or_else(|| armed.recv().ok().map(|()| CLJS_TIMEOUT))?;
+    let started = Instant::now();
     loop {
         match armed.recv_timeout(timeout.saturating_sub(started.elapsed())) {
-            Ok(_) => {}
+            Ok(()) => {}
             Err(RecvTimeoutError::Timeout) => return Some(timeout),
             Err(RecvTimeoutError::Disconnected) => return None,
         }
