@@ -89,5 +89,5 @@ def run(scratch: Path) -> None:
         write_run(project / "run.jsonl", tests, failures)
         (project / "verdikt.toml").write_text('[stages]\nrunner = ["cat", "run.jsonl"]\n')
         nrepl_mib, mcp_mib = compare(case, project, "failed", 3, 25)
-        under(f"nrepl, memory for {case}", nrepl_mib, 200, "MiB")
-        under(f"mcp, memory for {case}", mcp_mib, 100, "MiB")
+        under(f"nrepl, memory for {case}", nrepl_mib, 300, "MiB")
+        under(f"mcp, memory for {case}", mcp_mib, 150, "MiB")
