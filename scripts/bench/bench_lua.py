@@ -27,7 +27,7 @@ def debian_source(scratch: Path, package: str) -> Path:
         (apt / "lists/partial").mkdir(parents=True)
         shown = ["apt-get", "indextargets", "--no-release-info", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
         (apt / "sources.list").write_text(subprocess.check_output(shown, text=True).splitlines()[0] + "\n")
-        subprocess.run([*command, "update"], check=True)
+        subprocess.run([*command, "update"], check=True, capture_output=True)
     folder = scratch / package
     folder.mkdir()
     subprocess.run([*command, "source", package], cwd=folder, check=True, capture_output=True)
