@@ -118,11 +118,12 @@ fn vitest_keeps_the_projects_reporters_and_tells_of_stray_errors() {
         "vitest",
         "vitest --watch --exclude b.*",
     );
-    let tests = "test('skips', t => t.skip()); test('stray', () => { Promise.reject(new Error('late')) });";
+    let tests = "test('skips', t => t.skip()); test('lacks', t => t.expect([1]).toContain(2)); test('stray', () => { Promise.reject(new Error('late')) });";
     write_tests(&project, "a.test.js", tests);
     project.write("b.test.js", "throw 1");
     let verdict = project.verdict(&[]);
-    assert_verdict(&verdict, "error", [1, 0, 1]);
+    assert_verdict(&verdict, "error", [1, 1, 1]);
+    assert_eq!(verdict["failures"][1]["message"], "expected [ 1 ] to include 2");
     assert_error(&verdict, "Error: late");
     assert_eq!(verdict["failures"][0]["line"], 2);
     assert!(project.read("report.xml").contains("stray"));
@@ -154,6 +155,13 @@ fn node_tells_of_an_error_after_a_test_and_of_a_missing_import() {
     assert_verdict(&verdict, "error", [1, 0, 0]);
     let failures = verdict["failures"].to_string();
     assert!(failures.contains("Error: late") && failures.contains("Cannot find module"), "{verdict:#}");
+}
+
+#[test]
+fn node_exiting_before_its_tests_start_is_no_pass() {
+    let project = project("node");
+    write_tests(&project, "a.test.js", "test('never', () => {}); process.exit(0);");
+    assert_verdict(&project.verdict(&[]), "failed", [0, 1, 0]);
 }
 
 #[test]
@@ -203,6 +211,16 @@ fn a_file_in_two_vitest_projects_has_two_ids() {
     project.write("vitest.config.js", config);
     write_tests(&project, "a.test.js", "test('it', () => {});");
     assert_eq!(Results::of(&project, &[]).ids(), ["a.test.js/[one] it", "a.test.js/[two] it"]);
+}
+
+#[test]
+fn a_configuration_that_throws_is_the_one_error() {
+    for tool in ["jest", "vitest"] {
+        let verdict =
+            project(tool).write(&format!("{tool}.config.js"), "\nthrow new Error('bad');").verdict(&[]);
+        assert_error(&verdict, "Error: bad");
+        assert_eq!(verdict["failures"].as_array().unwrap().len(), 1, "{verdict:#}");
+    }
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn with_files(venv: &str, files: &[(&str, &str)]) -> Project {
 }
 
 fn assert_outcomes(run: &Results) {
-    assert_verdict(&run.verdict, "failed", [1, 7, 3]);
+    assert_verdict(&run.verdict, "failed", [1, 9, 4]);
     let error = json!({"fixture": true, "error": "RuntimeError: still open", "line": 10});
     run.assert("test_teardown", json!({"outcome": "errored", "assertions": [error]}));
     run.assert("test_xfail", json!({"outcome": "skipped", "reason": "expected failure: known"}));
@@ -35,7 +35,9 @@ fn assert_outcomes(run: &Results) {
     run.assert("Cart::test_equal", json!({"assertions": [compared]}));
     run.assert("Cart::test_subtests", json!({"assertions": [{"context": "(n=0)"}, {"context": "(n=2)"}]}));
     run.assert("Cart::test_expected", json!({"outcome": "skipped"}));
-    run.assert("test_optional.py/(module)", json!({"outcome": "skipped"}));
+    run.assert("test_unknown_fixture", json!({"assertions": [{"message": "fixture 'nothing' not found"}]}));
+    run.assert("double", json!({"assertions": [{"expected": "5", "actual": "4", "line": 76}]}));
+    assert!(run.ids().contains(&"test_optional.py/(module)".into()));
 }
 
 #[test]

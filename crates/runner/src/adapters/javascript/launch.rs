@@ -61,22 +61,20 @@ impl Launch {
     }
 
     pub fn command(&self, job: &Job, preload: &str) -> Result<Command> {
-        let mut args: Vec<String> = job.args().chain(&job.suite.config.test_paths).cloned().collect();
-        let mut run = self.run.clone();
-        if self.tool == Tool::Node {
-            // Node takes no flags after the first file.
-            let jobs = job.query.jobs.map(|jobs| format!("--test-concurrency={jobs}"));
-            let flags: Vec<_> =
-                jobs.into_iter().chain(args.extract_if(.., |arg| arg.starts_with('-'))).collect();
-            run =
-                format!("{run} ").replacen(" --test ", &format!(" --test {} ", shell_words::join(flags)), 1);
-        }
+        let paths = &job.suite.config.test_paths;
         let mut command = match job.launcher()? {
             Some(mut command) => {
-                command.args(job.args().chain(&job.suite.config.test_paths));
+                command.args(job.args().chain(paths));
                 command
             }
-            None => shell(job, format!("{} {}", run.trim_end(), shell_words::join(args)).trim_end())?,
+            None if self.tool == Tool::Node => {
+                // Node takes no flags after the first file.
+                let jobs = job.query.jobs.map(|jobs| format!("--test-concurrency={jobs}"));
+                let flags = format!(" --test {} ", shell_words::join(jobs.iter().chain(job.args())));
+                let run = format!("{} ", self.run).replace(" --watch ", " ").replacen(" --test ", &flags, 1);
+                shell(job, &(run + &shell_words::join(paths)))?
+            }
+            None => shell(job, &format!("{} {}", self.run, shell_words::join(job.args().chain(paths))))?,
         };
         let inherited = variable(job, "NODE_OPTIONS");
         command
@@ -92,7 +90,7 @@ impl Launch {
 fn shell(job: &Job, text: &str) -> Result<Command> {
     let root = &job.suite.root;
     let mut command = job.suite.command(if has_plug_n_play(root) { "yarn" } else { "sh" });
-    command.args([if has_plug_n_play(root) { "exec" } else { "-c" }, text]);
+    command.args([if has_plug_n_play(root) { "exec" } else { "-c" }, text.trim_end()]);
     let bins = root.ancestors().map(|folder| folder.join("node_modules/.bin")).filter(|bin| bin.is_dir());
     command.env("PATH", env::join_paths(bins.chain(env::split_paths(&variable(job, "PATH"))))?);
     let package = Package::read(&Folder::read(root));

@@ -41,6 +41,9 @@ const PROBE: &[(&str, &str)] = probe![
     "vitest/runner.mjs"
 ];
 
+/// Selecting only such files, of another suite in the same folder, starts no build and no tool.
+const FOREIGN: &[&str] = &["clj", "cljc", "cljs", "go", "java", "lua", "py", "rs"];
+
 impl Adapter for Tool {
     fn traits(&self) -> Traits {
         // Loading a file costs more than its tests do, so shards take whole files.
@@ -62,6 +65,13 @@ impl Adapter for Tool {
     }
 
     fn run(&self, job: &Job) -> Result<()> {
+        let is_foreign =
+            |path: &Path| path.extension().is_some_and(|found| FOREIGN.iter().any(|one| found == *one));
+        if job.selector.paths().next().is_some()
+            && job.selector.paths().all(|path| is_foreign(path) && path.is_file())
+        {
+            return Ok(());
+        }
         let file = install_probe(PROBE)?.join(format!("node_modules/verdikt/{}/preload.cjs", self.name()));
         let preload = format!("--require {}", json!(file));
         for launch in Launch::all(*self, job)? {

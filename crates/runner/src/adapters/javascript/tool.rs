@@ -136,7 +136,7 @@ fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = ignore::WalkBuilder::new(top);
     walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
         let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-        is_file || entry.file_name() != "node_modules" && !entry.path().join("package.json").exists()
+        is_file || crate::discover::is_scanned(entry) && !entry.path().join("package.json").exists()
     });
     let base = top.parent().unwrap_or(top).to_path_buf();
     let files = walk.build().flatten().map(ignore::DirEntry::into_path);

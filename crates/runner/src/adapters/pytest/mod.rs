@@ -22,6 +22,9 @@ const PROBE: &[(&str, &str)] = &[
     ("verdikt_probe/results.py", include_str!("verdikt_probe/results.py")),
 ];
 
+/// Files of other suites in the same folder. Any other kind may have a plugin that collects it.
+const FOREIGN: &[&str] = &["cjs", "clj", "go", "java", "js", "jsx", "lua", "mjs", "rs", "ts", "tsx"];
+
 const NO_TESTS_COLLECTED: i32 = 5;
 
 struct Pytest;
@@ -116,7 +119,12 @@ fn places(job: &Job) -> Option<Vec<String>> {
         let name = relative(place, root);
         (!place.is_file() || name.ends_with(".py")) && !name.contains('[') && !name.contains("::")
     };
-    let accepted = places.iter().filter_map(|place| place.ancestors().find(|place| is_accepted(place)));
+    let is_foreign =
+        |place: &Path| place.is_file() && FOREIGN.iter().any(|one| place.extension() == Some(one.as_ref()));
+    let accepted = places
+        .iter()
+        .filter(|place| !is_foreign(place))
+        .filter_map(|place| place.ancestors().find(|place| is_accepted(place)));
     let words: BTreeSet<String> = accepted.map(|place| format!("./{}", relative(place, root))).collect();
     (!words.is_empty()).then(|| words.into_iter().collect())
 }

@@ -45,8 +45,7 @@ pub fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let mut walk = ignore::WalkBuilder::new(top);
     walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| match entry.file_type() {
         Some(kind) if kind.is_dir() => {
-            !entry.path().join("pyvenv.cfg").exists()
-                && entry.file_name() != "fixtures"
+            crate::discover::is_scanned(entry)
                 && !MANIFESTS.iter().any(|name| entry.path().join(name).exists())
         }
         _ => entry.file_name().to_str().is_some_and(is_test_name),

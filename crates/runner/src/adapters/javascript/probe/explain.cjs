@@ -44,7 +44,7 @@ function show(value) {
 function explain(error, more = {}) {
   const causes = chain(error);
   const common = { ...place(error, causes), ...more };
-  const isAssertion = error?.matcherResult || /Assertion/.test(causes[0].class) || 'showDiff' in Object(error);
+  const isAssertion = error?.matcherResult || /Assertion/.test(causes[0].class) || typeof error?.diff === 'string';
   if (!isAssertion || more.fixture)
     return { type: 'error', fault: true, error: headline(causes[0]), causes, ...common };
   const { message } = causes[0];
@@ -58,14 +58,15 @@ function explain(error, more = {}) {
  */
 function compared(error, message) {
   const { expected, actual, pass, name, operator = name } = error.matcherResult ?? error;
-  // vitest has printed the values already.
-  const isPrinted = typeof error.diff === 'string' && 'showDiff' in error;
-  if (pass || !(isPrinted || EQUALITIES.test(operator))) return {};
+  // vitest has printed the values already, and prints `undefined` for a matcher that expects none.
+  const isPrinted = typeof error.diff === 'string' && typeof expected === 'string' && !error.code;
+  if (pass || !(EQUALITIES.test(operator) || (isPrinted && expected !== 'undefined'))) return {};
   const print = isPrinted || /Snapshot/.test(operator) ? (/** @type {unknown} */ text) => clip(String(text)) : show;
   const values = { expected: print(expected), actual: print(actual) };
   if (values.expected === values.actual || values.expected.includes('jest.asymmetricMatcher')) return {};
-  const isGenerated = error.generatedMessage || (EQUALITIES.test(operator) && /^expect(ed |\()/.test(message));
-  return { ...values, message: isGenerated ? undefined : message.split('\n')[0] };
+  const [first] = message.split('\n');
+  const remark = EQUALITIES.test(operator) ? first.replace(/(^|: )expect(ed .* to |\().*/, '') : first;
+  return { ...values, message: error.generatedMessage ? undefined : remark || undefined };
 }
 
 /**

@@ -52,7 +52,26 @@ def skip_reason(report: Any) -> str:
     return clip(re.sub("^Skipped: ", "", reason))
 
 
+def retell(report: pytest.TestReport) -> Event:
+    """pytest's own account, for a failure that was not raised through the project's code."""
+    marked = re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE)
+    return {"type": "fail", "message": clip("\n".join(marked) or report.longreprtext)}
+
+
+def explain_doctest(failure: Any) -> Event:
+    test, example = failure.test, failure.example
+    where = {"file": test.filename, "line": None if test.lineno is None else test.lineno + example.lineno + 1}
+    if hasattr(failure, "exc_info"):
+        return {**explain(failure.exc_info[1], None), **where}
+    values = {"expected": clip(example.want.rstrip()), "actual": clip(failure.got.rstrip())}
+    return {"type": "fail", "message": clip(example.source.strip()), **values, **where}
+
+
 def explain(error: BaseException, comparison: Comparison | None) -> Event:
+    if type(error).__name__ == "MultipleDoctestFailures":
+        return explain_doctest(vars(error)["failures"][0])
+    if type(error).__module__ == "doctest":
+        return explain_doctest(error)
     causes = chain(error)
     message = causes[0]["message"]
     common = {"causes": causes, **place(error)}

@@ -8,8 +8,10 @@ from typing import Any
 import pytest
 
 from .channel import Channel, Event
-from .explain import Comparison, clip, explain, skip_reason
+from .explain import Comparison, clip, explain, retell, skip_reason
 from .plan import Planner
+
+MAX_FAILURES = 50
 
 
 class Reporter:
@@ -87,15 +89,14 @@ class Reporter:
             unsent.append({"event": "ns-end", "ns": ns, "ms": self.ns_ms[ns]})
 
     def failure(self, report: Any) -> Event:
-        failure = self.failures.get(id(report)) or {"type": "fail", "message": clip(report.longreprtext)}
+        failure = self.failures.get(id(report), {})
+        if "file" not in failure:
+            failure = retell(report)
         if report.when != "call":
             return {**failure, "type": "error", "fixture": True, "context": report.when}
         if is_subtest(report):
             return {**failure, "context": report.head_line.partition(" ")[2]}
         return failure
-
-
-MAX_FAILURES = 50
 
 
 def is_subtest(report: pytest.TestReport) -> bool:

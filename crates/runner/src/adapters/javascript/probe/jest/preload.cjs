@@ -6,7 +6,7 @@
 /** @type {any} */
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
-const { canLead, lead } = require('../channel.cjs');
+const { canLead, channel, lead } = require('../channel.cjs');
 
 /**
  * Shared with the reporter and the sequencer, which jest loads by path.
@@ -25,19 +25,25 @@ function intercept(...args) {
   if (args[0] === 'jest-config' && loaded.readConfigs) {
     if (Module._load === intercept) Module._load = load;
     const { readConfigs } = loaded;
-    loaded.readConfigs = async (/** @type {unknown[]} */ ...given) => {
-      const read = await readConfigs(...given);
-      return canLead() ? amend(read) : read;
+    loaded.readConfigs = (/** @type {unknown[]} */ ...given) => {
+      if (!canLead()) return readConfigs(...given);
+      lead(() => run.isComplete).hidePreload();
+      return readConfigs(...given).then(amend, refuse);
     };
   }
   return loaded;
 }
 
+/** @param {unknown} error */
+function refuse(error) {
+  channel().send(require('../explain.cjs').suiteError(undefined, error, 'other'));
+  run.isComplete = true;
+  throw error;
+}
+
 /** @param {any} read */
 async function amend({ globalConfig, configs, ...rest }) {
-  const channel = lead(() => run.isComplete);
-  const { list, whole, failFast, jobs, seed } = channel.settings;
-  channel.hidePreload();
+  const { list, whole, failFast, jobs, seed } = channel().settings;
   run.Sequencer = await loadDefault(globalConfig.testSequencer);
   const reporters = list ? [] : (globalConfig.reporters ?? [['default', {}]]);
   const amended = {

@@ -6,6 +6,7 @@
 'use strict';
 
 const { createHook } = require('node:async_hooks');
+const { isMainThread } = require('node:worker_threads');
 const { canLead, channel, lead } = require('../channel.cjs');
 
 const isChild = !canLead() && 'VERDIKT_CHANNEL' in process.env && 'NODE_TEST_CONTEXT' in process.env;
@@ -17,13 +18,14 @@ function follow(test) {
   while (!Object.hasOwn(prototype, 'createSubtest')) prototype = Object.getPrototypeOf(prototype);
   if (canLead()) lead(() => isComplete);
   const { wrap } = require('./wrap.cjs');
-  // Without isolation, or without --test, the tests run in the main process.
-  const followers = [...(isChild ? [] : [require('./files.cjs')]), require('./tests.cjs')];
-  for (const follower of followers) follower.follow(prototype, isChild ? process.argv[1] : undefined);
+  // Without isolation, or without --test, the tests too run in the main process.
+  require('./tests.cjs').follow(prototype, test, isChild ? process.argv[1] : undefined);
+  if (isChild) return;
+  require('./files.cjs').follow(prototype);
   wrap(prototype, 'postRun', test => void (isComplete ||= test.parent === null));
 }
 
-if ((canLead() || isChild) && !isWorkerThread()) {
+if ((canLead() || isChild) && isMainThread) {
   const hook = createHook({
     init(_id, type, _trigger, resource) {
       if (type !== 'Test' || !('createSubtest' in resource)) return;
@@ -32,8 +34,4 @@ if ((canLead() || isChild) && !isWorkerThread()) {
     },
   }).enable();
   if (isChild) channel().hidePreload();
-}
-
-function isWorkerThread() {
-  return !require('node:worker_threads').isMainThread;
 }

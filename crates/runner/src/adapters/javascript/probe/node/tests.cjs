@@ -43,7 +43,7 @@ function fileOf(test) {
 
 function offerNewTests() {
   if (unoffered.length === 0) return;
-  const tests = unoffered.splice(0);
+  const tests = unoffered.splice(0).filter(test => test.parent && !isSuite(test) && !isFile(test));
   const { root, vars } = channel().settings;
   for (const file of new Set(tests.map(fileOf))) {
     const own = tests.filter(test => fileOf(test) === file);
@@ -97,14 +97,18 @@ function failure(test) {
 
 /**
  * @param {any} prototype
+ * @param {object} first The test or root that is being made now.
  * @param {string} [entry] The file of all tests, whichever module defines them.
  */
-function follow(prototype, entry) {
+function follow(prototype, first, entry) {
   onlyFile = entry;
+  unoffered.push(first);
+  // An exit must not pass for a file without tests.
+  process.prependListener('exit', offerNewTests);
   const { createSubtest, run } = prototype;
   prototype.createSubtest = function (/** @type {unknown[]} */ ...args) {
     const test = createSubtest.apply(this, args);
-    if (!isSuite(test) && !isFile(test)) unoffered.push(test);
+    unoffered.push(test);
     return test;
   };
 

@@ -4,54 +4,72 @@
 
 const { createRequire } = require('node:module');
 const { pathToFileURL } = require('node:url');
-const { lead } = require('../channel.cjs');
+const { channel, lead } = require('../channel.cjs');
 const { explaining, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
 
 /** @param {string} script The path of vitest's own command. */
 module.exports = async function main(script) {
   let isComplete = false;
-  const channel = lead(() => isComplete);
-  channel.hidePreload();
+  lead(() => isComplete).hidePreload();
+  let vitest;
+  try {
+    const { createVitest, parseCLI } = await importApi(script);
+    const { filter, options } = parseCLI(['vitest', ...process.argv.slice(2)]);
+    vitest = await createVitest('test', amend(options, channel().settings));
+    attach(vitest);
+    await vitest.start(filter);
+    reportTheRest(vitest.state);
+  } catch (/** @type {any} */ error) {
+    if (error?.code === 'VITEST_FILES_NOT_FOUND') process.exitCode = 0;
+    else channel().send(explaining().suiteError(undefined, error, 'other'));
+  }
+  isComplete = true;
+  await (vitest ? vitest.exit() : process.exit());
+};
+
+/**
+ * Also sets the environment as vitest's command line does, and tells runner.mjs where its base class is.
+ * @param {string} script
+ */
+function importApi(script) {
   const manifest = pathToFileURL(createRequire(script).resolve('vitest/package.json'));
   const [major, minor] = createRequire(script)('vitest/package.json').version.split('.').map(Number);
   const hasRunnerInIndex = major > 4 || (major === 4 && minor > 0);
   process.env.VERDIKT_VITEST = new URL(hasRunnerInIndex ? 'dist/index.js' : 'dist/runners.js', manifest).href;
   Object.assign(process.env, { TEST: 'true', VITEST: 'true', NODE_ENV: process.env.NODE_ENV ?? 'test' });
+  return import(new URL('dist/node.js', manifest).href);
+}
 
-  const { createVitest, parseCLI } = await import(new URL('dist/node.js', manifest).href);
-  const { filter, options } = parseCLI(['vitest', ...process.argv.slice(2)]);
-  const vitest = await createVitest('test', amend(options, channel.settings));
-  if (!channel.settings.whole && vitest.config.coverage) vitest.config.coverage.thresholds = undefined;
+/** @param {any} vitest */
+function attach(vitest) {
+  const { whole, details } = channel().settings;
+  if (!whole && vitest.config.coverage) vitest.config.coverage.thresholds = undefined;
   for (const { config } of vitest.projects) {
     // Tests in a browser or another runtime cannot reach the pipes.
     const isHere = !config.browser?.enabled && !config.poolRunner && /^(vm)?(threads|forks)$/i.test(config.pool);
     if (isHere) config.runner ??= require.resolve('./runner.mjs');
-    config.includeTaskLocation ||= channel.settings.details;
+    config.includeTaskLocation ||= details;
   }
   const runFiles = vitest.runFiles.bind(vitest);
   vitest.runFiles = (/** @type {{moduleId: string}[]} */ found, /** @type {boolean} */ isAll) => {
-    const wanted = channel.wanted(found, one => one.moduleId);
+    const wanted = channel().wanted(found, one => one.moduleId);
     flagRepeated(wanted.map(one => one.moduleId));
     return wanted.length > 0 ? runFiles(wanted, isAll) : {};
   };
+}
 
-  try {
-    await vitest.start(filter);
-  } catch (/** @type {any} */ error) {
-    if (error?.code === 'VITEST_FILES_NOT_FOUND') process.exitCode = 0;
-    else channel.send(explaining().suiteError(undefined, error, 'other'));
-  }
-  for (const file of vitest.state.getFiles()) {
+/** The files that no worker has reported, and the errors that belong to no test. @param {any} state */
+function reportTheRest(state) {
+  for (const file of state.getFiles()) {
     const isOver = file.result && !/run|queued/.test(file.result.state);
-    if (isOver && !channel.flag('reported', file.id).isSet()) Follower.replay(file);
+    if (isOver && !channel().flag('reported', file.id).isSet()) Follower.replay(file);
   }
-  for (const error of channel.hasCrashed() ? [] : vitest.state.getUnhandledErrors()) {
-    channel.send(explaining().suiteError(error?.VITEST_TEST_PATH, error, 'other'));
+  for (const error of state.getUnhandledErrors()) {
+    const isCrash = channel().hasCrashed() && !error?.VITEST_TEST_PATH;
+    if (!isCrash) channel().send(explaining().suiteError(error?.VITEST_TEST_PATH, error, 'other'));
   }
-  isComplete = true;
-  await vitest.exit();
-};
+}
 
 /**
  * @param {any} options
