@@ -14,5 +14,8 @@ def run(scratch: Path) -> None:
         for file in range(files):
             text = "".join(f"def test_{n}():\n    assert sum(range({n})) >= 0\n" for n in range(tests))
             (project / f"tests/test_{file}.py").write_text(text)
-        ours, peer = medians(Command(["verdikt"], project), Command([".venv/bin/pytest"], project), runs=runs)
+        # Without cached bytecode, rewriting the assertions would hide everything else.
+        env = {"PYTHONDONTWRITEBYTECODE": ""}
+        commands = [Command([program], project, env=env) for program in ["verdikt", ".venv/bin/pytest"]]
+        ours, peer = medians(*commands, runs=runs)
         overhead(f"pytest, {files * tests} tests", ours, "pytest", peer, percent=3, plus_ms=15)

@@ -2,7 +2,7 @@
 
 use super::package::Package;
 use super::script::{self, words};
-use crate::suite::Folder;
+use crate::suite::{Folder, text_of};
 use regex::Regex;
 use std::path::{Path, PathBuf};
 
@@ -127,7 +127,7 @@ fn has_loose_node_tests(folder: &Folder) -> bool {
 }
 
 fn imports_node_test(files: impl Iterator<Item = PathBuf>) -> bool {
-    let texts = files.take(FILES_SAMPLED).filter_map(|file| std::fs::read_to_string(file).ok());
+    let texts = files.take(FILES_SAMPLED).map(|file| text_of(&file));
     texts.into_iter().any(|text| text.contains("'node:test'") || text.contains("\"node:test\""))
 }
 

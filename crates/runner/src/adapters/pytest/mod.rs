@@ -20,6 +20,7 @@ const PROBE: &[(&str, &str)] = &[
     ("verdikt_probe/explain.py", include_str!("verdikt_probe/explain.py")),
     ("verdikt_probe/plan.py", include_str!("verdikt_probe/plan.py")),
     ("verdikt_probe/results.py", include_str!("verdikt_probe/results.py")),
+    ("verdikt_probe/session.py", include_str!("verdikt_probe/session.py")),
 ];
 
 /// Files of other suites in the same folder. Any other kind may have a plugin that collects it.

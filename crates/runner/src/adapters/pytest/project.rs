@@ -1,7 +1,7 @@
 //! Which folders are pytest suites, and which of them an outer one collects.
 
 use super::environment::virtualenv;
-use crate::suite::Folder;
+use crate::suite::{Folder, text_of};
 use std::path::{Path, PathBuf};
 
 /// Where pytest looks for its settings, in its order, with the text that shows them to be there.
@@ -59,7 +59,7 @@ fn is_test_name(name: &str) -> bool {
 
 /// A script may be called `test_connection.py`, and importing it would run it.
 fn defines_tests(file: &Path) -> bool {
-    std::fs::read(file).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains("def test"))
+    text_of(file).contains("def test")
 }
 
 fn has_manifest(folder: &Folder) -> bool {

@@ -4,7 +4,7 @@
 'use strict';
 
 // Bound now, before a test can mock them.
-const { existsSync, mkdirSync, openSync, readSync, readdirSync, rmdirSync, writeSync } = require('node:fs');
+const { existsSync, linkSync, openSync, readSync, readdirSync, unlinkSync, writeSync } = require('node:fs');
 const { dirname, join } = require('node:path');
 const { now } = Date;
 const { stringify } = JSON;
@@ -22,6 +22,13 @@ const { stringify } = JSON;
  * @property {number | null} jobs
  * @property {number | null} seed
  * @property {string[]} vars The ids given with `--var`.
+ *
+ * @typedef {object} Address
+ * @property {string} events
+ * @property {string} replies
+ * @property {Settings} [settings]
+ * @property {boolean} [isShared] Another process or thread may write at the same time.
+ * @property {boolean} [isPlain] Only the framework's default reporter is listening.
  */
 
 /** A worker that holds the lock for this long has been killed. */
@@ -31,11 +38,12 @@ const IN_FLIGHT = 'in-flight';
 class Channel {
   /** @type {Event[]} Sent with the next write. */
   unsent = [];
-  /** Whether another process or thread may be writing too. */
-  isShared = true;
 
-  /** @param {{events: string, replies: string, settings?: Settings}} address */
-  constructor({ events, replies, settings }) {
+  /** @param {Address} address */
+  constructor(address) {
+    const { events, replies, settings, isShared = true } = address;
+    this.address = address;
+    this.isShared = isShared;
     this.folder = dirname(events);
     this.lock = join(this.folder, 'lock');
     this.events = openSync(events, 'a');
@@ -76,8 +84,8 @@ class Channel {
     const path = join(this.folder, `${kind}-${digest(subject)}`);
     return {
       isSet: () => existsSync(path),
-      set: () => attempt(mkdirSync, path),
-      clear: () => attempt(rmdirSync, path),
+      set: () => this.#create(path),
+      clear: () => attempt(() => unlinkSync(path)),
     };
   }
 
@@ -88,6 +96,11 @@ class Channel {
 
   hasCrashed() {
     return readdirSync(this.folder).some(name => name.startsWith(IN_FLIGHT));
+  }
+
+  /** Lets the processes that start from now on join the channel. @param {Partial<Address>} [more] */
+  bequeath(more) {
+    process.env.VERDIKT_CHANNEL = stringify({ ...this.address, settings: this.settings, ...more });
   }
 
   /** Keeps the children of this process from loading the probe. */
@@ -103,14 +116,19 @@ class Channel {
    */
   #exclusively(work) {
     if (!this.isShared) return work();
-    for (const since = now(); !attempt(mkdirSync, this.lock) && now() - since < STALE_LOCK_MS;) {
+    for (const since = now(); !this.#create(this.lock) && now() - since < STALE_LOCK_MS;) {
       Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 0.2);
     }
     try {
       return work();
     } finally {
-      attempt(rmdirSync, this.lock);
+      attempt(() => unlinkSync(this.lock));
     }
+  }
+
+  /** Whether the path was free. A link is the cheapest thing to make atomically. @param {string} path */
+  #create(path) {
+    return attempt(() => linkSync(this.address.events, path));
   }
 
   /** @param {Event[]} events */
@@ -137,13 +155,10 @@ class Channel {
   }
 }
 
-/**
- * @param {(path: string) => void} action
- * @param {string} path
- */
-function attempt(action, path) {
+/** @param {() => void} action */
+function attempt(action) {
   try {
-    action(path);
+    action();
     return true;
   } catch {
     return false;
@@ -173,7 +188,7 @@ function lead(isComplete) {
   const { VERDIKT_EVENTS: events = '', VERDIKT_REPLIES: replies = '' } = process.env;
   const opened = (current = new Channel({ events, replies }));
   for (const name of ['VERDIKT_EVENTS', 'VERDIKT_REPLIES', 'VERDIKT_PRELOAD']) delete process.env[name];
-  process.env.VERDIKT_CHANNEL = stringify({ events, replies, settings: opened.settings });
+  opened.bequeath();
   process.on('exit', () => {
     const resume = opened.hasCrashed();
     if (resume || isComplete()) opened.send({ event: 'done', resume });

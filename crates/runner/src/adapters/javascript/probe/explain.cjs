@@ -17,6 +17,9 @@ const MAX_TEXT = 32 * 1024;
 const MAX_FRAMES = 100;
 const MAX_CAUSES = 10;
 const EQUALITIES = /^(equal|strictEqual|deepEqual|deepStrictEqual|toBe|toEqual|toStrictEqual|toMatch\w*Snapshot)$/;
+/** What jest and vitest say of an inequality, after any remark of the test's own. */
+const GENERATED =
+  /(^|: )(expect\(|Snapshot .* mismatched|expected .* (Object.is equality|to (\w+ )?equal |to match object )).*/;
 /** What Node and vitest add to every error. */
 const USUAL_KEYS = /^(name|nameStr|message|stacks?|stackStr|cause|errors|diff|expected|actual|constructor|to[A-Z]\w+)$/;
 
@@ -58,15 +61,15 @@ function explain(error, more = {}) {
  */
 function compared(error, message) {
   const { expected, actual, pass, name, operator = name } = error.matcherResult ?? error;
-  // vitest has printed the values already, and prints `undefined` for a matcher that expects none.
+  const [first] = message.split('\n');
+  // vitest has printed the values already, and only its message tells which matcher failed.
   const isPrinted = typeof error.diff === 'string' && typeof expected === 'string' && !error.code;
-  if (pass || !(EQUALITIES.test(operator) || (isPrinted && expected !== 'undefined'))) return {};
+  const isEquality = isPrinted ? GENERATED.test(first) && !/ to not /.test(first) : EQUALITIES.test(operator) && !pass;
+  if (!isEquality) return {};
   const print = isPrinted || /Snapshot/.test(operator) ? (/** @type {unknown} */ text) => clip(String(text)) : show;
   const values = { expected: print(expected), actual: print(actual) };
   if (values.expected === values.actual || values.expected.includes('jest.asymmetricMatcher')) return {};
-  const [first] = message.split('\n');
-  const remark = EQUALITIES.test(operator) ? first.replace(/(^|: )expect(ed .* to |\().*/, '') : first;
-  return { ...values, message: error.generatedMessage ? undefined : remark || undefined };
+  return { ...values, message: error.generatedMessage ? undefined : first.replace(GENERATED, '') || undefined };
 }
 
 /**

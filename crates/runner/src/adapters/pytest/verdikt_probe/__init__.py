@@ -1,22 +1,17 @@
-"""The pytest plugin that reports to verdikt. It runs on Python 3.7 and pytest 7, or later.
+"""The pytest plugin that reports to verdikt, for Python 3.7 and pytest 7 or later. PYTEST_DONT_REWRITE"""
 
-Under xdist each worker selects and reports for itself, and the controller tells only of crashes.
-
-PYTEST_DONT_REWRITE
-"""
-
-from __future__ import annotations
-
+import gc
 import os
 import sys
-from typing import Any, Generator
 
-import pytest
+# Its bytecode goes to verdikt's own cache, so it is kept even where the project wants none.
+preference, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+try:
+    from .session import pytest_cmdline_main, pytest_load_initial_conftests
+finally:
+    sys.dont_write_bytecode = preference
 
-from .channel import Channel
-from .explain import load_error
-from .plan import Planner
-from .results import Reporter
+__all__ = ["pytest_cmdline_main", "pytest_load_initial_conftests"]
 
 # Neither the tests nor their children are to see how this plugin was loaded.
 ours = os.path.dirname(os.path.dirname(__file__))
@@ -29,56 +24,6 @@ if first == ours:
 # `python -m pytest` can import from the root, and `pytest` cannot. Last in line, it suits both.
 sys.path.append(os.getcwd())
 
-# An xdist worker inherits none, and gets its own from the controller.
-inherited_channel = Channel.from_environment()
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> Generator[None, Any, None]:
-    outcome = yield
-    if inherited_channel and outcome.excinfo and hasattr(outcome.excinfo[1], "path"):
-        inherited_channel.send(load_error(None, outcome.excinfo[1]), {"event": "done"})
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
-    worker_input = getattr(config, "workerinput", None)
-    channel = Channel(is_shared=True, **worker_input["verdikt"]) if worker_input else inherited_channel
-    if channel:
-        for name, value in channel.settings["options"].items():
-            if hasattr(config.option, name):
-                setattr(config.option, name, value)
-        config.pluginmanager.register(Session(channel, config))
-    yield
-
-
-class Session:
-    def __init__(self, channel: Channel, config: pytest.Config) -> None:
-        self.channel = channel
-        self.rootdir = config.rootpath
-
-    def pytest_sessionstart(self, session: pytest.Session) -> None:
-        plugins = session.config.pluginmanager
-        if not plugins.has_plugin("dsession"):
-            planner = Planner(self.channel)
-            plugins.register(planner)
-            plugins.register(Reporter(self.channel, planner))
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_configure_node(self, node: Any) -> None:
-        self.channel.is_shared = True
-        node.workerinput["verdikt"] = self.channel.address
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_handlecrashitem(self, crashitem: str) -> None:
-        file, _, var = crashitem.partition("::")
-        test = {"ns": os.path.join(self.rootdir, file), "var": var, "outcome": "errored"}
-        crash = {"type": "error", "fault": True, "message": "its xdist worker crashed or exited"}
-        self.channel.send({"event": "test-end", **test, "assertions": [crash]})
-
-    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self.channel.send({**load_error(None, excinfo.value), "problem": "other"})
-
-    def pytest_unconfigure(self, config: pytest.Config) -> None:
-        if not hasattr(config, "workerinput"):
-            self.channel.send({"event": "done"})
+# All that exists so far is pytest itself, which the collector need not scan again and again.
+if hasattr(gc, "freeze"):
+    gc.freeze()

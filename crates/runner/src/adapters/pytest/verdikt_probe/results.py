@@ -51,6 +51,14 @@ class Reporter:
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.reports.setdefault(report.nodeid, []).append(report)
 
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(self, report: Any, config: pytest.Config) -> tuple[str, str, str] | None:
+        """Spares a plain pass its dot, which costs a write and is shown to nobody."""
+        is_plain = report.passed and not self.failures and not hasattr(report, "wasxfail") and not is_subtest(report)
+        if is_plain and getattr(config.option, "verbose", 0) <= 0:
+            return "passed" if report.when == "call" else "", "", ""
+        return None
+
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         test, reports = self.test(nodeid), self.reports.pop(nodeid, [])
         # pytest-rerunfailures is about to start the test again.

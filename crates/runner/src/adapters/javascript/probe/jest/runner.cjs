@@ -24,6 +24,7 @@ const names = node => (node.parent ? [...names(node.parent), node.name] : []);
  */
 async function runFile(globalConfig, config, environment, runtime, path, ...rest) {
   const isInBand = require('./preload.cjs').Sequencer !== undefined;
+  channel().isShared = !isInBand;
   if (isInBand) channel().send({ event: 'loading', ns: path });
   const follower = new Follower(path, projectName(config), environment.global);
   const theirs = environment.handleTestEvent?.bind(environment);

@@ -19,6 +19,10 @@ function follow(prototype) {
     const isWanted = channel().wanted([resolve(test.name)], String).length > 0;
     if (!isWanted || channel().flag('stop').isSet()) return skip(test);
     stderr.set(test, '');
+    channel().isShared = test.parent.concurrency > 1;
+    const hasOwnReporter = /--test-reporter|config-file/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
+    const isPlain = process.execArgv.includes('--test') && !hasOwnReporter;
+    channel().bequeath({ isShared: channel().isShared, isPlain });
     wrap(test, 'addToReport', (_, { type, data }) => {
       if (type === 'test:stderr') stderr.set(test, (stderr.get(test) + data.message).slice(-MAX_STDERR));
     });

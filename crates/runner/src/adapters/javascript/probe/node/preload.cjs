@@ -6,7 +6,6 @@
 'use strict';
 
 const { createHook } = require('node:async_hooks');
-const { isMainThread } = require('node:worker_threads');
 const { canLead, channel, lead } = require('../channel.cjs');
 
 const isChild = !canLead() && 'VERDIKT_CHANNEL' in process.env && 'NODE_TEST_CONTEXT' in process.env;
@@ -25,7 +24,7 @@ function follow(test) {
   wrap(prototype, 'postRun', test => void (isComplete ||= test.parent === null));
 }
 
-if ((canLead() || isChild) && isMainThread) {
+if (canLead() || isChild) {
   const hook = createHook({
     init(_id, type, _trigger, resource) {
       if (type !== 'Test' || !('createSubtest' in resource)) return;
@@ -33,5 +32,9 @@ if ((canLead() || isChild) && isMainThread) {
       follow(resource);
     },
   }).enable();
-  if (isChild) channel().hidePreload();
+  if (isChild) {
+    channel().hidePreload();
+    // A worker thread of a test would otherwise take itself for a test file.
+    delete process.env.VERDIKT_CHANNEL;
+  }
 }

@@ -7,6 +7,8 @@ const { channel } = require('../channel.cjs');
 const { TestFile, explaining, tap } = require('../test-file.cjs');
 const { isFile, skip, wrap } = require('./wrap.cjs');
 
+const UNHEARD = { enqueue() {}, dequeue() {}, complete() {} };
+
 const isSuite = (/** @type {any} */ test) => test.reportedType === 'suite';
 
 /** @type {(test: any) => string[]} */
@@ -107,6 +109,8 @@ function follow(prototype, first, entry) {
   process.prependListener('exit', offerNewTests);
   const { createSubtest, run } = prototype;
   prototype.createSubtest = function (/** @type {unknown[]} */ ...args) {
+    // Node's default reporters ignore these events, which are most of what a child sends.
+    if (channel().address.isPlain) Object.assign(this.reporter, UNHEARD);
     const test = createSubtest.apply(this, args);
     unoffered.push(test);
     return test;
