@@ -121,9 +121,19 @@ fn vitest_keeps_the_projects_reporters_and_tells_of_stray_errors() {
     let tests = "test('skips', t => t.skip()); test('lacks', t => t.expect([1]).toContain(2)); test('stray', () => { Promise.reject(new Error('late')) });";
     write_tests(&project, "a.test.js", tests);
     project.write("b.test.js", "throw 1");
+    write_tests(
+        &project,
+        "c.test.js",
+        "import a from 'node:assert'; test('node', () => a.strictEqual(4, 5));",
+    );
     let verdict = project.verdict(&[]);
-    assert_verdict(&verdict, "error", [1, 1, 1]);
-    assert_eq!(verdict["failures"][1]["message"], "expected [ 1 ] to include 2");
+    assert_verdict(&verdict, "error", [1, 2, 1]);
+    for message in ["expected [ 1 ] to include 2", "expected 5, got 4"] {
+        assert!(
+            verdict["failures"].as_array().unwrap().iter().any(|one| one["message"] == message),
+            "{verdict:#}"
+        );
+    }
     assert_error(&verdict, "Error: late");
     assert_eq!(verdict["failures"][0]["line"], 2);
     assert!(project.read("report.xml").contains("stray"));

@@ -62,9 +62,11 @@ function explain(error, more = {}) {
 function compared(error, message) {
   const { expected, actual, pass, name, operator = name } = error.matcherResult ?? error;
   const [first] = message.split('\n');
-  // vitest has printed the values already, and only its message tells which matcher failed.
-  const isPrinted = typeof error.diff === 'string' && typeof expected === 'string' && !error.code;
-  const isEquality = isPrinted ? GENERATED.test(first) && !/ to not /.test(first) : EQUALITIES.test(operator) && !pass;
+  // vitest has printed the values already.
+  const isPrinted = String(error.diff).includes('\n');
+  // Chai names an equality as the operator of almost any check, so only its message tells.
+  const isChai = 'showDiff' in error || (isPrinted && !operator?.endsWith('qual'));
+  const isEquality = isChai ? GENERATED.test(first) && !/ to not /.test(first) : EQUALITIES.test(operator) && !pass;
   if (!isEquality) return {};
   const print = isPrinted || /Snapshot/.test(operator) ? (/** @type {unknown} */ text) => clip(String(text)) : show;
   const values = { expected: print(expected), actual: print(actual) };
