@@ -4,7 +4,7 @@ use super::session::{Session, claim};
 use super::sources::{self, Source};
 use crate::adapters::clojure::jvm::Jvm;
 use crate::adapters::clojure::project::{Project, Tool};
-use crate::adapters::clojure::stamp::{Memo, digest, stamp};
+use crate::adapters::clojure::stamp::{Memo, digest, stamp, touch};
 use crate::engine::{Job, Step};
 use anyhow::{Result, ensure};
 use protocol::{Problem, SuiteError, project};
@@ -16,12 +16,11 @@ use std::process::Command;
 const SIGNS: &[&str] = &["org.clojure/clojurescript", "cljs-test-runner.main", "cljs.main"];
 
 /// What an output folder was last compiled from.
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Built {
     /// Digests of the .cljs files, and of all others: macros, and whatever those may read.
     sources: String,
     others: String,
-    tests: Vec<PathBuf>,
 }
 
 pub fn run(session: &Session) -> Result<()> {
@@ -42,11 +41,12 @@ pub fn run(session: &Session) -> Result<()> {
     let jars: Vec<_> = jvm.classpath.iter().map(|entry| (entry, stamp(entry))).collect();
     let options: Vec<_> = job.args().map(|given| (given, stamp(&jvm.root.join(given)))).collect();
     let key = digest((&jvm.root, jars, options, &jvm.options, &job.suite.config.env));
-    let output = project::cache_dir()?.join("cljs").join(key);
+    let output = Memo::folder()?.join(format!("cljs-{key}"));
     if job.query.dry_run {
         return job.run(Step::plain(command(session, &jvm, &output)));
     }
     let _claim = claim(&output)?;
+    touch(&output);
     let compiled = compile(session, &jvm, &project.folders(), &output)?;
     session.run(compiled, || Ok(session.node("cljs.main", &output)))
 }
@@ -75,15 +75,15 @@ fn with_compiler(job: &Job) -> Result<Option<Project>> {
 }
 
 fn command(session: &Session, jvm: &Jvm, output: &Path) -> Command {
-    let flags = ["-XX:TieredStopAtLevel=1", "-Dfile.encoding=UTF-8"].map(String::from);
+    let flags = [jvm.flags_for_a_short_run(), vec!["-Dfile.encoding=UTF-8".into()]].concat();
     let mut command = jvm.command(&flags, &jvm.classpath);
     command.arg("clojure.main").arg(session.probe.join("compile.clj"));
     command.arg(output).arg(project::relative(output, &jvm.root));
-    command.args(session.wanted.iter().map(|test| &test.file)).arg("--").args(session.job.args());
+    command.args(session.tests.iter().map(|test| &test.file)).arg("--").args(session.job.args());
     command
 }
 
-/// Returns the namespaces that can run. No JVM starts if no file has changed since they were compiled.
+/// Compiles all the tests, so that no JVM starts again until a file changes. Returns those to run.
 fn compile<'a>(
     session: &Session<'a>,
     jvm: &Jvm,
@@ -94,13 +94,11 @@ fn compile<'a>(
     let is_cljs = |file: &Path| file.extension().is_some_and(|end| end == "cljs");
     let stamped = files().map(|(_, file)| (stamp(&file), file));
     let (sources, others): (Vec<_>, Vec<_>) = stamped.partition(|(_, file)| is_cljs(file));
-    let tests = session.wanted.iter().map(|test| test.file.clone()).collect();
-    let now = Built { sources: digest(sources), others: digest(others), tests };
+    let tests: Vec<_> = session.tests.iter().map(|test| &test.file).collect();
+    let now = Built { sources: digest((sources, tests)), others: digest(others) };
     let memo = Memo(output.join("built.json"));
     let last: Built = memo.read().unwrap_or_default();
-    if (&last.sources, &last.others) == (&now.sources, &now.others)
-        && now.tests.iter().all(|test| last.tests.contains(test))
-    {
+    if last == now {
         return Ok(session.wanted.clone());
     }
     // The compiler goes by a file's own time, and would keep what an old macro expanded to.
@@ -125,16 +123,20 @@ fn compile<'a>(
         memo.write(&now);
     }
     let mut compiled = session.wanted.clone();
-    let errors: Vec<SuiteError> = errors.into_iter().map(|line| compile_error(line, &mut compiled)).collect();
-    errors.into_iter().for_each(|error| session.job.emit(error));
+    for error in errors.into_iter().map(|line| compile_error(line, &session.tests)) {
+        let was_wanted = compiled.extract_if(.., |test| error.ns.as_ref() == Some(&test.name)).count() > 0;
+        if was_wanted || !reply.end.succeeded() {
+            session.job.emit(error);
+        }
+    }
     Ok(if reply.end.succeeded() { compiled } else { Vec::new() })
 }
 
-/// Reads a line from compile.clj. If it blames a test's own file, that test is taken out.
-fn compile_error(line: &str, tests: &mut Vec<&Source>) -> SuiteError {
+/// Reads a line from compile.clj.
+fn compile_error(line: &str, tests: &[&Source]) -> SuiteError {
     let mut fields = line.trim_end().splitn(4, '\t').skip(1);
     let [file, line, cause] = [(); 3].map(|()| fields.next().unwrap_or(""));
-    let ns = tests.extract_if(.., |test| test.file == Path::new(file)).next().map(|test| test.name.clone());
+    let ns = tests.iter().find(|test| test.file == Path::new(file)).map(|test| test.name.clone());
     let message = format!("{} did not compile: {cause}", ns.as_deref().unwrap_or("the suite"));
     let file = (!file.is_empty()).then(|| file.into());
     SuiteError { ns, file, line: line.parse().ok(), ..SuiteError::new(Problem::Load, message) }

@@ -4,20 +4,21 @@
 //! JavaScript runs the tests on nbb, or on what the [`compiler`] or [`shadow`]-cljs has built.
 
 mod compiler;
+mod graph;
 mod runtime;
 mod session;
 mod shadow;
 mod sources;
 
 use super::clojure::project;
-use crate::adapter::{Adapter, Traits};
+use crate::adapter::{Adapter, Graph, Traits};
 use crate::engine::Job;
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
 use runtime::Runtime;
 use session::Session;
 use sources::Sources;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&CljsTest];
 
@@ -30,6 +31,10 @@ impl Adapter for CljsTest {
 
     fn detect(&self, folder: &Folder) -> bool {
         runtime::is_project(folder) && !Runtime::detected(folder, &Sources::below(&folder.path)).is_empty()
+    }
+
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        shadow::builds_tests_of(outer, inner)
     }
 
     fn run(&self, job: &Job) -> Result<()> {
@@ -45,6 +50,11 @@ impl Adapter for CljsTest {
         Ok(())
     }
 
+    fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
+        // A build of shadow-cljs may load anything before its tests.
+        (!shadow::has_node_tests(&suite.root)).then(|| graph::of(&Sources::below(&suite.root), files))
+    }
+
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
         project::local_dependencies(suite)
     }
@@ -52,5 +62,5 @@ impl Adapter for CljsTest {
 
 /// Whether the project has ClojureScript tests, and none that the JVM could run.
 pub(crate) fn stands_alone(folder: &Folder) -> bool {
-    !sources::has_jvm_tests(&folder.path) && CljsTest.detect(folder)
+    CljsTest.detect(folder) && !sources::has_jvm_tests(&folder.path)
 }

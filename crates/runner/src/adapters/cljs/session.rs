@@ -28,6 +28,8 @@ const GRACE: Duration = Duration::from_millis(500);
 pub struct Session<'a> {
     pub job: &'a Job<'a>,
     pub sources: &'a Sources,
+    /// Those in the suite's `test-paths`, and those of them that the run selects.
+    pub tests: Vec<&'a Source>,
     pub wanted: Vec<&'a Source>,
     /// The folder of the probe's sources.
     pub probe: PathBuf,
@@ -41,12 +43,12 @@ impl<'a> Session<'a> {
         for path in &paths {
             ensure!(path.is_dir(), "`test-paths` has {}, which is not a folder", path.display());
         }
-        let is_wanted = |test: &&Source| {
-            (paths.is_empty() || paths.iter().any(|path| test.file.starts_with(path)))
-                && job.selector.wants_namespace(&test.name, Some(&test.file))
-        };
-        let wanted = sources.tests().filter(is_wanted).collect();
-        Ok(Self { job, sources, wanted, probe: install_probe(PROBE)?.join("cljs/probe") })
+        let is_in_paths =
+            |test: &&Source| paths.is_empty() || paths.iter().any(|path| test.file.starts_with(path));
+        let tests: Vec<&Source> = sources.tests().filter(is_in_paths).collect();
+        let mut wanted = tests.clone();
+        wanted.retain(|test| job.selector.wants_namespace(&test.name, Some(&test.file)));
+        Ok(Self { job, sources, tests, wanted, probe: install_probe(PROBE)?.join("cljs/probe") })
     }
 
     /// The suite's `command`, or else the project's copy of a tool from npm, or else the user's.

@@ -5,7 +5,7 @@ use crate::adapters::clojure::syntax::{Form, Reader};
 use crate::engine::Step;
 use crate::suite::text_of;
 use anyhow::{Result, ensure};
-use protocol::{Problem, SuiteError, clip};
+use protocol::{Problem, SuiteError, clip, project};
 use regex::Regex;
 use std::path::Path;
 
@@ -21,6 +21,15 @@ struct Build<'a> {
 
 pub fn has_node_tests(root: &Path) -> bool {
     !builds(&text_of(&root.join(FILE_NAME))).is_empty()
+}
+
+/// Whether the project at `outer` has the test folder of a module further down among its own.
+pub fn builds_tests_of(outer: &Path, inner: &Path) -> bool {
+    let folder = format!("\"{}/test\"", project::relative(inner, outer));
+    let names_folder = |file: &&str| text_of(&outer.join(file)).contains(&folder);
+    has_node_tests(outer)
+        && !inner.join(FILE_NAME).exists()
+        && [FILE_NAME, "deps.edn"].iter().any(names_folder)
 }
 
 /// The one named `:test` first.
@@ -56,10 +65,9 @@ pub fn run(session: &Session) -> Result<()> {
         }
         builds.retain(|build| names.contains(&build.id));
     }
-    if session.wanted.is_empty()
-        && session.sources.tests().next().is_some()
-        && !session.job.selector.wants_everything()
-    {
+    // The build may have tests that we have not seen, so only a narrow selection can spare it.
+    let is_narrow = session.job.query.shard.is_none() && !session.job.selector.wants_everything();
+    if is_narrow && session.wanted.is_empty() && !session.tests.is_empty() {
         return Ok(());
     }
     for (at, build) in builds.iter().enumerate() {

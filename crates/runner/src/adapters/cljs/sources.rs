@@ -4,6 +4,7 @@ use crate::adapters::clojure::source::{Declaration, resource_name};
 use crate::adapters::clojure::syntax::{Form, Reader};
 use crate::discover::is_scanned;
 use crate::suite::text_of;
+use ignore::DirEntry;
 use std::path::{Path, PathBuf};
 
 pub const BUILD_FILES: &[&str] = &["deps.edn", "project.clj", "nbb.edn", "shadow-cljs.edn"];
@@ -22,9 +23,7 @@ pub struct Sources(pub Vec<Source>);
 
 impl Sources {
     pub fn below(root: &Path) -> Self {
-        // The compiler puts a copy of each source beside its output.
-        let own = files(root, ["cljs", "cljc"]).filter(|file| !file.with_extension("js.map").exists());
-        let mut all: Vec<Source> = own.filter_map(|file| Source::read(file, root, ":cljs")).collect();
+        let mut all: Vec<Source> = read_below(root, ["cljs", "cljc"], ":cljs").collect();
         all.sort_by_cached_key(|source| (source.name.clone(), source.is_portable(), source.file.clone()));
         all.dedup_by(|a, b| a.file.with_extension("cljs") == b.file);
         Self(all)
@@ -42,27 +41,32 @@ pub fn folders<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Vec<PathBuf
 }
 
 pub fn has_jvm_tests(root: &Path) -> bool {
-    let is_in_tests = |file: &Path| file.strip_prefix(root).is_ok_and(|path| path.starts_with("test"));
     // A macro of any name may define tests, so in doubt there are some.
-    let may_test = |file: PathBuf| {
-        is_in_tests(&file) && !text_of(&file).contains("defmacro")
-            || Source::read(file, root, ":clj").is_some_and(|source| source.has_tests)
-    };
-    files(root, ["clj", "cljc"]).any(may_test)
+    let may_have = |file: &Path| file.starts_with(root.join("test")) && !text_of(file).contains("defmacro");
+    read_below(root, ["clj", "cljc"], ":clj").any(|source| source.has_tests || may_have(&source.file))
 }
 
-/// Those of another project further down are that project's.
-fn files(root: &Path, extensions: [&'static str; 2]) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_own_folder = |entry: &ignore::DirEntry| {
-        is_scanned(entry) && !BUILD_FILES.iter().any(|name| entry.path().join(name).exists())
+/// Leaves out other projects further down, test data, and the copies that the compiler puts beside
+/// its output. A folder such as `vendor` is no test data if it is part of a namespace's name.
+fn read_below(root: &Path, extensions: [&str; 2], platform: &'static str) -> impl Iterator<Item = Source> {
+    let is_dir = |entry: &DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
+    let is_entered = move |entry: &DirEntry| {
+        let is_in_code =
+            || entry.path().iter().rev().take(entry.depth()).any(|part| part == "src" || part == "test");
+        (is_scanned(entry) || is_in_code() && entry.file_name() != "node_modules")
+            && !BUILD_FILES.iter().any(|name| entry.path().join(name).exists())
     };
     let mut walk = ignore::WalkBuilder::new(root);
-    walk.require_git(false).follow_links(true);
-    walk.filter_entry(move |entry| {
-        entry.file_type().is_some_and(|kind| kind.is_file()) || is_own_folder(entry)
-    });
-    let paths = walk.build().flatten().map(ignore::DirEntry::into_path);
-    paths.filter(move |path| path.extension().is_some_and(|end| extensions.iter().any(|one| end == *one)))
+    walk.require_git(false).follow_links(true).filter_entry(move |entry| !is_dir(entry) || is_entered(entry));
+    let mut data = Vec::new();
+    walk.build().flatten().filter_map(move |entry| {
+        let path = entry.path();
+        data.extend((entry.depth() > 0 && is_dir(&entry) && !is_scanned(&entry)).then(|| path.to_owned()));
+        path.extension().filter(|&end| extensions.iter().any(|one| end == *one))?;
+        let source = Source::read(path.into(), root, platform)?;
+        let is_data = data.iter().any(|folder| source.folder().unwrap_or(path).starts_with(folder));
+        (!is_data && !path.with_extension("js.map").exists()).then_some(source)
+    })
 }
 
 impl Source {
@@ -70,7 +74,7 @@ impl Source {
         let text = text_of(&file);
         let mut reader = Reader::new(&text, platform);
         let declared = Declaration::find(&mut reader);
-        let defines_tests = reader.by_ref().fold(false, |found, form| found || defines_test(&form));
+        let defines_tests = reader.by_ref().filter(defines_test).count() > 0;
         // A file that cannot be read must fail to load, and not vanish from the run.
         let stem = file.file_stem()?.to_string_lossy().replace('_', "-");
         let unnamed = || Declaration { name: stem, ..Declaration::default() };

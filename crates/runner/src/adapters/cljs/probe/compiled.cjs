@@ -27,7 +27,13 @@ function resolve(name) {
 function withoutRunning(load) {
   const test = ((scope.cljs ??= {}).test ??= {});
   let runBlock = test.run_block;
-  Object.defineProperty(test, 'run_block', { configurable: true, get: () => () => null, set: to => (runBlock = to) });
+  Object.defineProperty(test, 'run_block', {
+    configurable: true,
+    get: () => () => null,
+    set(to) {
+      runBlock = to;
+    },
+  });
   load();
   delete test.run_block;
   test.run_block = runBlock;
@@ -41,7 +47,14 @@ function toSource(frame, column) {
   const { name, file = '', line = 1 } = frame;
   const [, stem, extension] = /^(?:cljs-runtime\/)?(\w.*)\.(js|clj[sc])$/.exec(relative(output, file)) ?? [];
   if (!stem) return frame;
-  const mapped = { name: cljs('demunge', name.replace(/^(new |\w+\.)| \[as .*/g, '')), line };
+  const ns = stem.replaceAll('/', '.');
+  const own = name
+    .replace(/^new | \[as .*/g, '')
+    .replace(/^(Object|Function)\./, '')
+    .replace(/\.cljs\$core\$IFn.*/, '');
+  // A function's name starts with its namespace's, with `$` or `.` between the parts.
+  const isNamed = own.replaceAll('$', '.').startsWith(`${ns}.`);
+  const mapped = { name: cljs('demunge', isNamed ? `${ns}/${own.slice(ns.length + 1)}` : ns), line };
   // source-map-support has been here already.
   if (extension !== 'js') return { ...mapped, file: `${stem}.${extension}` };
   if (!existsSync(`${file}.map`)) return frame;

@@ -155,7 +155,9 @@ function loadError(ns, thrown) {
   const [own, data] = [namespaces[ns ?? '']?.file, cljs('ex-data', thrown)];
   // nbb gives the line of a syntax error without its file.
   const isSyntax = get(data, 'phase') === 'parse';
-  const place = isSyntax ? { file: broken.includes(own) ? own : (broken[0] ?? own), line: get(data, 'line') } : { file: own };
+  const place = isSyntax
+    ? { file: broken.includes(own) ? own : (broken[0] ?? own), line: get(data, 'line') }
+    : { file: own };
   const { causes, file, line } = exception(thrown, place);
   const message = `${ns ?? 'the build'} did not load: ${isSyntax ? causes[0].message : headline(causes[0])}`;
   return { event: 'suite-error', problem: 'load', ns, message, causes, file, line };

@@ -18,7 +18,9 @@ const USUAL_KEYS = /^(test|ns|name|file|(end-)?(line|column)|doc|arglists|source
  */
 function runnable(ns, variable) {
   const [meta, declared] = [cljs('meta', variable), settings().namespaces[ns]];
-  const keys = [...items(meta)].map(entry => [...items(entry)]).filter(([key, value]) => cljs('keyword?', key) && value);
+  const keys = [...items(meta)]
+    .map(entry => [...items(entry)])
+    .filter(([key, value]) => cljs('keyword?', key) && value);
   const tags = keys.map(([key]) => String(key).slice(1)).filter(key => !USUAL_KEYS.test(key));
   const [name, doc] = [String(get(meta, 'name')), get(meta, 'doc')];
   const test = {
@@ -79,5 +81,7 @@ async function main(given) {
 
 /** @param {import('./runtime.cjs').Runtime} given */
 module.exports = given => {
-  main(given).catch(error => record.finish(false, { event: 'suite-error', message: `the probe failed: ${error?.stack}` }));
+  main(given).catch(error =>
+    record.finish(false, { event: 'suite-error', message: `the probe failed: ${error?.stack}` }),
+  );
 };

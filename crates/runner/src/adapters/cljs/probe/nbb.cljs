@@ -20,7 +20,7 @@
 (defn load-namespace
   "One that runs its own tests as it loads would run them twice, or end the process."
   [ns-name file]
-  (when-not (find-ns (symbol ns-name))
+  (when-not (some-> (find-ns (symbol ns-name)) ns-interns seq)
     (alter-var-root #'t/run-tests (constantly (constantly nil)))
     (.then (nbb/load-file file) #(alter-var-root #'t/run-tests (constantly run-tests)))))
 

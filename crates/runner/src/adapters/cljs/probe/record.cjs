@@ -30,7 +30,8 @@ let hasFailed = false;
 /** @param {Event} assertion */
 function add(assertion) {
   const last = open.assertions.at(-1);
-  const repeats = last && !assertion.file && ['type', 'message', 'context', 'file'].every(key => last[key] === assertion[key]);
+  const repeats =
+    last && !assertion.file && ['type', 'message', 'context', 'file'].every(key => last[key] === assertion[key]);
   if (repeats) last.repeats = Number(last.repeats ?? 0) + 1;
   else open.assertions.push(assertion);
   if (assertion.type !== 'pass') [hasFailed, open.failures] = [true, open.failures + 1];

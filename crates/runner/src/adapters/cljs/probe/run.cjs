@@ -16,8 +16,8 @@ const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
 const { clearTimeout, setImmediate, setTimeout } = globalThis;
 const LONGEST_DELAY = 2 ** 31 - 1;
 
-/** @type {((thrown: unknown) => void) | undefined} Ends the wait for an async test or fixture. */
-let interrupt;
+/** @type {((value: null) => void) | undefined} Ends the wait for an async test or fixture. */
+let stopWaiting;
 
 const isStopped = () => settings().failFast && record.hasFailed();
 
@@ -46,7 +46,8 @@ function guard() {
   for (const event of /** @type {const} */ (['uncaughtException', 'unhandledRejection'])) {
     process.on(event, (/** @type {unknown} */ thrown) => {
       if (process.listenerCount(event) > 1) return;
-      if (interrupt) return interrupt(thrown);
+      // What threw will most likely never call `done`.
+      stopWaiting?.(null);
       if (record.current().test) return addFault(thrown);
       const { error, causes, file, line } = exception(thrown, {});
       channel().send({ event: 'suite-error', message: `uncaught outside any test: ${error}`, causes, file, line });
@@ -63,19 +64,12 @@ async function settle(result) {
   const { timeout } = settings();
   const left = Math.min((timeout ?? 0) * 1000 - record.msSince(record.current().started), LONGEST_DELAY);
   const timer = timeout ? setTimeout(abandon, left, `timed out after ${timeout} s`).unref() : undefined;
+  const done = new Promise(resolve => (stopWaiting = resolve));
+  const finish = stopWaiting;
   try {
-    await new Promise((resolve, reject) => {
-      interrupt = reject;
-      try {
-        result.call(null, () => resolve(null));
-      } catch (thrown) {
-        // This may come after `done`, when the promise would drop it.
-        addFault(thrown);
-        resolve(null);
-      }
-    });
+    result.call(null, () => finish?.(null));
+    await done;
   } finally {
-    interrupt = undefined;
     clearTimeout(timer);
   }
 }

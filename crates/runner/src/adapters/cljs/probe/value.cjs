@@ -71,7 +71,8 @@ function tree(value, state, depth = 0) {
 function layOut({ text, open = '', close = '', separator = '', children }, column = 0, following = 0) {
   if (!children || column + text.length + following < MARGIN) return text;
   const inner = column + open.length;
-  const after = (/** @type {number} */ at) => (at + 1 === children.length ? following + close.length : separator.length);
+  const after = (/** @type {number} */ at) =>
+    at + 1 === children.length ? following + close.length : separator.length;
   const lines = children.map((child, at) => layOut(child, inner, after(at)));
   return open + lines.join(`${separator}\n${' '.repeat(inner)}`) + close;
 }
