@@ -41,7 +41,7 @@ fn shadow_cljs_builds_each_set_of_tests_once() {
     assert!(calls.starts_with("compile test --config-merge {") && calls.lines().count() == 1, "{calls}");
 
     let verdict = project.write("failure", project.read("stand-in/compile-error.txt")).verdict(&[]);
-    assert_error(&verdict, "the build :test did not compile");
+    assert_error(&verdict, "the build :test did not compile: Syntax error macroexpanding");
     assert_verdict(&verdict, "error", [0, 0, 0]);
     assert_first_failure_at(&verdict, "test/shop/broken_test.cljs", 3);
 }

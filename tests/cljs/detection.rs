@@ -2,7 +2,7 @@ use crate::support::{Project, assert_error};
 use std::collections::BTreeSet;
 
 const TEST: &str = "(ns a-test (:require [clojure.test :refer [deftest]])) (deftest a)";
-const RUNNER: &str = "(ns runner (:require [cljs.test :refer [run-tests]])) (run-tests 'a-test)";
+const RUNNER: &str = "(ns all-test (:require [cljs.test :refer [run-tests]])) (run-tests 'a-test)";
 const DEPS: (&str, &str) = ("deps.edn", "{:aliases {:cljs {:extra-deps {org.clojure/clojurescript {}}}}}");
 const SHADOW: (&str, &str) = ("shadow-cljs.edn", "{:builds {:test {:target :node-test}}}");
 const BROWSER: (&str, &str) = ("shadow-cljs.edn", "{:builds {:test {:target :browser-test}}}");
@@ -18,7 +18,7 @@ fn finds_the_suites_that_a_project_means_to_have() {
     let (clj, cljc, cljs) =
         (("test/a_test.clj", TEST), ("test/a_test.cljc", TEST), ("test/a_test.cljs", TEST));
     let table: &[(&[(&str, &str)], &str)] = &[
-        (&[DEPS, cljc, ("test/runner.cljs", RUNNER)], "clojure"),
+        (&[DEPS, cljc, ("test/all_test.cljs", RUNNER)], "clojure"),
         (&[DEPS, cljc, ("nbb.edn", r#"{:paths ["scripts"]}"#)], "clojure"),
         (&[DEPS, cljc, BROWSER], "clojure"),
         (&[DEPS, clj, ("out/a_test.cljs", TEST), ("out/a_test.js.map", "")], "clojure"),

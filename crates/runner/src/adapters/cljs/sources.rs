@@ -9,6 +9,9 @@ use std::path::{Path, PathBuf};
 
 pub const BUILD_FILES: &[&str] = &["deps.edn", "project.clj", "nbb.edn", "shadow-cljs.edn"];
 
+/// A namespace that calls one of these and defines no test is there to run others.
+const RUNNERS: &[&str] = &["run-tests", "run-all-tests", "doo-tests", "doo-all-tests"];
+
 pub struct Source {
     pub name: String,
     pub file: PathBuf,
@@ -82,8 +85,9 @@ impl Source {
             declared.or_else(|| (reader.is_broken || defines_tests).then(unnamed))?;
         let is_in_tests = file.strip_prefix(root).is_ok_and(|path| path.iter().any(|part| part == "test"));
         let uses_library = requires.iter().any(|lib| lib == "cljs.test" || lib == "clojure.test");
+        let is_runner = reader.symbols.iter().any(|symbol| RUNNERS.iter().any(|end| symbol.ends_with(end)));
         let has_tests = defines_tests
-            || name.ends_with("-test") && (uses_library || is_in_tests)
+            || name.ends_with("-test") && (uses_library || is_in_tests) && !is_runner
             || reader.is_broken && uses_library;
         let tags = if has_tests { tags(&text) } else { Vec::new() };
         Some(Self { name, file, tags, has_tests, is_broken: reader.is_broken })

@@ -6,6 +6,7 @@
 const { existsSync, readFileSync, realpathSync } = require('node:fs');
 const { SourceMap } = require('node:module');
 const { join, relative } = require('node:path');
+const { framesOf, projectFile } = require('./failure.cjs');
 const { cljs, get, items } = require('./runtime.cjs');
 
 const [tool, given] = process.argv.splice(2);
@@ -123,6 +124,12 @@ require('./main.cjs')({
       Object.assign(core, { _STAR_print_length_STAR_, _STAR_print_level_STAR_ });
     }
   },
-  filesOf: report => [get(report, 'file')],
+  // Only a list has a line, so `(is false)` is found by its frame.
+  placesOf: report =>
+    get(report, 'line') > 0
+      ? [{ file: get(report, 'file'), line: get(report, 'line') }]
+      : framesOf(new Error())
+          .filter(frame => projectFile(frame.file))
+          .slice(0, 1),
   unwrap: () => null,
 });

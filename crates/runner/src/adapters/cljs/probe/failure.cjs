@@ -18,6 +18,8 @@ const { diff, pretty } = require('./value.cjs');
 const MOST_CAUSES = 16;
 const UNCAUGHT = 'Uncaught exception, not in assertion';
 
+const isOurs = (/** @type {Frame} */ frame) => frame.file?.startsWith(__dirname);
+
 /**
  * The project's own file of this name, which may start from a source folder.
  * @param {unknown} name
@@ -39,8 +41,9 @@ function framesOf(error) {
   const frames = Array.from(found, ([, name = '', file, line, column]) =>
     runtime.toSource({ name, file, line: Number(line) }, Number(column)),
   );
-  const end = frames.findIndex(frame => frame.file?.startsWith(__dirname));
-  return end < 0 ? frames : frames.slice(0, end);
+  // A trace ends where the probe called the project.
+  const end = frames.findIndex((frame, at) => isOurs(frame) && at > 0 && !isOurs(frames[at - 1]));
+  return frames.slice(0, end < 0 ? undefined : end).filter(frame => !isOurs(frame));
 }
 
 /**
@@ -98,9 +101,9 @@ function fault(thrown, test, fixture = false) {
  * @returns {Place}
  */
 function reportedPlace(report, test) {
-  const [files, line] = [runtime.filesOf(report).map(projectFile), get(report, 'line')];
-  const file = files.includes(test.file) ? test.file : files.find(Boolean);
-  return file && line > 0 ? { file, line } : { file: test.file, line: test.line };
+  const places = runtime.placesOf(report).map(({ file, line }) => ({ file: projectFile(file), line }));
+  const own = places.filter(({ file, line }) => file && line);
+  return own.find(({ file }) => file === test.file) ?? own[0] ?? { file: test.file, line: test.line };
 }
 
 /**
@@ -163,4 +166,4 @@ function loadError(ns, thrown) {
   return { event: 'suite-error', problem: 'load', ns, message, causes, file, line };
 }
 
-module.exports = { assertion, exception, fault, loadError, projectFile };
+module.exports = { assertion, exception, fault, framesOf, loadError, projectFile };

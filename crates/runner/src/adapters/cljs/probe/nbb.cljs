@@ -9,11 +9,25 @@
 ;; An assertion here reports the file that is being loaded as it runs, so its own is noted as it expands.
 (def assertion-files (atom {}))
 
+;; Only a list has a line, so one such as (is false) leaves its place here as it runs.
+(def last-place (atom nil))
+
 (alter-var-root #'t/try-expr
                 (fn [expand]
                   (fn [whole env message form]
-                    (swap! assertion-files update [(:line (meta form)) form] conj *file*)
-                    (expand whole env message form))))
+                    (let [line (:line (meta form))
+                          expansion (expand whole env message form)]
+                      (swap! assertion-files update [line form] conj *file*)
+                      (if line
+                        expansion
+                        `(do (reset! last-place ['~form ~*file* ~(:line (meta whole))]) ~expansion))))))
+
+(defn places [{:keys [line expected]}]
+  (let [[form file own-line] @last-place]
+    (if (and own-line (= form expected))
+      [#js {:file file :line own-line}]
+      (for [file (@assertion-files [line expected])]
+        #js {:file file :line line}))))
 
 (def run-tests t/run-tests)
 
@@ -49,6 +63,6 @@
            :isAsync #(instance? async-type %)
            :onReport (fn [kind method] (defmethod t/report [::t/default (keyword kind)] [report] (method report)))
            :print #(binding [*print-length* 50 *print-level* 4] (pr-str %))
-           :filesOf #(to-array (@assertion-files [(:line %) (:expected %)]))
+           :placesOf (comp to-array places)
            :unwrap unwrap
            :toSource (fn [frame _column] frame)})

@@ -25,7 +25,7 @@ const { channel } = require('../../javascript/probe/channel.cjs');
  * @property {(value: unknown) => boolean} isAsync
  * @property {(type: string, method: (report: any) => void) => void} onReport
  * @property {(value: unknown) => string} print With bounds on length and depth.
- * @property {(report: any) => string[]} filesOf Where the assertion may have been written.
+ * @property {(report: any) => {file?: string, line?: number}[]} placesOf Where the assertion may have been written.
  * @property {(thrown: any) => {error: any, frames?: Frame[]} | null} unwrap
  * @property {(frame: Frame, column: number) => Frame} toSource
  */
