@@ -70,7 +70,8 @@ fn a_fixture_that_cannot_work_errors_its_tests() {
 #[test]
 fn a_namespace_that_does_not_load_leaves_the_others_to_run() {
     let project = with_tests("(deftest a (is true))");
-    project.write("test/a0_test.cljs", "(ns a0-test (:require [broken]))");
+    project.write("test/a0_test.cljs", ";; A comment.\n(ns a0-test (:require [broken]))");
+    assert_first_failure_at(&project.verdict(&[]), "test/a0_test.cljs", 2);
     for (source, line) in [("(ns broken)\n(unknown)", 2), ("(ns broken)\n\n(inc 1]", 3)] {
         let verdict = project.write("src/broken.cljs", source).verdict(&[]);
         assert_verdict(&verdict, "error", [1, 0, 0]);

@@ -136,10 +136,11 @@ fn compile<'a>(
 fn compile_error(line: &str, tests: &[&Source]) -> SuiteError {
     let mut fields = line.trim_end().splitn(4, '\t').skip(1);
     let [file, line, cause] = [(); 3].map(|()| fields.next().unwrap_or(""));
-    let ns = tests.iter().find(|test| test.file == Path::new(file)).map(|test| test.name.clone());
+    let test = tests.iter().find(|test| test.file == Path::new(file));
+    let (ns, line) = (test.map(|test| test.name.clone()), line.parse().ok().or(test.map(|test| test.line)));
     let message = format!("{} did not compile: {cause}", ns.as_deref().unwrap_or("the suite"));
     let file = (!file.is_empty()).then(|| file.into());
-    SuiteError { ns, file, line: line.parse().ok(), ..SuiteError::new(Problem::Load, message) }
+    SuiteError { ns, file, line, ..SuiteError::new(Problem::Load, message) }
 }
 
 /// Whatever git ignores too: the compiler sees those.

@@ -87,7 +87,9 @@ impl<'a> Session<'a> {
 
     pub fn step(&self, command: Command, load: &[&str]) -> Step {
         let (job, all) = (self.job, &self.sources.0);
-        let describe = |test: &Source| (test.name.clone(), json!({"file": test.file, "tags": test.tags}));
+        let describe = |test: &Source| {
+            (test.name.clone(), json!({"file": test.file, "line": test.line, "tags": test.tags}))
+        };
         let settings = json!({
             "root": job.suite.root,
             "namespaces": self.sources.tests().chain(self.wanted.iter().copied()).map(describe).collect::<Map<_, _>>(),

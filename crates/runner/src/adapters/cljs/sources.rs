@@ -15,6 +15,8 @@ const RUNNERS: &[&str] = &["run-tests", "run-all-tests", "doo-tests", "doo-all-t
 pub struct Source {
     pub name: String,
     pub file: PathBuf,
+    /// That of its `ns` form, which is to blame when a require fails.
+    pub line: u32,
     /// Those in the metadata of its namespace.
     pub tags: Vec<String>,
     pub has_tests: bool,
@@ -90,7 +92,8 @@ impl Source {
             || name.ends_with("-test") && (uses_library || is_in_tests) && !is_runner
             || reader.is_broken && uses_library;
         let tags = if has_tests { tags(&text) } else { Vec::new() };
-        Some(Self { name, file, tags, has_tests, is_broken: reader.is_broken })
+        let line = 1 + text.lines().position(|line| line.starts_with("(ns")).unwrap_or(0) as u32;
+        Some(Self { name, file, line, tags, has_tests, is_broken: reader.is_broken })
     }
 
     /// Whether the JVM can load it too.

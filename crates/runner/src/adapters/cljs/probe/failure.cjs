@@ -160,7 +160,7 @@ function loadError(ns, thrown) {
   const isSyntax = get(data, 'phase') === 'parse';
   const place = isSyntax
     ? { file: broken.includes(own) ? own : (broken[0] ?? own), line: get(data, 'line') }
-    : { file: own };
+    : { file: own, line: namespaces[ns ?? '']?.line };
   const { causes, file, line } = exception(thrown, place);
   const message = `${ns ?? 'the build'} did not load: ${isSyntax ? causes[0].message : headline(causes[0])}`;
   return { event: 'suite-error', problem: 'load', ns, message, causes, file, line };

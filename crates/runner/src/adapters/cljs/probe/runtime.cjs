@@ -10,7 +10,7 @@ const { channel } = require('../../javascript/probe/channel.cjs');
  *
  * @typedef {object} Settings
  * @property {string} root
- * @property {Record<string, {file: string, tags: string[]}>} namespaces The project's own.
+ * @property {Record<string, {file: string, line: number, tags: string[]}>} namespaces The project's own.
  * @property {string[]} load In order. A build of shadow-cljs has its own list.
  * @property {string[]} folders The roots of the project's sources.
  * @property {string[]} broken Files that do not parse.
