@@ -30,11 +30,12 @@ impl Choice {
 
     pub fn patterns(&self) -> impl Iterator<Item = String> {
         let class = pattern(&self.class.name);
-        let own = match &self.names {
-            None => class.clone(),
-            Some(_) => format!("{class}#{}", methods(self.tests().map(|test| &test.var))),
+        let is_whole = self.names.is_none() || self.class.is_parameterized;
+        let own = match is_whole {
+            true => class.clone(),
+            false => format!("{class}#{}", methods(self.tests().map(|test| &test.var))),
         };
-        let excluded = (self.names.is_none() && !self.without.is_empty())
+        let excluded = (is_whole && !self.without.is_empty())
             .then(|| format!("!{class}#{}", methods(self.without.iter())));
         [own].into_iter().chain(excluded)
     }

@@ -24,6 +24,8 @@ pub struct Class {
     pub file: PathBuf,
     pub module: PathBuf,
     pub tests: Vec<Test>,
+    /// JUnit 4's `Parameterized` runs it. Older Surefires cannot select its methods.
+    pub is_parameterized: bool,
     tags: Vec<String>,
     /// The words between its name and its body, among which are its supertypes.
     header: Vec<String>,
@@ -98,6 +100,7 @@ struct Declaration<'a> {
     words: Vec<&'a str>,
     annotations: Vec<&'a str>,
     tags: Vec<String>,
+    is_parameterized: bool,
     /// The word before its parameters.
     method: Option<&'a str>,
 }
@@ -131,6 +134,7 @@ fn read(file: &Path, text: &str) -> Vec<Class> {
                 Some(&"Tag" | &"Tags") if token.starts_with('"') => {
                     next.tags.push(token.trim_matches('"').into())
                 }
+                Some(&"RunWith") => next.is_parameterized = token.ends_with("Parameterized.class"),
                 Some(&"Category") => {
                     next.tags.extend(token.strip_suffix(".class").map(|name| simple(name).into()))
                 }
@@ -185,7 +189,15 @@ impl Declaration<'_> {
             let can_run = is_concrete
                 && owner.is_none_or(|outer| classes[outer].can_run && self.annotations.contains(&"Nested"));
             let header = self.words.iter().skip(at + 2).map(|word| simple(word).into()).collect();
-            classes.push(Class { name, file: file.into(), tags, header, can_run, ..Class::default() });
+            classes.push(Class {
+                name,
+                file: file.into(),
+                tags,
+                header,
+                can_run,
+                is_parameterized: self.is_parameterized,
+                ..Class::default()
+            });
             return Scope::Class(classes.len() - 1);
         }
         let (Some(owner), Some(method)) = (owner, self.method) else { return Scope::Other };
