@@ -114,8 +114,23 @@ impl Jvm {
         given.flat_map(str::split_whitespace).chain(self.options.iter().map(String::as_str))
     }
 
-    /// The quick compiler and the simplest collector, unless the project has chosen its own.
+    /// The quick compiler alone, and the simplest collector.
     pub fn flags_for_a_short_run(&self) -> Vec<String> {
+        self.flags(&["-XX:TieredStopAtLevel=1"], "-XX:+UseSerialGC")
+    }
+
+    /// The optimising compiler waits for code that is really hot, which the loading of Clojure is not.
+    pub fn flags_for_any_run(&self) -> Vec<String> {
+        let patience = [
+            "-XX:Tier4InvocationThreshold=100000",
+            "-XX:Tier4MinInvocationThreshold=12000",
+            "-XX:Tier4CompileThreshold=150000",
+        ];
+        self.flags(&patience, "-XX:+UseParallelGC")
+    }
+
+    /// The flags on each topic that the project has not settled for itself.
+    fn flags(&self, compiler: &[&str], collector: &str) -> Vec<String> {
         let is_free = |topics: &[&str]| {
             !self.all_options().any(|one| {
                 one.starts_with('@')
@@ -123,10 +138,10 @@ impl Jvm {
             })
         };
         let compiler =
-            is_free(&["Tier", "Compil", "JVMCI", "File", "Flags"]).then_some("-XX:TieredStopAtLevel=1");
+            compiler.iter().copied().filter(|_| is_free(&["Tier", "Compil", "JVMCI", "File", "Flags"]));
         let collector =
-            is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]).then_some("-XX:+UseSerialGC");
-        compiler.into_iter().chain(collector).map(String::from).collect()
+            is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]).then_some(collector);
+        compiler.chain(collector).map(String::from).collect()
     }
 
     /// A digest of all that decides what this JVM does as it starts, short of its environment.

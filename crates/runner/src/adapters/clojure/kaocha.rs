@@ -31,7 +31,7 @@ pub struct Kaocha;
 /// How the project starts Kaocha.
 enum Way {
     /// We know the JVM that it would start, and the arguments that it always gives.
-    Direct(Project, Vec<String>),
+    Direct(Box<Project>, Vec<String>),
     /// A program that only it understands.
     Launcher,
 }
@@ -181,7 +181,7 @@ fn way(job: &Job) -> Result<Option<Way>> {
         return Ok(Some(Way::Launcher));
     }
     if !suite.config.classpath.is_empty() {
-        return Ok(Some(Way::Direct(Project::configured(suite)?, Vec::new())));
+        return Ok(Some(Way::Direct(Project::configured(suite)?.into(), Vec::new())));
     }
     let script = suite.root.join("bin/kaocha");
     let (tool, aliases) = if suite.config.aliases.is_none() && script.exists() {
@@ -198,7 +198,7 @@ fn way(job: &Job) -> Result<Option<Way>> {
     Ok(Project::resolve(job, tool, &aliases)?.map(|project| {
         let fixed = project.main_options.iter().skip_while(|word| *word != "kaocha.runner").skip(1);
         let fixed = fixed.filter(|word| *word != "--watch").cloned().collect();
-        Way::Direct(project, fixed)
+        Way::Direct(project.into(), fixed)
     }))
 }
 

@@ -26,7 +26,7 @@ impl<'a> Recipe<'a> {
     }
 
     pub fn command(&self, jvm: &Jvm) -> Command {
-        let flags = if self.is_quick { jvm.flags_for_a_short_run() } else { Vec::new() };
+        let flags = if self.is_quick { jvm.flags_for_a_short_run() } else { jvm.flags_for_any_run() };
         self.build.map_or_else(|| jvm.probed(&flags), |build| build.command(jvm, &flags))
     }
 }

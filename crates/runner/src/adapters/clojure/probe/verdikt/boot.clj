@@ -1,10 +1,19 @@
-;; Starts the probe from source, as a script for clojure.main. Checking its macro calls against
-;; their specs would be much of the time that it takes to compile.
-(let [check (resolve 'clojure.spec.alpha/macroexpand-check)
-      unchecked (partial with-redefs-fn (if check {check (constantly nil)} {}))]
+;; Starts the probe from source, as a script for clojure.main.
+
+;; The first macro call has Clojure compile its own specs. That is left to another thread, so there
+;; is no macro here until it has begun. The probe's macro calls are not checked against them.
+(def verdikt-specs (new Thread (fn* [] (macroexpand-1 '(clojure.core/comment)))))
+(. verdikt-specs start)
+(require 'clojure.test)
+
+(let [thread verdikt-specs
+      check (resolve 'clojure.spec.alpha/macroexpand-check)
+      unchecked (partial with-redefs-fn (if check {check (constantly nil)} {}))
+      entry (fn [qualified]
+              (require (symbol (namespace qualified)))
+              (.join ^Thread thread)
+              (resolve qualified))]
+  (ns-unmap *ns* 'verdikt-specs)
   (if (= "pack" (first *command-line-args*))
-    (unchecked (fn []
-                 (require 'verdikt.packing)
-                 (apply (resolve 'verdikt.packing/pack) (rest *command-line-args*))))
-    (do (unchecked (fn [] (require 'verdikt.probe)))
-        ((resolve 'verdikt.probe/main)))))
+    (unchecked #(apply (entry 'verdikt.packing/pack) (rest *command-line-args*)))
+    ((unchecked #(entry 'verdikt.probe/main)))))

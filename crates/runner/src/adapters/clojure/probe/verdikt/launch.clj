@@ -10,7 +10,7 @@
 
 (defn- as-main [f]
   (main/with-bindings
-    (in-ns 'user)
+    (set! *ns* (create-ns 'user))
     (f)))
 
 (defn- run [prepare]
@@ -28,7 +28,7 @@
 
 (defn main [[role & arguments]]
   (case role
-    nil (run (fn []))
+    nil (run (constantly nil))
     "spare" (run (fn []
                    (run! (comp require symbol) arguments)
                    ((record/lazily 'verdikt.rehearsal/rehearse-while-idle))))

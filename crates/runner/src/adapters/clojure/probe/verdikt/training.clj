@@ -98,5 +98,5 @@
   (let [always-loaded (mapv str (all-ns))
         results (load-each libs (constantly false))]
     ((record/lazily 'verdikt.rehearsal/rehearse))
-    (require 'clojure.data 'verdikt.kaocha)
+    (run! require '[clojure.data verdikt.kaocha])
     (finish folder "checked.json" {:libraries results :always-loaded always-loaded})))
