@@ -78,7 +78,7 @@ fn a_whole_run_and_what_follows_it() {
         shop.verdikt(&["trace", "shop.error-test", "uncaught-with-causes", "1", "--format", "json"]).json();
     let messages: Vec<_> = trace.as_array().unwrap().iter().map(|cause| &cause["message"]).collect();
     assert_eq!(messages, ["checkout failed", "gateway unavailable", "connection reset"]);
-    assert_eq!(trace[1]["data"], "{:attempt 3, :gateway \"acme\"}");
+    assert_eq!(trace[1]["data"], "{:gateway \"acme\", :attempt 3}");
 
     shop.replace("test/shop/once_fixture_test.clj", "(throw (ex-info", "(identity (ex-info");
     assert_verdict(&shop.verdict(&["retest", "-j", "2"]), "failed", [1, 16, 0]);

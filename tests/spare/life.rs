@@ -20,7 +20,6 @@ fn a_spare_is_left_by_default_and_ends_when_told_or_idle() {
 
     // `cat` ends only when nothing holds any of the run's descriptors.
     assert_eq!(warm.run("", "3>&1 | cat")["startup"], "cold");
-    warm.settle();
     let verdict = warm.run("", "");
     assert_verdict(&verdict, "passed", [1, 0, 0]);
     assert_eq!((&verdict["startup"], &verdict["raw-tail"]), (&"spare".into(), &"heard".into()));

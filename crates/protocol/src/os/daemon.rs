@@ -5,6 +5,7 @@ use nix::libc;
 use nix::sys::resource::{Resource, getrlimit};
 use std::fs::{self, File};
 use std::io;
+use std::os::fd::AsFd;
 use std::os::unix::fs::OpenOptionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::Path;
@@ -33,6 +34,11 @@ pub fn close_inherited_descriptors() {
         // SAFETY: nothing in this process owns the descriptor.
         unsafe { libc::close(number) };
     }
+}
+
+/// Releases the lock that this process was given along with its stdout.
+pub fn unlock_stdout() -> io::Result<()> {
+    File::from(io::stdout().as_fd().try_clone_to_owned()?).unlock()
 }
 
 /// Opens the reading end of a named pipe without waiting for a writer.

@@ -57,12 +57,15 @@ impl Adapter for Kaocha {
         if all.is_empty() && !unwanted.is_empty() {
             return Ok(());
         }
-        let groups =
-            if all.is_empty() { vec![Vec::new()] } else { job.deal(all.iter().collect(), |one| &one.name) };
+        let (tests, others): (Vec<_>, Vec<_>) = all.iter().partition(|one| one.is_default);
+        let mut groups = job.deal(tests, |one| &one.name);
+        groups.resize(groups.len().max(1), Vec::new());
+        groups[0].extend(others);
         let arguments = arguments(job, suites);
         unwanted.extend(all.iter().cloned());
-        job.in_parallel(groups, |group| {
-            let run = Run { job, config: &config, arguments: &arguments, all: &unwanted, group };
+        job.in_parallel(groups.into_iter().enumerate().collect(), |(at, group)| {
+            let run =
+                Run { job, config: &config, arguments: &arguments, all: &unwanted, group, is_first: at == 0 };
             match &way {
                 Way::Direct(project, fixed) => run.direct(project, fixed),
                 Way::Launcher => job.run_to_the_end(|progress| run.launched(progress).map(Some)),
@@ -86,6 +89,8 @@ struct Run<'a> {
     arguments: &'a [String],
     all: &'a [Namespace],
     group: Vec<&'a Namespace>,
+    /// Under `-j`, the first series also runs the tests that are in no namespace that we know.
+    is_first: bool,
 }
 
 impl Run<'_> {
@@ -93,7 +98,8 @@ impl Run<'_> {
         let mine: std::collections::HashSet<_> = self.group.iter().map(|one| &one.name).collect();
         let names = self.all.iter().map(|one| &one.name);
         let skipped = names.filter(|name| !mine.contains(name) || progress.is_done_with(name));
-        Settings { skipped: skipped.cloned().collect(), ..Settings::default() }
+        let only = (!self.is_first).then(|| mine.iter().map(|&name| name.clone()).collect());
+        Settings { skipped: skipped.cloned().collect(), only, ..Settings::default() }
     }
 
     fn launched(&self, progress: &Progress) -> Result<Step> {
@@ -112,9 +118,11 @@ impl Run<'_> {
         let files: Vec<&Path> = self.group.iter().map(|one| one.file.as_path()).collect();
         let journal = Memo::new("order", (&jvm.root, self.config, &arguments, files, &jvm.environment))?;
         let is_plain = is_plain(self.config) && fixed.is_empty() && self.job.args().next().is_none();
+        let mut framework: Vec<String> = OWN_NAMESPACES.iter().map(|&name| name.into()).collect();
+        framework.extend(plugins(self.config).into_iter().filter(|_| is_plain));
         let load = |namespaces: Vec<String>| Load {
             prelude: project.prelude.clone(),
-            framework: OWN_NAMESPACES.iter().map(|&name| name.into()).collect(),
+            framework: framework.clone(),
             namespaces,
             more_folders: self
                 .all
@@ -152,6 +160,16 @@ impl Run<'_> {
 fn source_root(namespace: &Namespace) -> Option<PathBuf> {
     let (stem, name) = (namespace.file.with_extension(""), resource_name(&namespace.name));
     stem.ancestors().nth(name.split('/').count()).filter(|_| stem.ends_with(&name)).map(PathBuf::from)
+}
+
+/// The namespaces of the plugins that tests.edn lists outright.
+fn plugins(config: &str) -> Vec<String> {
+    let Some(Form::Marked(_, settings)) = Reader::new(config, ":clj").next() else { return Vec::new() };
+    let listed = settings.get(":plugins").map_or(&[][..], Form::items).iter().filter_map(Form::word);
+    let in_full = |name: &str| {
+        if name.contains('/') { name.replace('/', ".") } else { format!("kaocha.plugin.{name}") }
+    };
+    listed.map(|name| in_full(name.trim_start_matches(':'))).collect()
 }
 
 /// Whether tests.edn has Kaocha do nothing of the project's own before it loads the tests.

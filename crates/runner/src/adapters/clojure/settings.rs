@@ -18,6 +18,8 @@ pub struct Settings {
     pub kaocha: Option<Vec<String>>,
     /// Namespaces that Kaocha is not to load.
     pub skipped: Vec<String>,
+    /// If given, Kaocha runs the tests of no other namespace.
+    pub only: Option<Vec<String>>,
     /// A file for the list of those that it did load.
     pub journal: Option<std::path::PathBuf>,
 }

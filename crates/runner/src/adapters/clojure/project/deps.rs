@@ -27,9 +27,9 @@ pub fn user_file(suite: &Suite) -> PathBuf {
     folder("CLJ_CONFIG").unwrap_or_else(usual).join("deps.edn")
 }
 
-/// The tool's own cache goes by file times, and ours has just missed.
-pub fn command(mut clojure: Command, aliases: &[&str]) -> Command {
-    clojure.args(["-Sforce", "-Sverbose", "-Spath"]);
+/// The tool's own cache goes by file times, so it is not trusted once ours has seen a change.
+pub fn command(mut clojure: Command, aliases: &[&str], has_changed: bool) -> Command {
+    clojure.args(has_changed.then_some("-Sforce")).args(["-Sverbose", "-Spath"]);
     clojure.args((!aliases.is_empty()).then(|| format!("-A:{}", aliases.join(":"))));
     clojure
 }

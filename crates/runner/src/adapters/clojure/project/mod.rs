@@ -7,9 +7,11 @@ use super::jvm::environment;
 use super::source::read_text;
 use super::stamp::{Input, Inputs, Memo, stamp, variable};
 use super::syntax::{Form, Reader};
-use crate::engine::{Job, Step};
+use crate::engine::{Job, Reply, Step};
 use crate::suite::Suite;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use protocol::clip::one_line;
+use protocol::{Output, Stream};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -17,6 +19,17 @@ use std::time::{Duration, SystemTime};
 
 /// Build tools look for new snapshots this often.
 const SNAPSHOT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// How the lines begin that say nothing of why a build tool failed. We set that `CLASSPATH`.
+const CHATTER: &[&str] = &[
+    "Downloading: ",
+    "Retrieving ",
+    "Refreshing ",
+    "\tat ",
+    "\t... ",
+    "WARNING: You have $CLASSPATH",
+    "It is strongly",
+];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Project {
@@ -59,7 +72,7 @@ impl Tool {
             (true, true) if prefers_deps() => Ok(Self::Deps),
             (true, false) => Ok(Self::Deps),
             (_, true) => Ok(Self::Lein),
-            _ => anyhow::bail!(
+            _ => bail!(
                 "{} has no deps.edn or project.clj: give its `classpath` in verdikt.toml",
                 suite.root.display()
             ),
@@ -89,10 +102,15 @@ impl Tool {
             .map(|name| name.trim_start_matches(':').into())
     }
 
+    fn name(self) -> &'static str {
+        if self == Self::Deps { "clojure" } else { "lein" }
+    }
+
     fn program(self, suite: &Suite) -> Result<PathBuf> {
-        let (name, advice) = match self {
-            Self::Deps => ("clojure", "the Clojure CLI (https://clojure.org/guides/install_clojure)"),
-            Self::Lein => ("lein", "Leiningen (https://leiningen.org)"),
+        let name = self.name();
+        let advice = match self {
+            Self::Deps => "the Clojure CLI (https://clojure.org/guides/install_clojure)",
+            Self::Lein => "Leiningen (https://leiningen.org)",
         };
         which::which_in(name, variable(suite, "PATH"), &suite.root).ok().with_context(|| {
             format!("`{name}` is not on PATH: install {advice}, or give the `classpath` in verdikt.toml")
@@ -125,7 +143,7 @@ impl Project {
         }
         super::jvm::find_java(suite, None)?;
         let command = match tool {
-            Tool::Deps => deps::command(suite.command(program), &aliases),
+            Tool::Deps => deps::command(suite.command(program), &aliases, memo.0.exists()),
             Tool::Lein => lein::command(suite.command(program), &aliases)?,
         };
         if job.query.dry_run {
@@ -181,9 +199,22 @@ fn ask(
     command: Command,
     aliases: &[&str],
 ) -> Result<(Project, Vec<PathBuf>, Vec<Input>)> {
+    let Reply { stdout, stderr, end } = job.ask(command)?;
+    if !end.succeeded() {
+        let said = if stderr.trim().is_empty() { stdout } else { stderr };
+        ensure!(
+            !said.contains("-Sverbose (No such file"),
+            "this `clojure` is only the language: install the Clojure CLI, or give the `classpath` in verdikt.toml"
+        );
+        let is_news = |line: &&str| !CHATTER.iter().any(|start| line.starts_with(start));
+        let text: String = said.split_inclusive('\n').filter(is_news).collect();
+        let gist = one_line(&text, 400);
+        job.emit(Output { stream: Stream::Stderr, text, ..Output::default() });
+        bail!("{} {}: {gist}", tool.name(), end.describe());
+    }
     match tool {
-        Tool::Deps => deps::understand(job.suite, &job.read(command)?, aliases),
-        Tool::Lein => lein::understand(job.suite, &job.read(command)?),
+        Tool::Deps => deps::understand(job.suite, &stdout, aliases),
+        Tool::Lein => lein::understand(job.suite, &stdout),
     }
 }
 

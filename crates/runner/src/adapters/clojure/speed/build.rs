@@ -23,8 +23,6 @@ pub struct Build {
     pub requires: BTreeMap<String, Vec<String>>,
     /// The namespace behind each class, reader tag and kind of assertion.
     pub providers: BTreeMap<String, String>,
-    /// Namespaces that every run has loaded before any of the project's.
-    pub always_loaded: BTreeSet<String>,
     /// What the libraries read as they were loaded, and the files of the build.
     pub inputs: Inputs,
     /// A folder of the project has a resource that a jar has too, so the classpath keeps its order.
@@ -52,10 +50,6 @@ impl Build {
         touch(&build.folder);
         let is_usable = shadow < Shadow::Code && build.inputs.hold(&jvm.environment);
         is_usable.then_some(Self { is_ordered: shadow == Shadow::Resource, ..build })
-    }
-
-    pub fn is_always_loaded(&self, namespace: &str) -> bool {
-        self.always_loaded.contains(namespace)
     }
 
     /// An archive serves only the jars at the start of a classpath.

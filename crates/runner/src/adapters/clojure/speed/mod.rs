@@ -96,8 +96,7 @@ impl<'a> Starter<'a> {
             history.record(&load.namespaces, self.started.elapsed(), is_whole);
         }
         if may_keep_spares || may_precompile {
-            let order = tender::Order { jvm, load, every, may_keep_spares, may_precompile };
-            _ = tender::detach(tender::ROLE, &order.jvm, &order);
+            _ = tender::start(&tender::Order { jvm, load, every, may_keep_spares, may_precompile });
         }
     }
 }

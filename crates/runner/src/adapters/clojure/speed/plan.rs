@@ -9,6 +9,17 @@ use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+/// By clojure.main and clojure.test.
+const ALWAYS_LOADED: &[&str] = &[
+    "clojure.java.io",
+    "clojure.main",
+    "clojure.stacktrace",
+    "clojure.string",
+    "clojure.template",
+    "clojure.test",
+    "clojure.walk",
+];
+
 /// What a run loads, in order, after `user.clj`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Load {
@@ -46,7 +57,7 @@ struct Follower<'a> {
 impl Plan {
     pub fn of(jvm: &Jvm, load: &Load, build: &Build) -> Self {
         let folders = jvm.folders().chain(&load.more_folders).cloned().collect();
-        let (loaded, defined) = Default::default();
+        let (loaded, defined) = (ALWAYS_LOADED.iter().map(|&name| name.into()).collect(), HashSet::new());
         let mut follower =
             Follower { build, folders, plan: Self::default(), loaded, defined, may_preload: true };
         if let Some(user) = jvm.user_file() {
@@ -110,9 +121,7 @@ impl Follower<'_> {
         let build = self.build;
         let provider = build.providers.get(symbol).or_else(|| build.providers.get(first_part));
         let namespace = provider.or_else(|| Some(build.requires.get_key_value(first_part)?.0));
-        let is_missing =
-            |namespace: &&String| !self.loaded.contains(*namespace) && !build.is_always_loaded(namespace);
-        if namespace.filter(is_missing).is_some() {
+        if namespace.is_some_and(|namespace| !self.loaded.contains(namespace)) {
             self.may_preload = false;
             self.plan.needs_sources |= provider.is_some() && first_part.contains('.');
         }

@@ -16,7 +16,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 /// Of all the user's projects together.
 const MOST_SPARES: usize = 4;
-/// How long a keeper has to answer.
+/// How long a keeper or a tender has to do its part.
 const PATIENCE: Duration = Duration::from_secs(2);
 
 pub const SOCKET: &str = "keeper";
@@ -77,6 +77,24 @@ fn lock() -> Result<File> {
     Ok(file)
 }
 
+fn promises() -> Result<File> {
+    Ok(File::create(os::runtime_dir()?.join("promises.lock"))?)
+}
+
+/// While this is held, a spare is about to start, and a run waits for it.
+pub fn promise() -> Result<File> {
+    let file = promises()?;
+    file.lock_shared()?;
+    Ok(file)
+}
+
+fn wait_until(holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(1));
+    }
+}
+
 /// The oldest first.
 fn all() -> Result<Vec<(PathBuf, Label)>> {
     let labelled = |folder: PathBuf| {
@@ -93,6 +111,7 @@ fn all() -> Result<Vec<(PathBuf, Label)>> {
 
 /// Takes the spare that has done the most of what this run would do first.
 pub fn claim(jvm: &Jvm, recipe: &Recipe) -> Option<Process> {
+    wait_until(|| promises().is_ok_and(|file| file.try_lock().is_ok()));
     let (wanted, _lock) = (Label::new(jvm, recipe), lock().ok()?);
     let mut spares = all().ok()?;
     spares.retain(|(_, label)| label.suits(&wanted));
@@ -147,11 +166,9 @@ pub fn provide(jvm: &Jvm, recipes: &[Recipe]) -> Result<()> {
         let mut command = recipe.command(jvm);
         command.arg("spare").args(&recipe.preload);
         let draft = tempfile::Builder::new().prefix("").tempdir_in(home()?)?;
-        tender::detach(keeper::ROLE, jvm, &keeper::Order::new(draft.path(), &jvm.root, &command))?;
-        let deadline = Instant::now() + PATIENCE;
-        while !draft.path().join(SOCKET).exists() && Instant::now() < deadline {
-            std::thread::sleep(Duration::from_millis(1));
-        }
+        let order = keeper::Order::new(draft.path(), &jvm.root, &command);
+        tender::detach(keeper::ROLE, jvm, &order, std::process::Stdio::null())?;
+        wait_until(|| draft.path().join(SOCKET).exists());
         fs::write(draft.keep().join(LABEL), serde_json::to_vec(&label)?)?;
     }
     Ok(())

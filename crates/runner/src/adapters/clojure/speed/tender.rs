@@ -13,13 +13,13 @@ use protocol::os;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::fs::File;
 use std::io::{Seek, Write};
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 pub const ROLE: &str = "tend";
 
 /// The later stages of the run should not have to share the processors with a starting JVM.
-const COURTESY: Duration = Duration::from_millis(30);
+const COURTESY: Duration = Duration::from_millis(15);
 
 #[derive(Serialize, Deserialize)]
 pub struct Order {
@@ -31,14 +31,20 @@ pub struct Order {
     pub may_precompile: bool,
 }
 
+/// Until the tender has started its spares, its stdout is a lock that a next run waits for.
+pub fn start(order: &Order) -> Result<()> {
+    let promise = if order.may_keep_spares { spare::promise()?.into() } else { Stdio::null() };
+    detach(ROLE, &order.jvm, order, promise)
+}
+
 /// Starts a worker that outlives this process, with the JVM's environment and `order` on its stdin.
-pub fn detach(role: &str, jvm: &Jvm, order: &impl Serialize) -> Result<()> {
+pub fn detach(role: &str, jvm: &Jvm, order: &impl Serialize, stdout: Stdio) -> Result<()> {
     let mut file = tempfile::tempfile_in(os::runtime_dir()?)?;
     file.write_all(&serde_json::to_vec(order)?)?;
     file.rewind()?;
     let mut command = Command::new(std::env::current_exe()?);
     command.args([WORKER_FLAG, "clojure", role]).current_dir("/").env_clear().envs(&jvm.environment);
-    os::detached(&mut command).stdin(file).spawn()?;
+    os::detached(&mut command).stdin(file).stdout(stdout).spawn()?;
     Ok(())
 }
 
@@ -53,25 +59,29 @@ pub fn main() -> Result<()> {
     order.jvm.environment = std::env::vars_os().collect();
     let _presence = spare::Presence::announce()?;
     std::thread::sleep(COURTESY);
-    order.start_spares()?;
-    if order.may_precompile && order.train()? {
-        order.start_spares()?;
+    let find = || order.may_precompile.then(|| Build::find(&order.jvm)).flatten();
+    let before = find();
+    order.start_spares(before.as_ref())?;
+    _ = os::unlock_stdout();
+    // Nobody is there to hear of a failure, and the next run tries again.
+    _ = order.may_precompile.then(|| order.train());
+    if let Some(build) = find().filter(|now| before.is_none_or(|before| before.folder != now.folder)) {
+        order.start_spares(Some(&build))?;
     }
     training::prune()
 }
 
 impl Order {
     /// One spare for a run like the last, and one that suits any run of the suite.
-    fn start_spares(&self) -> Result<()> {
+    fn start_spares(&self, build: Option<&Build>) -> Result<()> {
         let jvm = &self.jvm;
         if !self.may_keep_spares {
             return Ok(());
         }
-        let build = self.may_precompile.then(|| Build::find(jvm)).flatten();
-        let mut recipes = vec![Recipe::best(jvm, &self.load, build.as_ref())];
+        let mut recipes = vec![Recipe::best(jvm, &self.load, build)];
         let general = Recipe {
             is_quick: History::of(jvm)?.is_short(&self.every),
-            ..Recipe::best(jvm, &Load { namespaces: Vec::new(), ..self.load.clone() }, build.as_ref())
+            ..Recipe::best(jvm, &Load { namespaces: Vec::new(), ..self.load.clone() }, build)
         };
         // Without a build, the training is about to need the processors.
         let is_of_use = general.preload != recipes[0].preload || recipes[0].is_quick && !general.is_quick;
@@ -81,8 +91,8 @@ impl Order {
         spare::provide(jvm, &recipes)
     }
 
-    /// Returns whether there is a new build.
-    fn train(&self) -> Result<bool> {
+    /// One suite is trained by one tender at a time.
+    fn train(&self) -> Result<()> {
         let jvm = &self.jvm;
         let lock = File::create(os::runtime_dir()?.join(format!("training-{}", &digest(&jvm.root)[..1])))?;
         lock.lock()?;
@@ -91,6 +101,6 @@ impl Order {
         let is_current = Build::memo(jvm)?.read().is_some_and(|build: Build| {
             build.inputs.hold(&jvm.environment) && libraries.iter().all(|name| build.tried.contains(name))
         });
-        Ok(!is_current && jvm.root.is_dir() && training::train(jvm, libraries).is_ok())
+        if is_current || !jvm.root.is_dir() { Ok(()) } else { training::train(jvm, libraries) }
     }
 }

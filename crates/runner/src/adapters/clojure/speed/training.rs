@@ -27,7 +27,6 @@ struct Report {
     inputs: BTreeMap<String, Vec<String>>,
     requires: BTreeMap<String, Vec<String>>,
     providers: BTreeMap<String, String>,
-    always_loaded: BTreeSet<String>,
 }
 
 #[derive(Deserialize, PartialEq)]
@@ -60,23 +59,16 @@ pub fn train(jvm: &Jvm, libraries: Vec<String>) -> Result<()> {
         // The fingerprint of each library covers those before it, so only the first to differ is known to.
         match compiled.libraries.iter().zip(&checked.libraries).position(|(first, again)| first != again) {
             Some(unfit) => _ = fit.remove(unfit),
-            None => break Report { always_loaded: checked.always_loaded, ..compiled },
+            None => break compiled,
         }
     };
     let read = Inputs::now(read.into_iter().collect(), &jvm.environment);
     ensure!(!read.changed_since(started), "a file changed while it was being read");
     let own = [PROBE, LIBRARIES, ARCHIVE, RESOURCES].map(|name| Input::Stamp(folder.join(name)));
-    let Report { mut requires, providers, always_loaded, .. } = report;
+    let Report { mut requires, providers, .. } = report;
     fit.into_iter().for_each(|name| _ = requires.entry(name).or_default());
     let inputs = Inputs::now([read.into_list(), own.into()].concat(), &jvm.environment);
-    memo.write(&Build {
-        tried: libraries.into_iter().collect(),
-        requires,
-        providers,
-        always_loaded,
-        inputs,
-        ..build
-    });
+    memo.write(&Build { tried: libraries.into_iter().collect(), requires, providers, inputs, ..build });
     _ = draft.keep();
     Ok(())
 }
@@ -128,7 +120,7 @@ fn report(file: &Path) -> Result<Report> {
 }
 
 fn run(command: &mut Command) -> Result<()> {
-    let mut child = os::in_the_background(command).stdin(Stdio::null()).spawn()?;
+    let mut child = os::in_the_background(command).stdin(Stdio::null()).stdout(Stdio::null()).spawn()?;
     let deadline = Instant::now() + LONGEST_STEP;
     while child.try_wait()?.is_none() && Instant::now() < deadline {
         std::thread::sleep(Duration::from_millis(10));

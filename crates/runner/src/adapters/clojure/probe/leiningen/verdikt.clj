@@ -27,6 +27,8 @@
       (say "java" (remove nil? [(:java-cmd project)]))
       (say "option" (concat agents (#'eval/get-jvm-args project)))
       (say "classpath" (classpath/get-classpath project))
+      (when (= :leiningen (:eval-in project))
+        (say "classpath" (remove empty? (string/split (System/getProperty "java.class.path") #":"))))
       (say "test-path" (:test-paths project))
       (say "prelude" (map pr-str (concat settings (:injections project))))
       (say "selector" (map pr-str (remove #{nil '(constantly true)} [(:default (:test-selectors project))])))

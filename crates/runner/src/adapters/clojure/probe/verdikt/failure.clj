@@ -44,7 +44,7 @@
   (mapv (fn [^Throwable cause]
           {:class (.getName (class cause))
            :message (message-of cause)
-           :data (some-> (ex-data cause) (value/pretty true))
+           :data (some-> (ex-data cause) (value/pretty false))
            :stacktrace (mapv frame (take 200 (take-while (complement probe?) (.getStackTrace cause))))})
         (chain thrown)))
 

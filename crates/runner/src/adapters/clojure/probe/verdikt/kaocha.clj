@@ -74,7 +74,9 @@
 
 (defn- choose [plan]
   (let [plan (update-children plan (partial describe plan))
-        chosen (set (map :token (record/offer (mapv #(hash-map :test (::test %) :token (::token %)) (leaves plan)) {})))
+        mine? (comp (if-some [only (:only @record/settings)] (set only) any?) :ns :test)
+        tests (filterv mine? (map #(hash-map :test (::test %) :token (::token %)) (leaves plan)))
+        chosen (set (map :token (record/offer tests {})))
         prune (fn prune [testable]
                 (if (and (::test testable) (not (chosen (::token testable))))
                   (skip testable)
@@ -136,7 +138,7 @@
    :kaocha.hooks/post-load choose
    :kaocha.hooks/pre-test before
    :kaocha.hooks/wrap-run wrap-run
-   :kaocha.hooks/post-summary finish})
+   :kaocha.hooks/post-run finish})
 
 (when-some [register (resolve 'kaocha.plugin/-register)]
   (.addMethod ^clojure.lang.MultiFn @register :verdikt/kaocha (fn [_ plugins] (conj plugins plugin))))

@@ -8,12 +8,14 @@
             [verdikt.record :as record])
   (:import (clojure.lang Atom MultiFn Var)))
 
+(def ^:private scalars
+  [Boolean Number String clojure.lang.Keyword java.time.temporal.Temporal java.util.Date java.util.UUID])
+
 (defn- shape
   "Enough of a value to tell when a clock, chance or a macro's side effect went into it."
   [value depth]
   (cond
-    (or (number? value) (string? value) (keyword? value) (instance? Boolean value)) value
-    (or (instance? java.util.Date value) (instance? java.time.temporal.Temporal value) (instance? java.util.UUID value)) (str value)
+    (some #(instance? % value) scalars) (str value)
     (zero? depth) nil
     (instance? Atom value) (shape @value (dec depth))
     (instance? MultiFn value) (count (methods value))
@@ -95,8 +97,12 @@
 (defn check-libraries
   "Loads the compiled libraries, and whatever else belongs in the JVM's archive of classes."
   [folder & libs]
-  (let [always-loaded (mapv str (all-ns))
-        results (load-each libs (constantly false))]
+  (let [results (load-each libs (constantly false))]
     ((record/lazily 'verdikt.rehearsal/rehearse))
-    (run! require '[clojure.data verdikt.kaocha])
-    (finish folder "checked.json" {:libraries results :always-loaded always-loaded})))
+    (run! require '[clojure.core.server clojure.data])
+    (with-open [jar (java.util.zip.ZipFile. (io/file folder "probe.jar"))]
+      (doseq [entry (enumeration-seq (.entries jar))
+              :let [class-name (second (re-find #"^(verdikt/(?!watch|packing).*)\.class$" (str entry)))]
+              :when class-name]
+        (Class/forName (string/replace class-name "/" ".") false (ClassLoader/getSystemClassLoader))))
+    (finish folder "checked.json" {:libraries results})))
