@@ -15,7 +15,8 @@ test: setup
 lint: setup
 	scripts/each lint $(ONLY)
 
-bench: build setup
+bench: build
+	scripts/each setup
 	python3 scripts/bench/run.py $(ONLY)
 
 install:
