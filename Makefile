@@ -7,7 +7,7 @@ build:
 
 # Installs what the tests, linters and benchmarks need, under .tools where it can.
 setup:
-	scripts/each setup $(ONLY)
+	scripts/each setup
 
 test: setup
 	cargo test --locked --no-fail-fast
@@ -15,8 +15,7 @@ test: setup
 lint: setup
 	scripts/each lint $(ONLY)
 
-bench: build
-	scripts/each setup
+bench: build setup
 	python3 scripts/bench/run.py $(ONLY)
 
 install:
