@@ -48,6 +48,10 @@ impl Block {
         self.0.get_or_insert_default().push(text);
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     /// Empties the block.
     pub fn take(&mut self) -> String {
         self.0.take().and_then(|capture| capture.finish()).unwrap_or_default()

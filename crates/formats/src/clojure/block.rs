@@ -1,7 +1,7 @@
 //! The lines under `FAIL in …` or `ERROR in …`.
 
 use crate::failure::{causes, is_library, place};
-use crate::scan::{between, dedented, filled};
+use crate::scan::{between, dedented, filled, number};
 use protocol::{Assertion, AssertionKind};
 
 /// The failure that the text describes, at the `place` that its header gives.
@@ -11,12 +11,11 @@ pub fn assertion(is_error: bool, at: &str, text: &str) -> Assertion {
         |starts: &[&str]| lines.iter().position(|line| starts.iter().any(|start| line.starts_with(start)));
     let expected_at = find(&["expected: ", "Expected:"]);
     let actual_at = find(&["  actual: ", "Actual:", "Exception: "]).filter(|&at| Some(at) > expected_at);
-    let part = |range: std::ops::Range<usize>| value(&lines[range]);
+    let part = |range: std::ops::Range<usize>| value(&lines[range], is_error);
     let message = filled(&lines[..expected_at.or(actual_at).unwrap_or(lines.len())].join("\n"));
     let expected = expected_at.and_then(|at| part(at..actual_at.unwrap_or(lines.len())));
     let actual = actual_at.and_then(|at| part(at..lines.len()));
-    let (file, line) =
-        at.rsplit_once(':').map_or((None, None), |(file, line)| (filled(file), line.parse().ok()));
+    let (file, line) = interpreted_place(text).filter(|_| is_error).unwrap_or_else(|| header_place(at));
     let failure = Assertion { kind: AssertionKind::Fail, message, file, line, ..Assertion::default() };
     match actual {
         Some(exception) if is_error => thrown(&exception, failure),
@@ -25,10 +24,27 @@ pub fn assertion(is_error: bool, at: &str, text: &str) -> Assertion {
     }
 }
 
-/// What follows a label, up to the next blank line.
-fn value(lines: &[&str]) -> Option<String> {
+/// `a_test.clj:3`. ClojureScript may add a column, and may not know the file or the line.
+fn header_place(at: &str) -> (Option<String>, Option<u32>) {
+    fn numbered(text: &str) -> Option<(&str, u32)> {
+        text.rsplit_once(':').and_then(|(before, number)| Some((before, number.parse().ok()?)))
+    }
+    let found = numbered(at).map(|(before, last)| numbered(before).unwrap_or((before, last)));
+    found.map_or((None, None), |(file, line)| (filled(file), Some(line)))
+}
+
+/// nbb's interpreter puts the place of a throw in the exception's data.
+fn interpreted_place(text: &str) -> Option<(Option<String>, Option<u32>)> {
+    let data = text.split_once(":type :sci/error, :line ")?.1;
+    Some((between(data, ":file \"", "\"").map(String::from), Some(number(data)?.0)))
+}
+
+/// What follows a label. A value goes on while it is indented, and an exception until a blank line:
+/// after that comes whatever the next tests printed.
+fn value(lines: &[&str], is_error: bool) -> Option<String> {
     let first = lines.first()?.split_once(':')?.1.trim();
-    let rest: Vec<&str> = lines[1..].iter().copied().take_while(|line| !line.is_empty()).collect();
+    let goes_on = |line: &&str| line.starts_with(' ') || (is_error || first.is_empty()) && !line.is_empty();
+    let rest: Vec<&str> = lines[1..].iter().copied().take_while(goes_on).collect();
     filled(&if first.is_empty() { dedented(&rest) } else { format!("{first}\n{}", rest.join("\n")) })
 }
 

@@ -10,6 +10,8 @@ use crate::sink::Sink;
 pub struct ClojureTest {
     run: Option<Run>,
     ns: String,
+    /// The heading of the run's first namespace, which only another run would repeat.
+    opening: String,
     crash: Crash,
     after_blank: bool,
     /// The count in `Ran 3 tests …` if that was the last line, and whether a blank one led to it.
@@ -63,6 +65,12 @@ impl ClojureTest {
             ns.clone_into(&mut self.ns);
             if self.run.is_none() && !line.starts_with("lein") && !is_test_namespace(ns) {
                 return false;
+            }
+            if self.run.is_some() && after_blank && line == self.opening {
+                self.finish(out);
+            }
+            if self.run.is_none() && !line.contains(" :only ") {
+                line.clone_into(&mut self.opening);
             }
             let run = self.begin(out);
             run.doubted = None;

@@ -14,6 +14,10 @@ pub fn split(lines: &[&str]) -> (String, Option<Values>) {
     if let Some((at, values)) = diffed(lines) {
         return (lines[..at].join("\n"), Some(values));
     }
+    // `assert_ne!` shows its sides, but neither was expected.
+    if lines.first().is_some_and(|line| line.contains("left != right")) {
+        return (lines.join("\n"), None);
+    }
     let find = |labels| lines.iter().enumerate().find_map(|(at, line)| Some((at, labelled(line, labels)?)));
     match (find(EXPECTED), find(ACTUAL)) {
         (Some((one, expected)), Some((other, actual))) => {
@@ -22,8 +26,12 @@ pub fn split(lines: &[&str]) -> (String, Option<Values>) {
             (message, Some((expected.into(), actual.into())))
         }
         _ => {
-            let values = lines.first().and_then(|line| worded(line));
-            (lines.join("\n"), values.map(|(expected, actual)| (expected.into(), actual.into())))
+            let message = lines.join("\n");
+            let spanning =
+                || junit(&message).filter(|_| lines.first().is_some_and(|it| it.contains("expected:")));
+            let values = lines.first().and_then(|line| worded(line)).or_else(spanning);
+            let values = values.map(|(expected, actual)| (expected.into(), actual.into()));
+            (message, values)
         }
     }
 }
@@ -47,11 +55,6 @@ fn diffed(lines: &[&str]) -> Option<(usize, Values)> {
 
 /// Values within a sentence, in the customary words of JUnit, TestNG, pytest and Go.
 fn worded(line: &str) -> Option<(&str, &str)> {
-    let junit = || {
-        let (before, after) = line.split_once("> but was:")?;
-        let expected = before.split_once("expected:")?.1.trim_start().strip_prefix('<')?;
-        Some((expected, after.trim().strip_prefix('<')?.strip_suffix('>')?))
-    };
     let testng =
         || Some((between(line, "expected [", "] but")?, line.split_once("found [")?.1.strip_suffix(']')?));
     let pytest = || {
@@ -62,5 +65,12 @@ fn worded(line: &str) -> Option<(&str, &str)> {
         let (before, expected) = line.rsplit_once(", want ").or_else(|| line.rsplit_once("; want "))?;
         Some((expected, before.split_once("got ").or_else(|| before.split_once(" = "))?.1))
     };
-    junit().or_else(testng).or_else(pytest).or_else(go)
+    junit(line).or_else(testng).or_else(pytest).or_else(go)
+}
+
+/// `expected: <1> but was: <2>`, where a value may have several lines.
+fn junit(text: &str) -> Option<(&str, &str)> {
+    let (before, after) = text.split_once("> but was:")?;
+    let expected = before.split_once("expected:")?.1.trim_start().strip_prefix('<')?;
+    Some((expected, after.trim().strip_prefix('<')?.strip_suffix('>')?))
 }

@@ -7,6 +7,9 @@ use crate::scan::{counted, indent, number};
 use crate::sink::Sink;
 use protocol::{Outcome, Problem};
 
+/// Past this many bytes, what follows a failure's title is not more of its name.
+const LONGEST_NAME: usize = 1000;
+
 #[derive(Default)]
 pub struct Jest {
     run: Option<Run>,
@@ -21,6 +24,8 @@ struct Run {
     tree: Option<Vec<String>>,
     ledger: Ledger,
     complaint: Complaint,
+    /// No blank line has followed the title of a failure, whose name may have several lines.
+    in_title: bool,
     suite_failed: bool,
     /// The failures are being listed a second time.
     repeating: bool,
@@ -100,8 +105,15 @@ impl Jest {
 impl Run {
     fn line(&mut self, line: &str, header: Option<&str>, out: &mut Sink) {
         if line.trim().is_empty() {
-            self.tree = None;
+            (self.tree, self.in_title) = (None, false);
             return self.complaint.line("");
+        }
+        if self.in_title
+            && let [Blamed::Test { name, .. }] = &mut self.complaint.blamed[..]
+            && name.len() < LONGEST_NAME
+            && !line.starts_with("Test Suites: ")
+        {
+            return name.extend(["\n", line]);
         }
         let is_structure =
             ["  ● ", "Test Suites: ", "Jest: ", "Summary of all"].iter().any(|it| line.starts_with(it));
@@ -118,7 +130,7 @@ impl Run {
         } else if let Some(file) = header {
             (self.file, self.tree) = (file.trim_start_matches("./").into(), Some(Vec::new()));
         } else if let Some(title) = line.strip_prefix("  ● ") {
-            self.tree = None;
+            (self.tree, self.in_title) = (None, true);
             self.complaint.blamed.extend(blame(&self.file, title));
         } else {
             self.listed(line, out);

@@ -16,6 +16,18 @@ pub fn is_script(path: &str) -> bool {
     path.rsplit_once('.').is_some_and(|(_, extension)| extensions.contains(&extension))
 }
 
+/// Whether one of Node's comments tells of a fault that fails the run, though no test shows it.
+pub fn is_node_fault(comment: &str) -> bool {
+    let faults = [
+        " generated asynchronous activity after the test ended",
+        "% line coverage does not meet",
+        "% branch coverage does not meet",
+        "% function coverage does not meet",
+    ];
+    (comment.starts_with("Error: ") || comment.starts_with("Warning: "))
+        && faults.iter().any(|it| comment.contains(it))
+}
+
 /// The text of one error, and what it is blamed on.
 #[derive(Default)]
 struct Complaint {

@@ -42,7 +42,10 @@ impl Fault {
             }
             (_, package, "[build failed]" | "[setup failed]") => Entry::Error(Problem::Load, package),
             (_, _, module) if self.message == "collection failure" => Entry::Error(Problem::Load, module),
-            (_, ns, file) if ns == file && is_script(file) => Entry::Error(Problem::Load, file),
+            // Vitest's way, and Node's.
+            (_, ns, file) if is_script(file) && (ns == file || self.message == "test failed") => {
+                Entry::Error(Problem::Load, file)
+            }
             _ => Entry::Test,
         }
     }
@@ -60,8 +63,8 @@ impl Fault {
         let opens_with_class = !self.class.is_empty() && text.trim_start().starts_with(&self.class);
         let (mut failure, is_told) = if text.contains(" panicked at ") {
             (rust_output(&text), true)
-        } else if text.contains("\nE   ") {
-            (crate::pytest::traceback_failure(&text), false)
+        } else if let Some(traceback) = [&text, &message].into_iter().find(|it| is_python(it, &message)) {
+            (crate::pytest::traceback_failure(traceback), false)
         } else if message == "Failed" && text.contains(".go:") {
             (go_output(&text), false)
         } else if message.is_empty() || opens_with_class {
@@ -75,4 +78,10 @@ impl Fault {
         }
         (failure, if is_told { String::new() } else { text })
     }
+}
+
+/// Whether the text is pytest's traceback, or Python's own where the `message` says no more.
+fn is_python(text: &str, message: &str) -> bool {
+    let is_native = |text: &str| text.trim_start().starts_with("Traceback (most recent call last)");
+    text.contains("\nE   ") || is_native(text) && (message.is_empty() || is_native(message))
 }

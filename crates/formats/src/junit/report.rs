@@ -4,6 +4,7 @@ use super::case::Case;
 use super::fault::Fault;
 use super::xml::{Handler, Node, attribute};
 use crate::DEEPEST;
+use crate::js::is_node_fault;
 use crate::scan::number;
 use crate::sink::Sink;
 use anyhow::{Result, ensure};
@@ -136,9 +137,14 @@ impl Report {
         }
     }
 
-    /// Node writes a parent that fails on its own as a plain suite, and only `<!-- fail 3 -->` tells.
+    /// Node writes a parent that fails on its own as a plain suite, and only `<!-- fail 3 -->` tells,
+    /// or for one that timed out, `<!-- cancelled 1 -->`.
     fn node_summary(&mut self, comment: &str, out: &mut Sink) {
-        if let Some((failed, " ")) = comment.strip_prefix(" fail ").and_then(number)
+        if is_node_fault(comment.trim()) {
+            out.error(Problem::Other, comment.trim());
+        }
+        if let Some((failed, " ")) =
+            comment.strip_prefix(" fail ").or_else(|| comment.strip_prefix(" cancelled ")).and_then(number)
             && self.failures == 0
         {
             out.count(Outcome::Failed, failed);

@@ -3,6 +3,7 @@
 mod failures;
 mod progress;
 mod session;
+mod strays;
 mod traceback;
 
 use crate::log::{Claim, Format};
@@ -10,11 +11,13 @@ use crate::scan::ruled;
 use crate::sink::Sink;
 use protocol::Problem;
 use session::Session;
+use strays::Strays;
 pub use traceback::failure as traceback_failure;
 
 #[derive(Default)]
 pub struct Pytest {
     session: Option<Session>,
+    strays: Strays,
 }
 
 /// What pytest says when it cannot start.
@@ -41,18 +44,29 @@ impl Format for Pytest {
         let session = match &mut self.session {
             Some(session) => session,
             None if starts => {
+                self.strays.settle(false, out);
                 self.session = Some(Session::with_header(line));
                 return Claim::Run;
             }
             // With `-q` there is no header.
-            None if is_progress() || session::is_report(line, title) => {
+            None if is_progress() || session::is_report(title) => {
+                self.strays.settle(title.is_some(), out);
                 self.session.insert(Session::default())
+            }
+            None if session::is_summary(title.unwrap_or(line)) => {
+                let mut alone = Session::default();
+                alone.line(line, title, out);
+                self.strays.add(alone, out);
+                return Claim::Line;
             }
             None if is_refusal() => {
                 out.error(Problem::Load, format!("pytest could not start: {line}"));
                 return Claim::Line;
             }
-            None => return Claim::No,
+            None => {
+                self.strays.pass(line, title);
+                return Claim::No;
+            }
         };
         let is_own = session.line(line, title, out);
         match (session.is_over(), session.may_be_over()) {
@@ -65,6 +79,7 @@ impl Format for Pytest {
     }
 
     fn finish(&mut self, out: &mut Sink) {
+        self.strays.settle(false, out);
         if let Some(session) = self.session.take() {
             session.close(out);
         }

@@ -73,8 +73,19 @@ impl Progress {
 
 /// `..F.s     [ 50%]`
 pub fn is_quiet_line(line: &str) -> bool {
-    metered(line)
-        .is_some_and(|(text, _)| !text.is_empty() && text.chars().all(|letter| LETTERS.contains(letter)))
+    metered(line).is_some_and(|(text, _)| is_letters(text))
+}
+
+pub fn is_letters(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(|letter| LETTERS.contains(letter))
+}
+
+/// Whether the line may end with a test's result. A word that ends in `s` does not.
+pub fn ends_with_letter(line: &str) -> bool {
+    line.ends_with(['.', 'F', 'E', 'X'])
+        || line.rsplit(' ').next().is_some_and(|word| {
+            is_letters(word) || word.trim_end_matches(['s', 'x']).ends_with(['.', 'F', 'E'])
+        })
 }
 
 /// The line without its meter, and whether that is full.

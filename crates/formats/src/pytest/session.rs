@@ -32,6 +32,8 @@ enum Section {
     #[default]
     Progress,
     Failures,
+    /// What the tests that passed have printed.
+    Passes,
     ShortSummary,
     Other,
 }
@@ -45,13 +47,17 @@ impl Session {
         self.is_summarised
     }
 
+    pub fn has_failed(&self) -> bool {
+        self.summary.is_some_and(|summary| summary.failed > 0)
+    }
+
     /// With `-qq` there is no summary, so the session may have ended without one.
     pub fn may_be_over(&self) -> bool {
         let all_listed = self.section == Section::ShortSummary || self.progress.letters.failed == 0;
         !self.has_header
             && (self.progress.complete || self.stopped)
             && all_listed
-            && self.section != Section::Failures
+            && !matches!(self.section, Section::Failures | Section::Passes)
     }
 
     /// Returns whether the line is surely pytest's.
@@ -92,7 +98,19 @@ impl Session {
             .filter(|_| self.progress.complete && self.section != Section::Progress);
         let hides_failures = summary.failed == 0 && self.section != Section::Progress && self.failures.any();
         let most = self.planned.or(letters).filter(|&most| most > 0).unwrap_or(u32::MAX);
-        (is_ruled || !self.has_header) && !hides_failures && summary.passed <= most
+        (is_ruled || !self.has_header)
+            && !hides_failures
+            && summary.passed <= most
+            && !self.is_printed(summary)
+    }
+
+    /// Amid captured output, a summary must agree with the letters.
+    fn is_printed(&self, summary: Tally) -> bool {
+        let letters = self.progress.letters;
+        let is_amid_output = self.section == Section::Passes || self.failures.is_in_output();
+        let has_failed = letters.failed > 0 || self.failures.any();
+        let agrees = summary.passed == letters.passed && (summary.failed > 0) == has_failed;
+        is_amid_output && !self.has_header && letters.total() > 0 && !agrees
     }
 
     fn is_own_rule(&self, title: &str, line: &str) -> bool {
@@ -108,6 +126,7 @@ impl Session {
         }
         self.section = match title {
             "FAILURES" | "ERRORS" => Section::Failures,
+            "PASSES" => Section::Passes,
             SHORT_SUMMARY => Section::ShortSummary,
             _ => Section::Other,
         };
@@ -133,15 +152,19 @@ impl Session {
             Section::Progress => return self.progress.line(line, &mut self.failures, out),
             Section::Failures => self.failures.line(line, self.width),
             Section::ShortSummary => return self.failures.list(line),
-            Section::Other => return false,
+            Section::Passes | Section::Other => return false,
         }
         true
     }
 }
 
-/// Whether the line is a part of the report that shows a session to be under way.
-pub fn is_report(line: &str, title: Option<&str>) -> bool {
-    matches!(title, Some("FAILURES" | "ERRORS" | SHORT_SUMMARY)) || summary(title.unwrap_or(line)).is_some()
+/// Whether the title is of a section that shows a session to be under way.
+pub fn is_report(title: Option<&str>) -> bool {
+    matches!(title, Some("FAILURES" | "ERRORS" | SHORT_SUMMARY))
+}
+
+pub fn is_summary(text: &str) -> bool {
+    summary(text).is_some()
 }
 
 /// `collected 9 items / 2 deselected / 7 selected`, or pytest-xdist's `2 workers [9 items]`.

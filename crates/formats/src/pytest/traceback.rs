@@ -6,7 +6,9 @@ use protocol::Assertion;
 
 /// The last exception in a traceback, which pytest marks with `E` unless told `--tb=native`.
 pub fn failure(traceback: &str) -> Assertion {
-    let lines: Vec<&str> = traceback.trim_end().lines().collect();
+    // An exception group is printed as Python does, behind a margin.
+    let lines: Vec<&str> =
+        traceback.trim_end().lines().map(|line| line.strip_prefix("  | ").unwrap_or(line)).collect();
     let is_marked = |line: &&str| *line == "E" || line.starts_with("E ");
     let message =
         match lines.chunk_by(|one, next| is_marked(one) == is_marked(next)).rfind(|run| is_marked(&run[0])) {

@@ -223,9 +223,8 @@ fn locate_doctest(test: &mut TestEnd) {
 }
 
 fn planned(line: &str) -> Option<u32> {
-    number(line.strip_prefix("running ")?)
-        .filter(|(_, rest)| matches!(*rest, " test" | " tests"))
-        .map(|(tests, _)| tests)
+    let (tests, rest) = number(line.strip_prefix("running ")?)?;
+    matches!(rest.split(" (shuffle seed: ").next()?, " test" | " tests").then_some(tests)
 }
 
 fn summary(line: &str) -> Option<Tally> {

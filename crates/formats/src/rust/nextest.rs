@@ -84,6 +84,9 @@ impl Run {
     /// `3 tests run: 2 passed (1 flaky), 1 failed, 0 skipped`, or `1/7 tests run: …` if cancelled.
     fn summarise(&mut self, counts: &str, out: &mut Sink) {
         let Some((ran, rest)) = number(counts) else { return };
+        if rest.contains(" stress run iteration") {
+            return self.summarise_stress(counted(rest, &["failed"]));
+        }
         let planned = rest.strip_prefix('/').and_then(number).map_or(ran, |(planned, _)| planned);
         if self.summary.is_some() || (planned != self.planned && self.planned > 0) {
             return;
@@ -102,7 +105,16 @@ impl Run {
         self.summary = Some(Tally { passed, failed, skipped });
     }
 
+    /// The summary of a stress run counts rounds, not tests.
+    fn summarise_stress(&mut self, failed_rounds: u32) {
+        self.attach_output();
+        let seen = self.ledger.seen();
+        self.summary = Some(Tally { failed: seen.failed.max(failed_rounds.min(1)), ..seen });
+    }
+
     fn status(&mut self, status: &str, time: &str, rest: &str, out: &mut Sink) {
+        // `[2/5] (1/7) app tests::adds`: the round of a stress run, and the progress.
+        let rest = rest.strip_prefix('[').and_then(|it| it.split_once("] ")).map_or(rest, |(_, rest)| rest);
         let named =
             if rest.starts_with('(') { rest.split_once(") ").map_or(rest, |(_, name)| name) } else { rest };
         let Some((ns, var)) = named.split_once(' ').map(|(ns, var)| (ns, var.trim())) else { return };

@@ -38,8 +38,8 @@ fn header_place(header: &str) -> Option<(String, u32)> {
 }
 
 fn without_panic(output: &str) -> Assertion {
-    let is_verdict =
-        |line: &&str| ["Error: ", "error", "note: test did not"].iter().any(|it| line.starts_with(it));
+    let verdicts = ["Error: ", "error", "note: test did not", "Test executable ", "Test compiled "];
+    let is_verdict = |line: &&str| verdicts.iter().any(|it| line.starts_with(it));
     let from_verdict: Vec<&str> = output.lines().skip_while(|line| !is_verdict(line)).collect();
     let text = from_verdict.split(|line| *line == "failures:").next().unwrap_or_default().join("\n");
     let (file, line) = locate(&text);

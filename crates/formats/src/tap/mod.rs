@@ -1,5 +1,6 @@
 //! The Test Anything Protocol, versions 12 to 14, alone or as `prove` shows it.
 
+mod diagnostics;
 mod level;
 mod point;
 mod prove;
@@ -7,10 +8,11 @@ mod results;
 mod stream;
 mod yaml;
 
+use crate::js::is_node_fault;
 use crate::log::{Claim, Format};
 use crate::scan::{indent, number};
 use crate::sink::Sink;
-use point::Line;
+use point::{Line, unescaped};
 use protocol::report::marker;
 use protocol::{Outcome, Problem};
 use prove::Prove;
@@ -56,6 +58,9 @@ impl Tap {
         let indent = indent(line);
         let text = &line[indent..];
         let depth = indent.is_multiple_of(4).then_some(indent / 4);
+        if self.explanation(text, indent / 4) {
+            return self.prove.is_running() || self.stream.is_some();
+        }
         if let Some((point, depth)) = Line::parse(text).zip(depth) {
             return self.point(&point, depth, out);
         }
@@ -77,10 +82,28 @@ impl Tap {
         } else if line.starts_with("# Subtest: ") && self.stream.as_ref().is_none_or(Stream::is_complete) {
             self.end_stream(out);
             self.begin().remark(text, indent, out);
+        } else if let Some(fault) =
+            line.strip_prefix("# ").filter(|it| self.stream.is_some() && is_node_fault(it))
+        {
+            out.error(Problem::Other, fault);
         } else {
             return self.stream.as_mut().is_some_and(|stream| stream.remark(text, indent, out));
         }
         true
+    }
+
+    /// Returns whether the line explains a failure whose point has not come.
+    fn explanation(&mut self, text: &str, depth: usize) -> bool {
+        match diagnostics::subject(text) {
+            Some(name) if self.stream.as_ref().is_some_and(|stream| stream.awaits_explanation(name)) => {
+                self.prove.diagnostics.line("")
+            }
+            Some(name) => {
+                self.prove.diagnostics.begin(depth, name);
+                self.prove.diagnostics.line(text)
+            }
+            None => self.prove.diagnostics.line(text),
+        }
     }
 
     fn point(&mut self, point: &Line, depth: usize, out: &mut Sink) -> bool {
@@ -99,6 +122,12 @@ impl Tap {
         }
         self.prove.saw_point();
         self.begin().point(point, depth, out);
+        if !point.ok
+            && point.skip.is_none()
+            && let Some(explanation) = self.prove.diagnostics.take(depth, &unescaped(point.name()))
+        {
+            self.begin().explain_last(explanation);
+        }
         true
     }
 
@@ -119,6 +148,11 @@ impl Tap {
 
     /// Returns whether the line is `prove`'s.
     fn harness(&mut self, line: &str, out: &mut Sink) -> bool {
+        // With `-Q`, or for scripts that are not named `*.t`, the summary is the first sign of it.
+        if !self.prove.is_running() && matches!(line, "All tests successful." | "Test Summary Report") {
+            self.prove.begin_at_summary(self.stream.is_some());
+            self.end_stream(out);
+        }
         if prove::script(line).is_some() || line.starts_with("Result: ") && self.prove.is_running() {
             self.end_stream(out);
         }

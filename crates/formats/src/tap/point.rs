@@ -31,6 +31,11 @@ impl<'a> Line<'a> {
         Some(Self { ok, number, description: description.trim_ascii(), skip, opens_block: block.is_some() })
     }
 
+    /// Still escaped, and empty if it has none.
+    pub fn name(&self) -> &'a str {
+        self.description.strip_prefix('-').unwrap_or(self.description).trim_ascii_start()
+    }
+
     /// Kaocha has a point for each assertion, `ok shop.cart-test/adds (cart_test.clj:9)`: its id and place.
     pub fn kaocha(&self) -> Option<(&'a str, &'a str)> {
         let (id, place) =
@@ -38,6 +43,10 @@ impl<'a> Line<'a> {
         (!id.contains(' ') && (id.contains('/') || place.contains(".clj")) && place.contains(':'))
             .then_some((id, place))
     }
+}
+
+pub fn unescaped(name: &str) -> String {
+    name.replace("\\#", "#").replace("\\\\", "\\")
 }
 
 /// For a comment that ends the description: the reason if it is a skip.
@@ -56,6 +65,8 @@ pub struct Point {
     pub ok: bool,
     /// Still escaped.
     pub name: String,
+    /// It has no name of its own, and is called by its number.
+    pub is_unnamed: bool,
     pub skip: Option<String>,
     pub opens_block: bool,
     pub kaocha_place: Option<String>,
@@ -75,13 +86,14 @@ impl Point {
             let (header, text) = comments.split_once('\n').unwrap_or_default();
             return crate::clojure::assertion(header.starts_with("ERROR"), place, text);
         }
-        if !yaml.is_empty() {
-            return described(yaml);
-        }
-        let lines: Vec<&str> = comments.lines().map(str::trim).filter(|line| !is_frame(line)).collect();
-        let (file, line) = locate(&comments);
-        Assertion { file, line, ..compared(&lines) }
+        if yaml.is_empty() { commented(&comments) } else { described(yaml) }
     }
+}
+
+pub fn commented(comments: &str) -> Assertion {
+    let lines: Vec<&str> = comments.lines().map(str::trim).filter(|line| !is_frame(line)).collect();
+    let (file, line) = locate(comments);
+    Assertion { file, line, ..compared(&lines) }
 }
 
 fn described(yaml: &Yaml) -> Assertion {

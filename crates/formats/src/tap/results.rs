@@ -1,6 +1,6 @@
 //! From test points to results. Only the leaves count, and a parent that fails on its own.
 
-use super::point::Point;
+use super::point::{Point, unescaped};
 use super::yaml::Yaml;
 use crate::clojure::{is_load_error, load_error};
 use crate::failure::suite_error;
@@ -22,9 +22,11 @@ impl Results {
         let is_plain = !point.flaky && point.kaocha_place.is_none();
         let describe = || {
             let var = parents.flat_map(|parent| [parent, " > "]).collect::<String>() + &point.name;
-            let var = var.replace("\\#", "#").replace("\\\\", "\\");
-            let mut test =
-                TestEnd { ms: point.ms, flaky: point.flaky, ..TestEnd::new(&self.ns, var, Outcome::Passed) };
+            let mut test = TestEnd {
+                ms: point.ms,
+                flaky: point.flaky,
+                ..TestEnd::new(&self.ns, unescaped(&var), Outcome::Passed)
+            };
             point.skip.iter().for_each(|reason| skip(&mut test, reason));
             test
         };

@@ -1,10 +1,11 @@
 //! One TAP stream: its tree of points, checked against its plans.
 
 use super::level::Level;
-use super::point::{Line, Point};
+use super::point::{Line, Point, unescaped};
 use super::results::Results;
 use crate::DEEPEST;
-use crate::scan::indent;
+use crate::js::is_script;
+use crate::scan::{Block, indent};
 use crate::sink::Sink;
 use protocol::{Outcome, Problem};
 
@@ -61,6 +62,20 @@ impl Stream {
                     !top.is_numbered && top.is_planned_ahead && self.results.ns.is_empty(),
                     |number| number > 1,
                 )
+    }
+
+    /// Whether the last point is a failure of this name, of which nothing has been said.
+    pub fn awaits_explanation(&self, name: &str) -> bool {
+        self.last.as_ref().is_some_and(|last| {
+            let is_same = if last.is_unnamed { name.is_empty() } else { unescaped(&last.name) == name };
+            !last.ok && is_same && last.comments.is_empty()
+        })
+    }
+
+    pub fn explain_last(&mut self, explanation: Block) {
+        if let Some(last) = &mut self.last {
+            last.comments = explanation;
+        }
     }
 
     pub fn count_points(&mut self, points: u32) {
@@ -125,7 +140,10 @@ impl Stream {
 
     pub fn point(&mut self, line: &Line, depth: usize, out: &mut Sink) {
         let subtests = self.move_to(depth, out);
-        let number = self.innermost().count(line.number);
+        // Node numbers the point for a whole file among the files, and not among the tests.
+        let is_in_order = |number: &u32| *number == self.levels[self.levels.len() - 1].seen.wrapping_add(1);
+        let number = line.number.filter(|number| is_in_order(number) || !is_script(line.description));
+        let number = self.innermost().count(number);
         self.wants_names = out.names(Outcome::Passed);
         let kaocha = line.kaocha();
         let mut point = Point {
@@ -134,13 +152,9 @@ impl Stream {
             opens_block: line.opens_block,
             ..Point::default()
         };
-        point.name = match kaocha
-            .map_or(line.description.strip_prefix('-').unwrap_or(line.description), |(id, _)| id)
-            .trim_ascii_start()
-        {
-            "" => format!("test {number}"),
-            name => name.into(),
-        };
+        let name = kaocha.map_or(line.name(), |(id, _)| id);
+        point.is_unnamed = name.is_empty();
+        point.name = if point.is_unnamed { format!("test {number}") } else { name.into() };
         point.kaocha_place = kaocha.map(|(_, place)| place.into());
         point.skip = line.skip.map(String::from);
         self.last = Some(self.with_subtests(point, subtests, out));

@@ -59,6 +59,42 @@ fn kaocha_believes_its_last_summary_and_the_failures_just_before_it() {
 }
 
 #[test]
+fn a_clojure_run_that_begins_again_had_died() {
+    let (start, end) =
+        ("\nTesting app.a-test\n", "\nRan 1 tests containing 1 assertions.\n0 failures, 0 errors.\n");
+    assert_eq!(outline(&[start, start, end].concat()), "error 1/0/0");
+    assert_eq!(outline(&[start, end, start, end].concat()), "passed 2/0/0");
+}
+
+#[test]
+fn quiet_pytest_runs_add_up() {
+    for (text, expected) in [
+        ("1 failed in 0.1s\n2 passed in 0.1s\n", "failed 2/1/0"),
+        ("F\n1 failed in 0.1s\n..\n2 passed in 0.1s\n", "failed 2/1/0"),
+        (".\n== warnings summary ==\nslow\n1 passed in 0.1s\n..\n2 passed in 0.1s\n", "passed 3/0/0"),
+        ("1 failed in 0.1s\n..  [100%]\n2 passed in 0.1s\n", "failed 2/1/0"),
+    ] {
+        assert_eq!(outline(text), expected, "{text}");
+    }
+}
+
+#[test]
+fn messages_hold_the_failure_and_no_more() {
+    for (name, test, message) in [
+        ("clojure-test/lein-output-after-failure.log", "later", "expected false, got false"),
+        ("pytest/quiet-uncaptured.txt", "test_group", "ExceptionGroup: g (2 sub-exceptions)"),
+        ("tap/prove-explained.tap", "two", "expected '2', got '1'"),
+    ] {
+        let failures = verdict(&log(name)).failures;
+        let failure = failures.iter().find(|it| it.var.as_ref().unwrap().ends_with(test)).unwrap();
+        let (before, after) = failure.message.split_once(message).expect(&failure.message);
+        assert!(!before.contains("Traceback") && !after.contains("hello"), "{}", failure.message);
+    }
+    assert_eq!(explain("assertion `left != right` failed\n  left: 1\n right: 1").expected, None);
+    assert_eq!(explain("expected: <a\nb> but was: <a\nc>").actual.as_deref(), Some("a\nc"));
+}
+
+#[test]
 fn live_go_tests_are_announced_and_reported_at_once() {
     let (mut decoder, mut seen) = (live_decoder("go-json").unwrap(), Vec::new());
     decoder.feed(&go_json("run A, pause A, cont A, fail A"), &mut seen);

@@ -102,13 +102,15 @@ fn naming_the_format_or_only_counting_gives_the_same_verdict() {
 }
 
 /// A log that is cut after a summary, or between two binaries or packages, is a whole log. A
-/// quiet pytest that is cut after its dots is a quieter one.
+/// quiet pytest that is cut after its dots is a quieter one. So is TAP whose one test has come.
 fn could_be_whole(head: &str) -> bool {
     let ends_part = |line: &str| {
         ["0 failures", "Tests: ", "test result: ok", "ok  \t", "PASS", "?  "]
             .iter()
             .any(|end| line.starts_with(end))
             || (line.contains("\"Action\":\"pass\"") && !line.contains("\"Test\""))
+            || line.contains(" passed in ") && !line.starts_with('=')
+            || line == "1..1"
             || line.ends_with("[100%]") && line.starts_with('.')
     };
     let opens_part = |line: &str| {
@@ -141,10 +143,13 @@ fn no_failure_is_lost_among_several_tools() {
         .map(|log| (log, verdict(&log.text)))
         .filter(|(log, it)| it.status != Status::Error && !log.name.contains("plain-lookalike-green"))
         .collect();
+    // Nor does `pytest -qs`, and `pytest -qq` does not mark its end.
+    let blend = |first: &str, next: &str| first.contains("double-quiet") && next.contains("quiet-uncaptured");
     for_all(|log, rng| {
         let own = verdict(&log.text);
         (0..12).find_map(|_| {
             let (other, before) = &finished[rng.usize(..finished.len())];
+            (!blend(&other.name, &log.name)).then_some(())?;
             let both = verdict(&format!("{}\n$ make more\n{}", other.text, log.text));
             let is_sum =
                 (both.passed, both.failed) == (before.passed + own.passed, before.failed + own.failed);
