@@ -22,11 +22,12 @@ const load = Module._load;
  */
 function intercept(...args) {
   const loaded = load.apply(this, args);
+  // A package manager may install several copies, so each is wrapped until one is called.
   if (args[0] === 'jest-config' && loaded.readConfigs) {
-    if (Module._load === intercept) Module._load = load;
     const { readConfigs } = loaded;
     loaded.readConfigs = (/** @type {unknown[]} */ ...given) => {
       if (!canLead()) return readConfigs(...given);
+      if (Module._load === intercept) Module._load = load;
       lead(() => run.isComplete).hidePreload();
       return readConfigs(...given).then(amend, refuse);
     };
