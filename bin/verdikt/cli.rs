@@ -1,8 +1,8 @@
 //! The command line.
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use protocol::Query;
 use protocol::args::{Logs, Outputs, Running, Selection};
+use protocol::{Query, os};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -167,11 +167,9 @@ pub enum Schema {
 impl TestArgs {
     pub fn query(&self) -> anyhow::Result<Query> {
         let query = Query::from_args(self.selection.clone(), self.running.clone())?;
-        let place = |file| path_clean::clean(Path::new(&query.cwd).join(file)).to_string_lossy().into();
-        Ok(Query {
-            reports: self.reporting.outputs.files.iter().map(|(_, file)| place(file)).collect(),
-            ..query
-        })
+        let named = self.reporting.outputs.files.iter().map(|(_, file)| Path::new(&query.cwd).join(file));
+        let reports = named.map(path_clean::clean).chain(os::redirected_outputs());
+        Ok(Query { reports: reports.map(|file| file.to_string_lossy().into()).collect(), ..query })
     }
 }
 

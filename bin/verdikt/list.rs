@@ -4,7 +4,7 @@ use crate::cli::Plain;
 use anyhow::Result;
 use pipeline::Pipeline;
 use protocol::text::terminal_line;
-use protocol::{Body, Failure, Keep, Query, Run, Status, Test};
+use protocol::{Body, Failure, Keep, Query, Run, Status, Test, os};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;
@@ -27,6 +27,8 @@ pub fn run(query: Query, format: Plain) -> Result<ExitCode> {
             }
         },
     );
+    // Nothing is left to stop gently, and the reader may keep us waiting.
+    os::on_interrupt(|| std::process::exit(Status::Error.exit_code().into()))?;
     print_errors(&run, cwd.as_ref());
     let is_complete = run.status() != Status::Error && (!tests.is_empty() || run.end.nothing_to_do);
     if tests.is_empty() && run.errors.is_empty() {

@@ -75,3 +75,82 @@ fn over_random_edits_changed_is_green_exactly_when_a_full_run_would_be() {
         }
     }
 }
+
+#[test]
+fn ignore_files_that_git_would_not_obey_hide_no_edit() {
+    for setup in [
+        "git init -q; echo 'stock.*' >../.gitignore",
+        "git init -q ..; echo '*' >../.gitignore",
+        "echo lua >.ignore",
+    ] {
+        let project = green_shop();
+        project.shell(&format!("{setup}; verdikt"));
+        project.replace("lua/stock.lua", "3", "4");
+        assert_eq!(project.verdict(&["--changed"])["status"], "failed", "{setup}");
+    }
+}
+
+#[test]
+fn a_pass_on_a_file_that_was_saved_meanwhile_vouches_for_neither_version() {
+    let body = "os.execute('test -e ../fixed || { touch ../fixed; echo 1 >rate; }') assert(io.open('rate'):read('n') == 1)";
+    let project = plugin(&[("reads", body)]);
+    assert_verdict(&project.write("rate", "2").verdict(&["--changed"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.write("rate", "2").verdict(&["--changed"]), "failed", [0, 1, 0]);
+}
+
+#[test]
+fn a_run_that_skips_every_test_says_so_and_vouches_for_nothing() {
+    let project = plugin(&[]);
+    project.write("tests/a_test.lua", "describe('a', function() pending('later') end)");
+    assert_eq!(project.verdict(&[])["note"], "every test was skipped");
+    assert_eq!(run(&project, &["--changed"]), ["later"]);
+}
+
+#[test]
+fn a_name_that_matches_nothing_is_an_error_even_if_nothing_has_changed() {
+    let project = green_shop();
+    project.verdict(&[]);
+    assert_error(&project.verdict(&["--changed", "--ns", "typo"]), "no namespace typo");
+    assert_eq!(project.verdikt(&["--changed", "--ns", "tests/cart_test.lua"]).code, 0);
+}
+
+#[test]
+fn output_that_is_redirected_into_the_project_is_no_change() {
+    let project = green_shop();
+    project.shell("verdikt >>log; verdikt --changed --format verdict >>log");
+    assert!(project.read("log").contains(r#""left-out":5"#));
+}
+
+#[test]
+fn one_module_does_not_stand_for_its_suite() {
+    let project = command_suite("echo 1..1; test \"$1\" = good && echo ok || echo not ok");
+    assert_verdict(&project.verdict(&["--module", "good"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["--changed"]), "failed", [0, 1, 0]);
+}
+
+#[test]
+fn one_file_of_a_go_package_does_not_stand_for_the_others() {
+    let project = Project::new();
+    let test =
+        |name, body| format!("package app\nimport \"testing\"\nfunc Test{name}(t *testing.T) {{ {body} }}");
+    project
+        .write("go.mod", "module app")
+        .write("a_test.go", test("A", ""))
+        .write("b_test.go", test("B", "t.Fail()"));
+    assert_verdict(&project.verdict(&["a_test.go"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 1, 0]);
+}
+
+#[test]
+fn a_suite_with_unknown_imports_depends_on_the_others_in_its_language() {
+    let project = Project::new();
+    project.copy("tests/fixtures/core", "plugin").replace("plugin/tests/cart_test.lua", "equal(5", "equal(4");
+    project.write("app/pytest.ini", "[pytest]\npythonpath = ../lib").write("lib/pytest.ini", "");
+    project.write("app/test_app.py", "import rate\ndef test_app(): assert rate.RATE == 1");
+    project.write("lib/rate.py", "RATE = 1").write("lib/test_lib.py", "def test_lib(): pass");
+    assert_verdict(&project.verdict(&[]), "passed", [6, 0, 1]);
+    project.replace("plugin/lua/stock.lua", "3", "1 + 2");
+    assert_eq!(run(&project, &["--changed"]), STOCK);
+    assert!(project.verdikt(&["history", "--format", "timings"]).stdout.contains("test_app"));
+    assert_verdict(&project.write("lib/rate.py", "RATE = 22").verdict(&["--changed"]), "failed", [1, 1, 0]);
+}

@@ -81,6 +81,27 @@ fn killing_any_one_stage_ends_the_run_and_names_it() {
 }
 
 #[test]
+fn an_interrupt_ends_the_run_even_if_a_stage_is_suspended() {
+    let hung = Hung::start(&[]);
+    kill(hung.pid_of("verdikt-parser"), Signal::SIGSTOP).unwrap();
+    kill(hung.pid_of("coordinator"), Signal::SIGTERM).unwrap();
+    assert_error(&hung.end().0.verdict(), "verdikt-parser stalled");
+}
+
+#[test]
+fn an_interrupt_ends_the_run_even_if_nobody_reads_the_report() {
+    let project = plugin(&[("prints", "os.execute('seq 30000; touch ready; sleep 300')")]);
+    let mut command = project.command("verdikt");
+    let mut child =
+        command.args(["--format", "events"]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+    eventually("the output has filled the pipe", || project.path("ready").exists());
+    kill(Pid::from_raw(child.id() as i32), Signal::SIGTERM).unwrap();
+    eventually("the run has ended", || child.try_wait().unwrap().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+    assert_error(&project.verdict(&["report"]), "interrupted");
+}
+
+#[test]
 fn killing_the_coordinator_ends_the_run_and_even_a_filter_that_never_reads() {
     for args in [&[][..], &["--stage", "filter=sleep 300"], &["--stage", "runner=verdikt-runner"]] {
         let hung = Hung::start(args);

@@ -2,6 +2,7 @@
 
 mod changed;
 mod faults;
+mod limits;
 mod retries;
 mod selection;
 mod shards;
@@ -26,6 +27,14 @@ fn green_shop() -> Project {
 fn plugin(tests: &[(&str, &str)]) -> Project {
     let project = Project::named("plugin");
     project.write("init.lua", "return {}").write("tests/a_test.lua", test_file(tests));
+    project
+}
+
+/// A suite that is one shell script, which gets the `--module` as its argument.
+fn command_suite(script: &str) -> Project {
+    let project = Project::new();
+    let config = "[[suite]]\nframework = 'command'\ncommand = ['sh', 'test.sh', '%s']";
+    project.write("verdikt.toml", config).write("test.sh", script);
     project
 }
 

@@ -35,3 +35,13 @@ fn nothing_is_retried_after_a_run_that_did_not_finish() {
     project.write("tests/b_test.lua", "not lua");
     assert_eq!(run(&project, &["--retries", "3"]), ["flaky"]);
 }
+
+#[test]
+fn a_test_that_passes_does_not_make_its_failing_namesake_flaky() {
+    for flaky in ["pass", "fail"] {
+        let project = plugin(&[("twin", ""), ("twin", "error('always')")]);
+        let verdict = project.verdict(&["--retries", "2", "--flaky", flaky]);
+        assert_verdict(&verdict, "failed", [1, 1, 0]);
+        assert!(verdict["flaky"].is_null());
+    }
+}

@@ -132,3 +132,26 @@ fn retest_reuses_the_arguments_without_which_a_failed_test_does_not_exist() {
     assert_verdict(&project.verdict(&[]), "passed", [1, 0, 0]);
     assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
 }
+
+fn two_shops() -> Project {
+    let project = Project::new();
+    project.copy("tests/fixtures/core", "a").copy("tests/fixtures/core", "b");
+    project
+}
+
+#[test]
+fn a_retest_keeps_to_its_paths_and_takes_in_a_suite_that_fail_fast_prevented() {
+    let project = two_shops();
+    project.verdict(&["--fail-fast", "a", "b"]);
+    assert_verdict(&project.verdict(&["retest", "b"]), "failed", [3, 1, 1]);
+    assert_eq!(failed_ids(&project.verdict(&["retest", "a"])), ["a/tests/cart_test.lua/cart / refunds"]);
+}
+
+#[test]
+fn a_run_that_fail_fast_cut_short_is_not_green_when_a_filter_excuses_the_failure() {
+    let filter = r#"filter=sed -u 's/"outcome":"failed"/"outcome":"skipped"/'"#;
+    assert_error(
+        &two_shops().verdict(&["-f", "refunds", "--fail-fast", "--stage", filter]),
+        "--fail-fast stopped",
+    );
+}

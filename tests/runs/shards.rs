@@ -122,3 +122,20 @@ fn the_ci_examples_commands_run() {
         assert_eq!(ran.code, 0, "{ran:#?}");
     }
 }
+
+#[test]
+fn a_shard_clears_nothing_of_a_suite_that_falls_to_another() {
+    let project = command_suite("exit 3");
+    project.verdict(&[]);
+    for shard in ["1/2", "2/2"] {
+        project.verdict(&["--shard", shard]);
+        assert_eq!(project.verdikt(&["retest"]).code, 2);
+    }
+}
+
+#[test]
+fn shards_that_are_all_empty_do_not_merge_into_a_success() {
+    let project = command_suite("echo 1..0");
+    shard_files(&project, 2, "");
+    assert_eq!(project.verdikt(&["merge", "out/1.jsonl", "out/2.jsonl"]).code, 2);
+}

@@ -75,3 +75,11 @@ fn tests_that_write_files_do_not_run_for_ever() {
     (0..3).for_each(|_| watch.expect("passed", [1, 0, 0]));
     assert!(watch.verdicts.recv_timeout(Duration::from_millis(500)).is_err());
 }
+
+#[test]
+fn its_own_output_starts_no_run() {
+    let project = green_shop();
+    let keys = "(until grep -qs Watching log; do sleep 0.1; done; sleep 1; echo q)";
+    project.shell(&format!("{keys} | verdikt watch >log 2>&1"));
+    assert_eq!(project.read("log").matches("Watching").count(), 1);
+}

@@ -116,7 +116,8 @@ impl Run {
 
         let holds = |outer: &Scope, inner: &Scope| outer[0] == inner[0] && ["", inner[1]].contains(&outer[1]);
         state.passed.retain(|scope, _| !failed.iter().chain(&errors).any(|at| holds(scope, at)));
-        for scope in &self.inputs {
+        let has_run = !failed.is_empty() || !self.with_outcome(&["passed"]).is_empty();
+        for scope in self.inputs.iter().filter(|_| has_run) {
             let is_elsewhere = |&(at, problem): &(Scope, &str)| match at[0] {
                 "" => false,
                 suite => suite != scope[0] || problem == "load" && !at[1].is_empty() && !holds(scope, &at),

@@ -1,7 +1,7 @@
 //! The keys of `verdikt watch`. They may also be piped in.
 
 use super::Request;
-use protocol::os::Terminal;
+use protocol::os::{self, Terminal};
 use std::io::{self, BufRead, Read};
 use std::sync::{Arc, Mutex};
 
@@ -9,13 +9,17 @@ use std::sync::{Arc, Mutex};
 pub struct Keyboard(Arc<Mutex<Option<Terminal>>>);
 
 impl Keyboard {
-    pub fn listen(ask: impl Fn(Request) + Send + 'static) -> Self {
+    pub fn listen(ask: impl Fn(Request) + Send + 'static) -> io::Result<Self> {
         let terminal = Arc::new(Mutex::new(read_keys()));
         let keyboard = Self(terminal.clone());
+        // The shell has put its own settings back meanwhile.
+        let resumed = terminal.clone();
+        os::on_resume(move || resumed.lock().unwrap().iter().for_each(Terminal::read_keys))?;
         std::thread::spawn(move || {
             let (mut input, mut key) = (io::stdin().lock(), [0]);
             while input.read_exact(&mut key).is_ok() {
-                match key[0].to_ascii_lowercase() {
+                // Capitals are left alone: the arrow keys and their like end in them.
+                match key[0] {
                     b'a' => ask(Request::All),
                     b'f' => ask(Request::Failed),
                     b'q' => return ask(Request::Quit),
@@ -31,7 +35,7 @@ impl Keyboard {
                 }
             }
         });
-        keyboard
+        Ok(keyboard)
     }
 }
 

@@ -41,7 +41,7 @@ pub fn run(args: TestArgs) -> Result<ExitCode> {
         }
         _ = sender.send(request);
     };
-    let _keyboard = Keyboard::listen(ask.clone());
+    let _keyboard = Keyboard::listen(ask.clone())?;
     os::on_interrupt(move || ask(Request::Quit))?;
 
     let run = |query: Query| {
@@ -72,8 +72,8 @@ pub fn run(args: TestArgs) -> Result<ExitCode> {
                 }
             }
         };
-        let is_stale = saves.look_after_run()?;
         eprintln!("{}", style("Watching. Keys: a all, f failed, / filter, q quit").for_stderr().dim());
+        let is_stale = saves.look_after_run()?;
         request = next(&requests, &mut saves, is_stale)?;
     }
 }

@@ -3,7 +3,7 @@
 //! The system's events only say when to look. What counts is a difference in the files that a
 //! person edits, so ignored files and every editor's way of saving need no rules of their own.
 
-use super::Request;
+use super::{QUIET, Request};
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
@@ -63,17 +63,27 @@ impl Saves {
 
     /// Whether anything was saved during the run. Tests that write files must not start run after run.
     pub fn look_after_run(&mut self) -> Result<bool> {
-        let folders = self.changes()?.into_iter().filter_map(|file| file.parent().map(PathBuf::from));
+        let folders = self.settled_changes()?.into_iter().filter_map(|file| file.parent().map(PathBuf::from));
         self.streaks = folders
             .map(|folder| (folder.clone(), self.streaks.get(&folder).map_or(1, |runs| runs + 1)))
             .collect();
-        for (folder, _) in self.streaks.iter().filter(|(_, runs)| **runs >= RUNS_TO_SUSPECT) {
+        if self.streaks.values().any(|&runs| runs < RUNS_TO_SUSPECT) {
+            return Ok(true);
+        }
+        if let Some(folder) = self.streaks.keys().min() {
             let folder = protocol::text::terminal_line(&folder.to_string_lossy()).into_owned();
             eprintln!(
                 "Files in {folder} change during every run. If the tests write them, add them to .gitignore; if you did, press a."
             );
+            self.settled_changes()?;
         }
-        Ok(self.streaks.values().any(|&runs| runs < RUNS_TO_SUSPECT))
+        Ok(false)
+    }
+
+    /// What we have just printed may be on its way into the project, through `tee` say.
+    fn settled_changes(&mut self) -> Result<Vec<PathBuf>> {
+        std::thread::sleep(QUIET);
+        self.changes()
     }
 
     fn changes(&mut self) -> Result<Vec<PathBuf>> {
@@ -88,7 +98,8 @@ impl Saves {
             }
             if self.folders.get(entry.path()) != Some(&inode) {
                 let watched = self.watcher.watch(entry.path(), RecursiveMode::NonRecursive);
-                if entry.path().exists() {
+                // It may be gone already, or be another user's.
+                if entry.path().read_dir().is_ok() {
                     watched.with_context(|| format!("cannot watch {}", entry.path().display()))?;
                 }
             }

@@ -124,13 +124,15 @@ impl Tally {
         }
         // An error of no suite, such as a stage that died, may have hidden any suite's failures.
         let is_sound = is_whole && self.suites[0].errors.is_empty();
+        // Nothing has passed on these files if every test was skipped, or none was found.
+        let has_run = self.run.totals.passed + self.run.totals.failed > 0 || self.run.end.nothing_to_do;
         for suite in self.suites.values_mut() {
             let was_cut_short =
                 suite.errors.iter().any(|(scope, _)| scope.ns.is_none() || scope.var.is_some());
             if was_cut_short || !is_whole {
                 suite.covered.clear();
             }
-            if !is_sound {
+            if !is_sound || !has_run {
                 suite.inputs.clear();
             }
         }

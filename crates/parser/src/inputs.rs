@@ -11,7 +11,7 @@ use std::io::{self, BufRead, BufReader, Cursor, Read};
 
 /// The name of our own format, for `--from`.
 const EVENTS: &str = "events";
-/// A `run-start` is far shorter than this.
+/// A `run-start` is far shorter than this, with any blank lines before it.
 const LONGEST_FIRST_LINE: u64 = 64 << 10;
 
 /// One run that an event file held.
@@ -30,11 +30,20 @@ pub struct Inputs<'a> {
     parts: Vec<Part>,
     /// Shards that load the same namespaces each report the same load errors.
     errors: Vec<SuiteError>,
+    has_left_out: bool,
 }
 
 impl<'a> Inputs<'a> {
     pub fn new(args: &'a Args, audit: &'a mut Audit) -> Self {
-        Self { args, audit, is_open: false, sources: 0, parts: Vec::new(), errors: Vec::new() }
+        Self {
+            args,
+            audit,
+            is_open: false,
+            sources: 0,
+            parts: Vec::new(),
+            errors: Vec::new(),
+            has_left_out: false,
+        }
     }
 
     pub fn read_all(mut self) -> Result<()> {
@@ -53,9 +62,14 @@ impl<'a> Inputs<'a> {
             self.audit.take(Event::new(0, SourceEnd { code: logs.exit_code, ..SourceEnd::default() }));
         }
         let ends = || self.parts.iter().flat_map(|part| &part.end);
+        // One shard may well be empty. All of them are only if `--changed` made them so.
+        let is_idle = |end: &RunEnd| {
+            end.nothing_to_do && (!self.args.merge || end.split.is_none() || self.has_left_out)
+        };
         let end = RunEnd {
             ms: ends().filter_map(|end| end.ms).reduce(f64::max),
-            nothing_to_do: self.parts.len() >= logs.files.len().max(1) && ends().all(|end| end.nothing_to_do),
+            nothing_to_do: self.parts.len() >= logs.files.len().max(1) && ends().all(is_idle),
+            stopped: ends().any(|end| end.stopped),
             split: ends().next().and_then(|end| end.split.clone()).filter(|_| !self.args.merge),
         };
         self.audit.take(Event::new(0, end));
@@ -67,9 +81,11 @@ impl<'a> Inputs<'a> {
             if file == "-" { Box::new(io::stdin()) } else { Box::new(File::open(file)?) };
         let mut input = BufReader::new(input);
         let mut first = Vec::new();
-        while first.trim_ascii().is_empty()
-            && (&mut input).take(LONGEST_FIRST_LINE).read_until(b'\n', &mut first)? > 0
-        {}
+        let mut opening = (&mut input).take(LONGEST_FIRST_LINE);
+        let mut blank = 0;
+        while opening.read_until(b'\n', &mut first)? > 0 && first[blank..].trim_ascii().is_empty() {
+            blank = first.len();
+        }
         let format = self.args.logs.from.as_deref().unwrap_or("auto");
         let are_events = self.args.merge || format.eq_ignore_ascii_case(EVENTS) || opens_a_run(&first);
         let input = Cursor::new(first).chain(input);
@@ -111,6 +127,7 @@ impl<'a> Inputs<'a> {
                     }
                     Body::SuiteError(error) if self.args.merge && self.errors.contains(error) => {}
                     body => {
+                        self.has_left_out |= matches!(body, Body::LeftOut(_));
                         if let (Body::SuiteError(error), true) = (&*body, self.args.merge) {
                             self.errors.push(error.clone());
                         }

@@ -14,6 +14,8 @@ use std::time::Duration;
 const TICK: Duration = Duration::from_millis(100);
 /// How long the first stage has to stop by itself.
 const TIME_TO_STOP: Duration = Duration::from_secs(3);
+/// How long our later stages may then do nothing: one may be suspended, or nobody may read the report.
+const TIME_TO_REPORT: Duration = Duration::from_secs(4);
 
 /// How a run went for the stages after the fold, which cannot put their faults into its stream.
 pub struct Aftermath {
@@ -108,6 +110,7 @@ pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {
 fn watch(stages: &[Stage], chain: &Chain, [asked, broken]: [&Receiver<()>; 2], all_done: &Receiver<()>) {
     let mut idle = vec![(0, Duration::ZERO); stages.len()];
     let mut stopping: Option<Duration> = None;
+    let mut was_asked = false;
     loop {
         let (is_asked, is_broken) = select! {
             recv(all_done) -> _ => return,
@@ -125,6 +128,7 @@ fn watch(stages: &[Stage], chain: &Chain, [asked, broken]: [&Receiver<()>; 2], a
         }
         if is_asked || is_broken {
             stopping.get_or_insert_default();
+            was_asked |= is_asked;
             continue;
         }
         stopping = stopping.map(|waited| waited + TICK);
@@ -141,6 +145,7 @@ fn watch(stages: &[Stage], chain: &Chain, [asked, broken]: [&Receiver<()>; 2], a
             };
             let patience = match chain.stall_timeout {
                 _ if is_overdue && (is_runner || stage.is_swapped()) => Some(TIME_TO_STOP / 3),
+                _ if is_overdue && was_asked => Some(TIME_TO_REPORT),
                 Some(limit) if stage.is_swapped() => {
                     Some(limit + chain.test_timeout.filter(|_| is_runner).unwrap_or_default())
                 }

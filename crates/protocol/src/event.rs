@@ -119,6 +119,8 @@ records! {
         pub nothing_to_do: bool,
         /// In a shard that ran to its end, a digest of all that there was to split.
         pub split: Option<String>,
+        /// The run was stopped early, so it is no success even if none of its failures stands.
+        pub stopped: bool,
     }
 
     /// A process or a log begins. Events of several sources may interleave.

@@ -28,6 +28,17 @@ pub struct Totals {
     pub flaky: u64,
 }
 
+impl Totals {
+    fn of(&mut self, outcome: Outcome) -> &mut u64 {
+        match outcome {
+            Outcome::Passed => &mut self.passed,
+            Outcome::Failed | Outcome::Errored => &mut self.failed,
+            Outcome::Skipped => &mut self.skipped,
+            Outcome::NotRun => &mut self.not_run,
+        }
+    }
+}
+
 /// A test as it finally stands.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TestResult {
@@ -167,6 +178,9 @@ impl Run {
             Progress::Closed if not_run > 0 && failed == 0 => {
                 Some(format!("{not_run} of the planned tests did not run"))
             }
+            Progress::Closed if self.end.stopped && failed == 0 => {
+                Some("--fail-fast stopped the run at a failure that no longer counts".into())
+            }
             Progress::Closed => None,
         }
     }
@@ -195,13 +209,17 @@ impl Run {
         if matches!(retry.outcome, Outcome::Skipped | Outcome::NotRun) {
             return;
         }
-        let is_older = |&at: &usize| {
-            let end = &self.tests[at].end;
-            end.outcome.is_failure() && end.attempt < retry.attempt
+        let namesakes = self.standing.get(&retry.id()).map_or(&[][..], Vec::as_slice);
+        let find = |holds: &dyn Fn(&TestEnd) -> bool| {
+            namesakes.iter().copied().find(|&at| holds(&self.tests[at].end))
         };
-        match self.standing.get(&retry.id()).and_then(|all| all.iter().copied().find(is_older)) {
+        let older = find(&|end| end.outcome.is_failure() && end.attempt < retry.attempt);
+        // A retry selects by id, so the pass that was taken for this test's may have been a namesake's.
+        let mistaken =
+            || find(&|end| retry.outcome.is_failure() && end.flaky && end.attempt == retry.attempt);
+        match older.or_else(mistaken) {
             Some(at) => {
-                self.totals.failed -= 1;
+                *self.totals.of(self.tests[at].end.outcome) -= 1;
                 self.totals.flaky -= u64::from(self.tests[at].end.flaky);
                 retry.flaky = retry.outcome == Outcome::Passed;
                 if retry.flaky && self.start.flaky_fails {
@@ -209,7 +227,8 @@ impl Run {
                 }
                 self.count(&mut retry);
                 let test = &mut self.tests[at];
-                test.earlier.push(std::mem::replace(&mut test.end, retry));
+                let replaced = std::mem::replace(&mut test.end, retry);
+                test.earlier.extend(older.map(|_| replaced));
             }
             None if retry.outcome.is_failure() => self.add(source, retry),
             None => {}
@@ -221,12 +240,7 @@ impl Run {
             end.outcome = Outcome::Failed;
         }
         self.totals.flaky += u64::from(end.flaky);
-        *match end.outcome {
-            Outcome::Passed => &mut self.totals.passed,
-            Outcome::Failed | Outcome::Errored => &mut self.totals.failed,
-            Outcome::Skipped => &mut self.totals.skipped,
-            Outcome::NotRun => &mut self.totals.not_run,
-        } += 1;
+        *self.totals.of(end.outcome) += 1;
     }
 
     fn add_unnamed(&mut self, mut counts: Counts) {

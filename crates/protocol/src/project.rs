@@ -93,14 +93,27 @@ fn is_generated_folder(path: &Path) -> bool {
         .is_some_and(|name| GENERATED.iter().any(|known| name == *known) || name == "target" && builds_here())
 }
 
+/// A walk that leaves out what git would. Outside a repository, ignore files count all the same.
+pub fn walker(top: &Path) -> ignore::WalkBuilder {
+    let mut walk = ignore::WalkBuilder::new(top);
+    // Only this stops the search for ignore files at the top of the repository.
+    let is_in_repository = top.ancestors().any(|folder| folder.join(".git").exists());
+    walk.ignore(false).require_git(is_in_repository);
+    // A folder above may ignore everything, as a home folder that is kept in git does.
+    if !top.join(".git").exists() && walk.clone().max_depth(Some(1)).build().nth(1).is_none() {
+        walk.parents(false).git_exclude(false).require_git(false);
+    }
+    walk
+}
+
 /// Walks what a person edits at and below `top`: no ignored or generated files, nor `except`.
 pub fn walk(
     top: &Path,
     depth: Option<usize>,
     except: Vec<PathBuf>,
 ) -> impl Iterator<Item = ignore::DirEntry> + use<> {
-    let mut walk = ignore::WalkBuilder::new(top);
-    walk.hidden(false).require_git(false).follow_links(true).max_depth(depth);
+    let mut walk = walker(top);
+    walk.hidden(false).follow_links(true).max_depth(depth);
     let state = env::var_os("VERDIKT_STATE_DIR").and_then(|dir| std::path::absolute(dir).ok());
     walk.filter_entry(move |entry| {
         !is_generated_folder(entry.path())

@@ -3,8 +3,11 @@
 use crate::stream::{Encoding, Reader};
 use crate::{Body, Timing};
 use anyhow::{Context, Result};
-use std::io::Cursor;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::Path;
+
+const BOM: &[u8] = "\u{feff}".as_bytes();
 
 impl Timing {
     /// Reads a JSON array of timings, or takes them from the events of a run.
@@ -14,12 +17,14 @@ impl Timing {
 }
 
 fn read(file: &Path) -> Result<Vec<Timing>> {
-    let text = std::fs::read_to_string(file)?;
-    let json = text.trim_start_matches('\u{feff}').trim_start();
-    if json.starts_with('[') {
-        return Ok(serde_json::from_str(json)?);
+    let mut input = BufReader::new(File::open(file)?);
+    if input.fill_buf()?.starts_with(BOM) {
+        input.consume(BOM.len());
     }
-    let mut reader = Reader::new(Cursor::new(text), Encoding::JsonLines);
+    if input.fill_buf()?.trim_ascii_start().starts_with(b"[") {
+        return Ok(serde_json::from_reader(input)?);
+    }
+    let mut reader = Reader::new(input, Encoding::JsonLines);
     let mut timings = Vec::new();
     while let Some(events) = reader.events()? {
         timings.extend(events.into_iter().filter_map(|event| match event.body {

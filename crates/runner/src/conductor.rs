@@ -1,7 +1,7 @@
 //! One run from start to end: its suites, their retries, and what is left to say afterwards.
 
 use crate::adapter::Grain;
-use crate::changed::Changes;
+use crate::changed::{Changes, LeftOut};
 use crate::engine::{Engine, Job};
 use crate::given::GivenCommand;
 use crate::select::{Criteria, Names, Selector};
@@ -9,7 +9,7 @@ use crate::suite::Suite;
 use crate::{coverage, discover};
 use anyhow::Result;
 use protocol::{Note, Problem, Query, RunEnd, RunStart, SuiteError};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::Mutex;
 
 pub fn run(engine: &Engine) -> Result<()> {
     engine.emit(0, opening(&engine.query));
@@ -62,31 +62,39 @@ fn run_suites(engine: &Engine) -> Result<RunEnd> {
         );
     }
     let criteria = Criteria::new(query, &suites)?;
-    let (finished, has_left_out) = (AtomicBool::new(true), AtomicBool::new(false));
+    let ends = Mutex::new(Vec::new());
     engine.in_parallel(suites.iter().collect(), |suite| {
-        let (is_finished, left_out) = run_suite(engine, &criteria, suite)?;
-        finished.fetch_and(is_finished, Relaxed);
-        has_left_out.fetch_or(left_out, Relaxed);
-        Ok(())
+        run_suite(engine, &criteria, suite).map(|end| ends.lock().unwrap().push(end))
     })?;
-    let finished = finished.into_inner() && !engine.stop.is_set();
+    let (are_finished, left_out): (Vec<bool>, Vec<LeftOut>) = ends.into_inner().unwrap().into_iter().unzip();
+    let stopped = engine.stop.is_set();
+    let finished = !are_finished.contains(&false) && !stopped;
+    let has_left_out = left_out.iter().any(|left| left.is_everything || !left.namespaces.is_empty());
     // A name may only have seemed to match nothing because the run never got to it.
-    if finished && !query.dry_run && !has_left_out.load(Relaxed) {
-        criteria.unmatched().into_iter().for_each(|error| engine.emit(0, error));
+    if finished && !query.dry_run {
+        let has_unseen_names = left_out.iter().any(|left| left.is_everything && left.namespaces.is_empty());
+        let names = (!has_unseen_names).then(|| criteria.unmatched_names());
+        let places = (!has_left_out).then(|| criteria.unmatched_places());
+        names.into_iter().chain(places).flatten().for_each(|error| engine.emit(0, error));
     }
     let split = criteria.split.as_ref().and_then(|split| split.digest());
-    let nothing_to_do = query.retest || has_left_out.into_inner() || split.is_some();
-    Ok(RunEnd { ms: None, nothing_to_do, split: split.filter(|_| finished) })
+    let nothing_to_do = query.retest || has_left_out || split.is_some();
+    Ok(RunEnd { ms: None, nothing_to_do, split: split.filter(|_| finished), stopped })
 }
 
-/// Returns whether the suite ran to its end, and whether `--changed` left any of it out.
-fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(bool, bool)> {
+/// Returns whether the suite ran to its end, and what `--changed` left out of it.
+fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(bool, LeftOut)> {
     let query = &engine.query;
     std::thread::scope(|scope| {
         let mut changes = Changes::survey(scope, query, suite, criteria.suites);
         let left_out = changes.left_out()?;
         let job = Job::new(engine, suite, Selector::new(criteria, suite, left_out.namespaces.clone()), 0);
-        let is_wanted = job.selector.wants_suite() && suite.root.is_dir() && !left_out.is_everything;
+        if left_out.is_everything {
+            // The adapter will not be there to say that they exist.
+            left_out.namespaces.iter().for_each(|ns| _ = job.selector.wants_namespace(ns, None));
+        }
+        let is_selected = job.selector.wants_suite() && !left_out.is_everything;
+        let is_wanted = is_selected && suite.root.is_dir();
         let mut is_finished = !is_wanted || pass(&job);
         let mut failed = job.ledger.lock().unwrap().failed.clone();
         for attempt in 1..=query.retries {
@@ -102,13 +110,15 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(boo
         if is_real && job.is_stopped() && is_wanted {
             coverage::report_prevented(&job);
         } else if is_real && !job.is_stopped() {
-            coverage::report_covered(&job, is_finished);
+            if is_selected {
+                coverage::report_covered(&job, is_finished);
+            }
             changes.report(&job, is_wanted);
         }
         if query.fail_fast && !failed.is_empty() {
             engine.stop.halt();
         }
-        Ok((is_finished, left_out.is_everything || !left_out.namespaces.is_empty()))
+        Ok((is_finished, left_out))
     })
 }
 

@@ -11,7 +11,7 @@ pub fn report_prevented(job: &Job) {
         // All that a retest or `--changed` does not reach is still due the next time.
         _ if query.retest || query.changed.is_some() => Vec::new(),
         _ if wanted.is_empty() && ledger.planned == 0 => {
-            Vec::from_iter(query.selects_everything().then_some(None))
+            Vec::from_iter(job.selector.is_whole_suite().then_some(None))
         }
         _ => wanted.difference(&ledger.reached).cloned().map(Some).collect(),
     };
@@ -31,7 +31,7 @@ pub fn report_covered(job: &Job, is_finished: bool) {
         note_missing(job, &sought, "no longer found, and so no longer outstanding");
         note_missing(job, &others, "still outstanding, from a run with another --arg");
     }
-    if job.selector.wants_everything() {
+    if job.selector.is_whole_suite() {
         job.emit(Covered::default());
     } else {
         let ran = job.ledger.lock().unwrap().namespaces.clone();
@@ -45,7 +45,9 @@ fn note_missing(job: &Job, targets: &[&Target], fate: &str) {
     let missing: Vec<String> = ids.filter(|id| !job.ledger.lock().unwrap().retested.contains(id)).collect();
     match missing.as_slice() {
         [] => {}
-        [id] => job.emit(Note::new(format!("{id} is {fate}"))),
-        [id, rest @ ..] => job.emit(Note::new(format!("{id} and {} more are {fate}", rest.len()))),
+        [id] => job.emit(Note::new(format!("{} is {fate}", job.suite.shown(id)))),
+        [id, rest @ ..] => {
+            job.emit(Note::new(format!("{} and {} more are {fate}", job.suite.shown(id), rest.len())))
+        }
     }
 }

@@ -80,3 +80,8 @@ pub fn wait_for(readable: &[&File], writable: Option<&File>, timeout: Option<Dur
 pub fn file_stamp(metadata: &fs::Metadata) -> [i64; 4] {
     [metadata.ino() as i64, metadata.size() as i64, metadata.ctime(), metadata.ctime_nsec()]
 }
+
+/// The files that stdout and stderr have been redirected to. Finds none on a system without `/proc`.
+pub fn redirected_outputs() -> impl Iterator<Item = PathBuf> {
+    ["/proc/self/fd/1", "/proc/self/fd/2"].into_iter().flat_map(fs::read_link).filter(|file| file.is_file())
+}

@@ -1,5 +1,6 @@
 //! The files that a suite's results may depend on.
 
+use crate::adapter::Grain;
 use crate::suite::Suite;
 use protocol::{Query, os, project};
 use std::hash::BuildHasher;
@@ -13,10 +14,13 @@ const LARGEST_READ: u64 = 1 << 20;
 /// Nor are any read in a suite of more files than this.
 const MOST_READ: usize = 5000;
 
+type Stamp = [i64; 4];
+
 pub struct Snapshot {
     /// Absolute and sorted.
     pub files: Vec<PathBuf>,
     pub hashes: Vec<u64>,
+    stamps: Vec<Option<Stamp>>,
     /// The folders that `files` are from, for telling whether a deleted file was among them.
     places: Vec<PathBuf>,
     others: Vec<PathBuf>,
@@ -25,7 +29,8 @@ pub struct Snapshot {
 
 impl Snapshot {
     /// The suite's folder and its outside inputs. A run of the whole project adds the files that
-    /// are in no suite; any other adds only those that lie directly in the folders above.
+    /// are in no suite; any other adds only those that lie directly in the folders above. A suite
+    /// whose imports are unknown adds all of the project but the suites in other languages.
     ///
     /// A large tree is given up once `is_holding_up` says that only this keeps the run from ending.
     pub fn take(
@@ -41,8 +46,12 @@ impl Snapshot {
         let mut walks: Vec<_> = places.iter().map(|place| project::files(place, None, Vec::new())).collect();
         let mut others = Vec::new();
         if suite.root != project && suite.root.starts_with(project) {
-            others = all.iter().map(|one| one.root.clone()).filter(|root| root != project).collect();
-            if query.paths.is_empty() {
+            let imported: Vec<&Suite> = all.iter().filter(|other| may_import(suite, other)).collect();
+            let is_apart = |other: &&Suite| {
+                other.root != project && !imported.iter().any(|one| one.root.starts_with(&other.root))
+            };
+            others = all.iter().filter(is_apart).map(|other| other.root.clone()).collect();
+            if query.paths.is_empty() || may_import(suite, suite) {
                 walks.push(project::files(project, None, others.clone()));
             } else {
                 let above = suite.root.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
@@ -61,8 +70,13 @@ impl Snapshot {
         let unsure_after = query.changed.is_none().then_some(started);
         let hash =
             |file: &PathBuf| goes_on(files.len()).then(|| hash(file, files.len() <= MOST_READ, unsure_after));
-        let hashes = files.iter().map(hash).collect::<Option<_>>()?;
-        Some(Self { files, hashes, places, others, reports: query.reports.clone() })
+        let (hashes, stamps) = files.iter().map(hash).collect::<Option<_>>()?;
+        Some(Self { files, hashes, stamps, places, others, reports: query.reports.clone() })
+    }
+
+    /// The positions of the files that are no longer as they were.
+    pub fn written_since(&self) -> Vec<usize> {
+        (0..self.files.len()).filter(|&at| stamp(&self.files[at]) != self.stamps[at]).collect()
     }
 
     /// The positions of those paths that concern the suite, or `None` if one of them is gone.
@@ -80,14 +94,27 @@ impl Snapshot {
     }
 }
 
-fn hash(file: &Path, may_read: bool, unsure_after: Option<SystemTime>) -> u64 {
-    let is_small = || file.metadata().is_ok_and(|found| found.len() <= LARGEST_READ);
-    let contents = (may_read && is_small()).then(|| std::fs::read(file).ok()).flatten();
-    // Looked at after the read, so that a write during it shows.
+/// Whether the suite may load the other's files without a build file or a graph to say so, as a
+/// command or a scripting language can.
+fn may_import(suite: &Suite, other: &Suite) -> bool {
+    let traits = suite.traits();
+    let is_scripted = || traits.file_namespaces && suite.adapter.graph(suite, &[]).is_none();
+    traits.grain == Grain::Suite || traits.extensions == other.traits().extensions && is_scripted()
+}
+
+fn stamp(file: &Path) -> Option<Stamp> {
+    file.metadata().ok().as_ref().map(os::file_stamp)
+}
+
+/// The stamp is taken before the read, so that a write during it shows later.
+fn hash(file: &Path, may_read: bool, unsure_after: Option<SystemTime>) -> (u64, Option<Stamp>) {
     let metadata = file.metadata().ok();
+    let is_small = metadata.as_ref().is_some_and(|found| found.len() <= LARGEST_READ);
+    let contents = (may_read && is_small).then(|| std::fs::read(file).ok()).flatten();
     let written = metadata.as_ref().and_then(|found| found.modified().ok());
     let is_recent =
         |&started: &SystemTime| written.is_some_and(|at| at >= started && at <= SystemTime::now());
-    let stamp = metadata.as_ref().filter(|_| contents.is_none()).map(os::file_stamp);
-    Xxh3DefaultBuilder.hash_one((file, contents, stamp, unsure_after.filter(is_recent)))
+    let stamp = metadata.as_ref().map(os::file_stamp);
+    let stand_in = stamp.filter(|_| contents.is_none());
+    (Xxh3DefaultBuilder.hash_one((file, contents, stand_in, unsure_after.filter(is_recent))), stamp)
 }

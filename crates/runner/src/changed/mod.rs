@@ -116,16 +116,19 @@ impl<'scope> Changes<'scope> {
             job.emit(protocol::LeftOut { tests: self.tests_left_out });
         }
         self.notes.into_iter().for_each(|note| job.emit(Note::new(note)));
+        // The digests hold `--arg`, and a retest may have used other arguments.
+        let is_as_surveyed = has_run && job.given_args() == self.query.args;
+        let Some(mut survey) = self.survey.filter(|_| is_as_surveyed) else { return };
         let (ran, wanted) = (job.ledger.lock().unwrap().namespaces.clone(), job.selector.wanted());
-        let is_whole_suite = job.selector.wants_everything();
-        for (ns, digest) in self.survey.into_iter().flat_map(|survey| survey.digests) {
-            let is_whole = match &ns {
+        // Nobody knows which contents the tests saw of a file that was saved while they ran.
+        for ns in survey.reach.untouched(Some(&survey.snapshot.written_since())) {
+            let is_whole = match ns {
                 // One that was wanted whole and gave no result has no tests.
                 Some(ns) => job.selector.is_whole(ns) && (ran.contains(ns) || wanted.contains(ns)),
-                None => is_whole_suite && has_run,
+                None => job.selector.is_whole_suite(),
             };
-            if is_whole {
-                job.emit(Inputs { ns, digest });
+            if let Some(digest) = survey.digests.remove(ns).filter(|_| is_whole) {
+                job.emit(Inputs { ns: ns.clone(), digest });
             }
         }
     }

@@ -16,6 +16,9 @@ use std::sync::Mutex;
 /// How many tests one `plan` event lists, which keeps it far below the limit on frames.
 const TESTS_PER_PLAN: usize = 2000;
 
+/// The most that a command which runs no tests may print on stdout, in bytes.
+const LONGEST_REPLY: usize = 256 << 20;
+
 pub struct Job<'a> {
     pub suite: &'a Suite,
     pub query: &'a Query,
@@ -153,6 +156,8 @@ impl<'a> Job<'a> {
                 Heard::Output(_, text) | Heard::ProbeLine(text) => stderr.push(text),
             })?;
             ensure!(!self.is_stopped(), "stopped");
+            let program = command.get_program().display();
+            ensure!(stdout.len() <= LONGEST_REPLY, "{program} printed over {} MiB", LONGEST_REPLY >> 20);
             if let Some(end) = ended {
                 return Ok(Reply { stdout, stderr: stderr.finish().unwrap_or_default(), end });
             }

@@ -50,12 +50,9 @@ impl<'a> Criteria<'a> {
         })
     }
 
-    /// An error for each name that has matched nothing. A lone path without tests is no error:
-    /// that run has no tests.
-    pub fn unmatched(&self) -> Vec<SuiteError> {
-        let (query, matched) = (self.query, self.matched.lock().unwrap());
-        let is_missing = |asked: Asked| !matched.contains(&asked.key());
-        let not_found = |message: String| SuiteError::new(Problem::NotFound, message);
+    /// An error for each namespace and test that has matched nothing.
+    pub fn unmatched_names(&self) -> Vec<SuiteError> {
+        let (query, is_missing) = (self.query, |asked| self.is_missing(asked));
         let mut errors = Vec::new();
         for (_, ns) in query.namespaces.iter().enumerate().filter(|(at, _)| is_missing(Asked::Namespace(*at)))
         {
@@ -64,6 +61,13 @@ impl<'a> Criteria<'a> {
         for (_, id) in query.vars.iter().enumerate().filter(|(at, _)| is_missing(Asked::Var(*at))) {
             errors.push(not_found(format!("there is no test {id}")));
         }
+        errors
+    }
+
+    /// The same for modules and paths. A lone path without tests is no error: that run has no tests.
+    pub fn unmatched_places(&self) -> Vec<SuiteError> {
+        let (query, is_missing) = (self.query, |asked| self.is_missing(asked));
+        let mut errors = Vec::new();
         for name in query.modules.iter().filter(|name| is_missing(Asked::Module(name))) {
             errors.push(not_found(format!("there is no module {name}")));
         }
@@ -78,6 +82,10 @@ impl<'a> Criteria<'a> {
             }
         }
         errors
+    }
+
+    fn is_missing(&self, asked: Asked) -> bool {
+        !self.matched.lock().unwrap().contains(&asked.key())
     }
 
     pub(super) fn matched(&self, asked: Asked) {
@@ -133,4 +141,8 @@ impl<'a> Criteria<'a> {
             .filter(|module| names.iter().any(|name| name.contains(&segments(module))));
         found.inspect(|module| self.matched(Asked::Module(module))).count() > 0
     }
+}
+
+fn not_found(message: String) -> SuiteError {
+    SuiteError::new(Problem::NotFound, message)
 }

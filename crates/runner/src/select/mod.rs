@@ -36,6 +36,10 @@ pub struct Selector<'a> {
     claimed_modules: Mutex<Vec<String>>,
     /// The namespaces that the adapter was told to load.
     wanted: Mutex<HashSet<String>>,
+    /// The namespaces that have a test which was not picked.
+    partial: Mutex<HashSet<String>>,
+    /// Whether there are path arguments, and none of them concerns the suite.
+    is_elsewhere: bool,
 }
 
 impl<'a> Selector<'a> {
@@ -44,9 +48,10 @@ impl<'a> Selector<'a> {
         let (whole, inside): (Vec<_>, Vec<_>) =
             query.paths.iter().partition(|one| suite.root.starts_with(&one.path));
         whole.iter().for_each(|one| criteria.matched(Asked::Path(&one.path, None)));
-        let paths = inside
+        let paths: Vec<_> = inside
             .into_iter()
-            .filter(|one| whole.is_empty() && Path::new(&one.path).starts_with(&suite.root));
+            .filter(|one| whole.is_empty() && Path::new(&one.path).starts_with(&suite.root))
+            .collect();
         let outstanding =
             || Names::of_targets(query.outstanding.iter().filter(|target| target.suite == suite.id));
         let is_inner = |other: &&Suite| {
@@ -62,7 +67,9 @@ impl<'a> Selector<'a> {
             again: query.retest.then(outstanding),
             unchanged,
             outstanding: outstanding(),
-            paths: paths.collect(),
+            is_elsewhere: !query.paths.is_empty() && whole.is_empty() && paths.is_empty(),
+            paths,
+            partial: Mutex::default(),
             claimed_modules: Mutex::default(),
             wanted: Mutex::default(),
         }
@@ -173,18 +180,27 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// Whether a suite that cannot be split falls to this shard.
+    /// Whether the suite is to be started. A retest finds its suites in the store and not by path,
+    /// and a suite that cannot be split falls to one shard.
     pub(crate) fn wants_suite(&self) -> bool {
         let id = &self.suite.id;
         let unit = format!("{}:{}:{}", id.root, id.framework, id.ordinal);
-        self.suite.traits().grain != Grain::Suite
-            || self.criteria.split.as_ref().is_none_or(|split| split.has(&unit))
+        let is_in_shard = || self.criteria.split.as_ref().is_none_or(|split| split.has(&unit));
+        !(self.criteria.query.retest && self.is_elsewhere)
+            && (self.suite.traits().grain != Grain::Suite || is_in_shard())
+    }
+
+    /// Whether all of the suite runs. A module that the adapter selects itself is only a part.
+    pub(crate) fn is_whole_suite(&self) -> bool {
+        self.wants_everything() && self.criteria.query.modules.is_empty()
     }
 
     /// Whether all of this namespace runs, if it runs at all.
     pub(crate) fn is_whole(&self, ns: &str) -> bool {
         !self.criteria.looks_at_tests()
             && self.named_in(ns).is_none()
+            && !self.partial.lock().unwrap().contains(ns)
+            && self.claimed_modules.lock().unwrap().is_empty()
             && self.paths.iter().all(|one| one.line.is_none())
             && !self.shards_by_test()
     }
@@ -212,7 +228,14 @@ impl<'a> Selector<'a> {
                 && (!self.unchanged.contains(&test.ns) || self.outstanding.has(&test.ns, &test.var))
                 && self.criteria.wants_test(test, self.suite)
         };
-        tests.iter().enumerate().map(wants).collect()
+        let picks: Vec<bool> = tests.iter().enumerate().map(wants).collect();
+        let mut partial = self.partial.lock().unwrap();
+        for (test, _) in tests.iter().zip(&picks).filter(|(_, pick)| !**pick) {
+            if !partial.contains(&test.ns) {
+                partial.insert(test.ns.clone());
+            }
+        }
+        picks
     }
 
     fn is_in_scope(&self, ns: &str, place: Option<&Path>) -> bool {
