@@ -59,14 +59,20 @@
       :else (do (swap! loaded conj (str lib))
                 (if (record/load-namespace lib) testable (skip testable))))))
 
+(defn- report-load-error
+  "It is a suite's or a file's, so no namespace is named for a retest."
+  [testable]
+  (let [error (record/describe "load-error" (subs (str (:kaocha.testable/id testable)) 1) (:kaocha.testable/load-error testable))
+        file (:kaocha.testable/load-error-file testable)]
+    (channel/emit :suite-error (cond-> (dissoc error :ns) file (assoc :file file :line 1)))))
+
 (defn- describe
   "Marks each leaf as a test, and reports what Kaocha could not load."
   [parent testable]
   (let [id (:kaocha.testable/id testable)
         metadata (merge (dissoc (:kaocha.testable/meta parent) :doc :file :line) (:kaocha.testable/meta testable))]
     (cond
-      (:kaocha.testable/load-error testable) (do (record/load-failed (subs (str id) 1) (:kaocha.testable/load-error testable))
-                                                 (skip testable))
+      (:kaocha.testable/load-error testable) (do (report-load-error testable) (skip testable))
       (is? "leaf?" testable) (assoc testable
                                     ::test (record/test-of (or (namespace id) (name (:kaocha.testable/id parent))) (name id) metadata)
                                     ::token (Object.))
