@@ -32,7 +32,8 @@ TEST = """(deftest counts-{n}
 BUSY_TEST = """(deftest computes
   (is (pos? (reduce (fn [sum n] (+ sum (count (core/top-3 (str "a b " n " c a b"))))) 0 (range {rounds})))))
 """
-PLAIN = "(require 'app.core-test) (System/exit (if (clojure.test/successful? (clojure.test/run-tests 'app.core-test)) 0 1))"
+PLAIN = """(require 'app.core-test)
+(System/exit (if (clojure.test/successful? (clojure.test/run-tests 'app.core-test)) 0 1))"""
 
 
 class Project:
@@ -68,19 +69,13 @@ class Project:
         total = 0
         for process in Path("/proc").glob("[0-9]*"):
             try:
-                if (
-                    f"VERDIKT_CACHE_DIR={self.cache}\0".encode()
-                    in (process / "environ").read_bytes()
-                ):
+                if f"VERDIKT_CACHE_DIR={self.cache}\0".encode() in (process / "environ").read_bytes():
                     if (process / "cmdline").read_bytes().endswith(b"\0tend\0"):
                         return None
                     total += sum(
                         map(
                             int,
-                            (process / "stat")
-                            .read_text()
-                            .rsplit(")", 1)[1]
-                            .split()[11:13],
+                            (process / "stat").read_text().rsplit(")", 1)[1].split()[11:13],
                         )
                     )
             except OSError:
@@ -132,9 +127,7 @@ def edit_loop(name: str, project: Project, target: float) -> None:
         "plain runs",
     )
 
-    plain, cold, warm = medians(
-        project.plain(), project.verdikt("--cold"), project.verdikt(), runs=3
-    )
+    plain, cold, warm = medians(project.plain(), project.verdikt("--cold"), project.verdikt(), runs=3)
     faster(f"Clojure, {name}: --cold", cold, "clojure.test", plain, 2)
     faster(f"Clojure, {name}: with a spare", warm, "clojure.test", plain, target)
 
@@ -155,9 +148,7 @@ def long_suite(project: Project) -> None:
     sample = 500_000
     project.tests = TEST_HEAD + BUSY_TEST.format(rounds=sample)
     seconds = project.plain().run()[0]
-    project.tests = TEST_HEAD + BUSY_TEST.format(
-        rounds=int(sample * 30 / max(seconds - 1.2, 0.3))
-    )
+    project.tests = TEST_HEAD + BUSY_TEST.format(rounds=int(sample * 30 / max(seconds - 1.2, 0.3)))
     project.forget()
     plain, ours = medians(project.plain(), project.verdikt(), runs=1, warm_up=False)
     overhead("Clojure: a CPU-bound suite", ours, "clojure.test", plain, 10, 0)
@@ -165,19 +156,14 @@ def long_suite(project: Project) -> None:
 
 
 def nothing_changed(project: Project) -> None:
-    body = "".join(
-        f";; Part {n} of a source file of a usual size.\n" + FUNCTION.format(n=n)
-        for n in range(20)
-    )
+    body = "".join(f";; Part {n} of a source file of a usual size.\n" + FUNCTION.format(n=n) for n in range(20))
     for n in range(1000):
         below = f"[app.part{n // 2} :as below]" if n else ""
         head = f"(ns app.part{n} (:require [app.core :refer [words]] {below}))\n"
         project.write(f"src/app/part{n}.clj", f"{head}(comment\n{body})\n")
     for n in range(500, 1000, 5):
         head = f"(ns app.part{n}-test (:require [app.part{n}] [clojure.test :refer [deftest is]]))\n"
-        project.write(
-            f"test/app/part{n}_test.clj", f"{head}(deftest works (is true))\n"
-        )
+        project.write(f"test/app/part{n}_test.clj", f"{head}(deftest works (is true))\n")
     project.edit()
     changed = Command(
         ["verdikt", "--changed", "--cold"],
@@ -194,9 +180,7 @@ def nothing_changed(project: Project) -> None:
 
 def run(scratch: Path) -> None:
     heavy = [*jars("heavy"), "/usr/share/java/schema.jar"]
-    edit_loop(
-        "small project", Project(scratch / "small", SMALL_SOURCE, jars("1.11.1")), 4
-    )
+    edit_loop("small project", Project(scratch / "small", SMALL_SOURCE, jars("1.11.1")), 4)
     edit_loop("heavy libraries", Project(scratch / "heavy", HEAVY_SOURCE, heavy), 8)
     long_suite(Project(scratch / "long", SMALL_SOURCE, jars("1.11.1")))
     nothing_changed(Project(scratch / "large", SMALL_SOURCE, jars("1.11.1")))

@@ -98,12 +98,13 @@ impl Jvm {
 
     /// Whether the project's own code runs as Clojure starts, with no way to put it off.
     pub fn has_own_clojure(&self) -> bool {
-        let parts = ["core.clj", "test.clj", "spec/alpha.clj", "core/specs/alpha.clj"];
+        let parts = "core core/specs/alpha java/io main spec/alpha stacktrace string template test walk";
+        let files = || parts.split(' ').map(|part| format!("clojure/{part}.clj"));
         let is_old = |jar: &PathBuf| {
             let name = jar.file_name().unwrap_or_default().to_string_lossy();
             ["7", "8", "9", "10.0"].iter().any(|version| name.starts_with(&format!("clojure-1.{version}")))
         };
-        self.folders().any(|folder| parts.iter().any(|part| folder.join("clojure").join(part).exists()))
+        self.folders().any(|folder| files().any(|file| folder.join(file).exists()))
             || self.user_file().is_some() && self.classpath.iter().any(is_old)
     }
 

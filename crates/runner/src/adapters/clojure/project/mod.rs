@@ -153,7 +153,7 @@ impl Project {
         let (project, definitions, mut inputs) = ask(job, tool, command, &aliases)?;
         let definitions =
             Inputs::now(definitions.iter().flat_map(|file| inputs_of(file, suite)).collect(), &environment);
-        inputs.extend(project.classpath.iter().filter(|entry| entry.is_file()).cloned().map(Input::Stamp));
+        inputs.extend(project.classpath.iter().cloned().map(Input::Stamp));
         let has_snapshot = project.classpath.iter().any(|jar| jar.to_string_lossy().contains("SNAPSHOT"));
         let is_sure = !definitions.changed_since(started);
         let inputs = Inputs::now([definitions.into_list(), inputs].concat(), &environment);

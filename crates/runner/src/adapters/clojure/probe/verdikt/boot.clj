@@ -4,7 +4,7 @@
 ;; is no macro here until it has begun. The probe's macro calls are not checked against them.
 (def verdikt-specs (new Thread (fn* [] (macroexpand-1 '(clojure.core/comment)))))
 (. verdikt-specs start)
-(require 'clojure.test)
+(run! require '[clojure.test])
 
 (let [thread verdikt-specs
       check (resolve 'clojure.spec.alpha/macroexpand-check)

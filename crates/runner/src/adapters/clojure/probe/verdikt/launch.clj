@@ -10,7 +10,7 @@
 
 (defn- as-main [f]
   (main/with-bindings
-    (set! *ns* (create-ns 'user))
+    (set! *ns* (clojure.lang.Namespace/findOrCreate 'user))
     (f)))
 
 (defn- run [prepare]

@@ -1,0 +1,66 @@
+//! What can be told from tests.edn without running it. It is code, so only Kaocha knows the rest.
+
+use super::super::namespaces::Namespace;
+use super::super::source::resource_name;
+use super::super::syntax::{Form, Reader};
+use crate::engine::Job;
+use anyhow::{Result, ensure};
+
+/// The namespaces of the plugins that tests.edn lists outright.
+pub fn plugins(config: &str) -> Vec<String> {
+    let Some(Form::Marked(_, settings)) = Reader::new(config, ":clj").next() else { return Vec::new() };
+    let listed = settings.get(":plugins").map_or(&[][..], Form::items).iter().filter_map(Form::word);
+    let in_full = |name: &str| {
+        if name.contains('/') { name.replace('/', ".") } else { format!("kaocha.plugin.{name}") }
+    };
+    listed.map(|name| in_full(name.trim_start_matches(':'))).collect()
+}
+
+/// Whether tests.edn has Kaocha do nothing of the project's own before it loads the tests.
+pub fn is_plain(config: &str) -> bool {
+    let mut is_plain = true;
+    for form in Reader::new(config, ":clj") {
+        form.walk(&mut |form| {
+            is_plain &= match form {
+                Form::Marked(tag, _) => ["kaocha/v1", "kaocha", "profile"].contains(tag),
+                Form::Symbol(name) | Form::Keyword(name) => {
+                    let is_kaochas = name.trim_start_matches(':').starts_with("kaocha");
+                    !name.contains("bindings")
+                        && !name.contains("hooks")
+                        && (is_kaochas || !name.contains(['/', '.']))
+                }
+                _ => true,
+            }
+        });
+    }
+    is_plain
+}
+
+/// The `--module`s that are suite ids. One that names no folder either is left for Kaocha to refuse.
+pub fn claim_suites(job: &Job, config: &str, all: &[Namespace]) -> Result<Vec<String>> {
+    if job.suite.config.command.iter().any(|word| word.contains("%s")) {
+        return Ok(Vec::new());
+    }
+    let mut ids = Vec::new();
+    for form in Reader::new(config, ":clj") {
+        form.walk(&mut |form| {
+            ids.extend(form.get(":id").or(form.get(":kaocha.testable/id")).and_then(Form::word))
+        });
+    }
+    let is_suite = |module: &&String| {
+        let folder = format!("/{}/", resource_name(module));
+        let is_below = |one: &Namespace| {
+            let path = one.file.strip_prefix(&job.query.project).unwrap_or(&one.file).with_extension("");
+            format!("/{}/", resource_name(&path.to_string_lossy())).contains(&folder)
+        };
+        ids.iter().any(|id| id[1..] == *module.trim_start_matches(':')) || !all.iter().any(is_below)
+    };
+    let suites: Vec<String> = job.query.modules.iter().filter(is_suite).cloned().collect();
+    ensure!(
+        suites.is_empty() || suites.len() == job.query.modules.len(),
+        "give --module either Kaocha suites or folders, not both"
+    );
+    ensure!(!suites.iter().any(|id| id.starts_with('-')), "a suite's id cannot start with a dash");
+    suites.iter().for_each(|id| job.selector.claim_module(id));
+    Ok(suites)
+}

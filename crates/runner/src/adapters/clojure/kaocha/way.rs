@@ -1,0 +1,75 @@
+//! How a project starts its Kaocha.
+
+use super::super::project::{Project, Tool};
+use super::super::source::read_text;
+use super::super::syntax::{Form, Reader};
+use crate::engine::Job;
+use crate::suite::Suite;
+use anyhow::Result;
+
+pub enum Way {
+    /// We know the JVM that it would start, and the arguments that it always gives.
+    Direct(Box<Project>, Vec<String>),
+    /// A program that only it understands.
+    Launcher,
+}
+
+/// `None` in a dry run that has said all it can.
+pub fn find(job: &Job) -> Result<Option<Way>> {
+    let suite = job.suite;
+    if job.launcher()?.is_some() {
+        return Ok(Some(Way::Launcher));
+    }
+    if !suite.config.classpath.is_empty() {
+        return Ok(Some(Way::Direct(Project::configured(suite)?.into(), Vec::new())));
+    }
+    let script = suite.root.join("bin/kaocha");
+    let (tool, aliases) = if suite.config.aliases.is_none() && script.exists() {
+        let Some(plain) = plain_script(&read_text(&script), suite) else { return Ok(Some(Way::Launcher)) };
+        plain
+    } else {
+        let tool = Tool::of(suite)?;
+        let mut aliases = tool.test_aliases(suite);
+        let with_kaocha =
+            tool.alias_with(suite, "lambdaisland/kaocha").filter(|_| suite.config.aliases.is_none());
+        aliases.extend(with_kaocha.filter(|alias| !aliases.contains(alias)));
+        (tool, aliases)
+    };
+    Ok(Project::resolve(job, tool, &aliases)?.map(|project| {
+        let fixed = project.main_options.iter().skip_while(|word| *word != "kaocha.runner").skip(1);
+        let fixed = fixed.filter(|word| *word != "--watch").cloned().collect();
+        Way::Direct(project.into(), fixed)
+    }))
+}
+
+/// The tool and its aliases, if a script does nothing but run Kaocha through the Clojure CLI or
+/// through Leiningen's usual alias.
+fn plain_script(script: &str, suite: &Suite) -> Option<(Tool, Vec<String>)> {
+    let is_command = |line: &&str| !line.is_empty() && !line.starts_with('#') && !line.starts_with("set -");
+    let [line] = script.lines().map(str::trim).filter(is_command).collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let line = line.trim_start_matches("exec ").strip_suffix(" \"$@\"")?;
+    if line == "lein kaocha" {
+        let text = read_text(&suite.root.join("project.clj"));
+        let alias = Reader::new(&text, ":clj").find_map(|form| {
+            let aliases = form.get(":aliases")?.items();
+            aliases.chunks_exact(2).find(|pair| pair[0].word() == Some("kaocha")).map(|pair| pair[1].clone())
+        })?;
+        return match alias.items().iter().map(Form::word).collect::<Option<Vec<_>>>()?[..] {
+            ["run", "-m", "kaocha.runner"] => Some((Tool::Lein, Vec::new())),
+            ["with-profile", profiles, "run", "-m", "kaocha.runner"] => {
+                let added = profiles.split(',').map(|name| name.strip_prefix('+').map(String::from));
+                Some((Tool::Lein, added.collect::<Option<_>>()?))
+            }
+            _ => None,
+        };
+    }
+    let mut aliases = Vec::new();
+    for word in line.trim_end_matches(" -m kaocha.runner").strip_prefix("clojure ")?.split_whitespace() {
+        let names = word.strip_prefix("-M").or(word.strip_prefix("-A"))?;
+        names.chars().all(|c| c.is_alphanumeric() || ":/-_.".contains(c)).then_some(())?;
+        aliases.extend(names.split(':').filter(|name| !name.is_empty()).map(String::from));
+    }
+    Some((Tool::Deps, aliases))
+}
