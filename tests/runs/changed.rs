@@ -154,3 +154,15 @@ fn a_suite_with_unknown_imports_depends_on_the_others_in_its_language() {
     assert!(project.verdikt(&["history", "--format", "timings"]).stdout.contains("test_app"));
     assert_verdict(&project.write("lib/rate.py", "RATE = 22").verdict(&["--changed"]), "failed", [1, 1, 0]);
 }
+
+#[test]
+fn a_file_deleted_from_a_suite_that_another_requires_selects_both() {
+    let project = Project::new();
+    project
+        .write("app/init.lua", "return {}")
+        .write("app/tests/a_test.lua", test_file(&[("app", "require('lib')")]));
+    project.write("lib/init.lua", "return {}").write("lib/tests/a_test.lua", test_file(&[("lib", "")]));
+    project.write("lib/rates.csv", "");
+    project.shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start; rm lib/rates.csv");
+    assert_eq!(run(&project, &["--changed=HEAD"]), ["app", "lib"]);
+}

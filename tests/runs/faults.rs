@@ -1,6 +1,7 @@
 use crate::*;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
+use std::io::{Read, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Stdio};
@@ -108,6 +109,26 @@ fn killing_the_coordinator_ends_the_run_and_even_a_filter_that_never_reads() {
         kill(hung.pid_of("coordinator"), Signal::SIGKILL).unwrap();
         hung.end();
     }
+}
+
+#[test]
+fn killing_the_coordinator_ends_a_stage_that_waits_on_stdin() {
+    let project = Project::new();
+    let mut command = project.command("verdikt");
+    let mut child = command
+        .args(["parse", "--format", "events"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut held_open = child.stdin.take().unwrap();
+    held_open.write_all(b"1..1\n").unwrap();
+    child.stdout.as_mut().unwrap().read_exact(&mut [0]).unwrap();
+    let stages = project.shell(&format!("pgrep -P {}", child.id())).stdout;
+    assert_eq!(stages.lines().count(), 2);
+    child.kill().unwrap();
+    child.wait().unwrap();
+    eventually("both are gone", || !stages.lines().any(|pid| is_alive(pid.parse().unwrap())));
 }
 
 #[test]

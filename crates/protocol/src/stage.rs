@@ -37,6 +37,8 @@ impl Link {
         };
         // The coordinator decides when a run stops, and each stage then finishes its work.
         os::survive_interrupts()?;
+        // A stage that waits on the user's stdin or stdout does not see its socket close.
+        os::exit_after_parent(Status::Error.exit_code());
         let mut writer = Writer::new(socket.try_clone()?, Encoding::Frames);
         writer.flush()?;
         Ok((Reader::new(socket, Encoding::Frames), writer))

@@ -30,6 +30,8 @@ records! {
         pub line: Option<u32>,
         /// The last line of its definition, where known.
         pub end_line: Option<u32>,
+        /// The first lines of the blocks around it, such as `describe`.
+        pub blocks: Vec<u32>,
         pub tags: Vec<String>,
         pub doc: Option<String>,
     }

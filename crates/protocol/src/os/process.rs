@@ -4,8 +4,9 @@ use crate::SourceEnd;
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid, getpgrp};
 use std::hash::{BuildHasher, RandomState};
-use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::os::unix::process::{CommandExt, ExitStatusExt, parent_id};
 use std::process::{Command, ExitStatus};
+use std::time::Duration;
 
 /// The variable that marks the processes of a run.
 pub const RUN_MARKER: &str = "VERDIKT_RUN";
@@ -55,6 +56,18 @@ pub fn kill_marked(marker: &str) {
             }
         }
     }
+}
+
+/// Exits with `code` three to four seconds after the parent has died, whatever this process waits for.
+pub fn exit_after_parent(code: u8) {
+    let parent = parent_id();
+    std::thread::spawn(move || {
+        while parent_id() == parent {
+            std::thread::sleep(Duration::from_secs(1));
+        }
+        std::thread::sleep(Duration::from_secs(3));
+        std::process::exit(code.into())
+    });
 }
 
 /// Replaces this process with the command. Returns only if that fails.

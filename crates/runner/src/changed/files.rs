@@ -21,8 +21,10 @@ pub struct Snapshot {
     pub files: Vec<PathBuf>,
     pub hashes: Vec<u64>,
     stamps: Vec<Option<Stamp>>,
-    /// The folders that `files` are from, for telling whether a deleted file was among them.
+    /// Where `files` are from, for telling whether a deleted file was among them: all of `places`,
+    /// and what is `around` them but for `others`.
     places: Vec<PathBuf>,
+    around: Option<PathBuf>,
     others: Vec<PathBuf>,
     reports: Vec<String>,
 }
@@ -41,11 +43,12 @@ impl Snapshot {
         started: SystemTime,
     ) -> Option<Self> {
         let project = Path::new(&query.project);
-        let mut places: Vec<PathBuf> =
+        let places: Vec<PathBuf> =
             [suite.root.clone()].into_iter().chain(suite.adapter.outside_inputs(suite)).collect();
         let mut walks: Vec<_> = places.iter().map(|place| project::files(place, None, Vec::new())).collect();
         let mut others = Vec::new();
-        if suite.root != project && suite.root.starts_with(project) {
+        let is_nested = suite.root != project && suite.root.starts_with(project);
+        if is_nested {
             let imported: Vec<&Suite> = all.iter().filter(|other| may_import(suite, other)).collect();
             let is_apart = |other: &&Suite| {
                 other.root != project && !imported.iter().any(|one| one.root.starts_with(&other.root))
@@ -57,7 +60,6 @@ impl Snapshot {
                 let above = suite.root.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
                 walks.extend(above.map(|folder| project::files(folder, Some(1), Vec::new())));
             }
-            places.push(project.into());
         }
         let goes_on = |count: usize| count <= MOST_READ || !is_holding_up.load(Ordering::Relaxed);
         let found =
@@ -71,7 +73,15 @@ impl Snapshot {
         let hash =
             |file: &PathBuf| goes_on(files.len()).then(|| hash(file, files.len() <= MOST_READ, unsure_after));
         let (hashes, stamps) = files.iter().map(hash).collect::<Option<_>>()?;
-        Some(Self { files, hashes, stamps, places, others, reports: query.reports.clone() })
+        Some(Self {
+            files,
+            hashes,
+            stamps,
+            places,
+            around: is_nested.then(|| project.into()),
+            others,
+            reports: query.reports.clone(),
+        })
     }
 
     /// The positions of the files that are no longer as they were.
@@ -83,7 +93,7 @@ impl Snapshot {
     pub fn locate(&self, paths: &[PathBuf]) -> Option<Vec<usize>> {
         let is_ours = |path: &Path| {
             let is_under = |folders: &[PathBuf]| folders.iter().any(|folder| path.starts_with(folder));
-            is_under(&self.places[..1]) || is_under(&self.places) && !is_under(&self.others)
+            is_under(&self.places) || is_under(self.around.as_slice()) && !is_under(&self.others)
         };
         let position =
             |path: &PathBuf| self.files.binary_search_by(|file| file.as_os_str().cmp(path.as_os_str())).ok();

@@ -64,7 +64,9 @@ impl<'a> Selector<'a> {
             inner_roots: criteria.suites.iter().filter(is_inner).map(|other| other.root.as_path()).collect(),
             suite,
             names: Names::of_query(query, suite),
-            again: query.retest.then(outstanding),
+            // A mended verdikt.toml brings suites that have never run, and so run whole.
+            again: (query.retest && query.outstanding.iter().any(|one| one.suite == suite.id))
+                .then(outstanding),
             unchanged,
             outstanding: outstanding(),
             is_elsewhere: !query.paths.is_empty() && whole.is_empty() && paths.is_empty(),
