@@ -5,12 +5,13 @@
 local namespaces = require("luassert.namespaces")
 local util = require("luassert.util")
 
-local rawequal, select, type = rawequal, select, type
+local globals, rawequal, select, type = _G, rawequal, select, type
 
 --- Whether each modifier negates.
 local MODIFIERS = { is = false, are = false, was = false, has = false, does = false, no = true, ["not"] = true }
 
---- What each assertion says of its operands, or nil where only luassert can tell.
+--- What each assertion says of its operands, or nil where only luassert can tell. They compare with
+--- `==` as it does: under LuaJIT a null pointer equals nil, though it is true in a condition.
 ---@type table<string, fun(count: integer, a: any, b: any): boolean?>
 local VERDICTS = {}
 
@@ -28,15 +29,21 @@ function VERDICTS.same(count, a, b)
 end
 
 VERDICTS.equals = VERDICTS.equal
-VERDICTS.truthy = function(_, a) return not not a end
-VERDICTS.falsy = function(_, a) return not a end
-VERDICTS["true"] = function(_, a) return rawequal(a, true) end
-VERDICTS["false"] = function(_, a) return rawequal(a, false) end
+VERDICTS.truthy = function(_, a) return a ~= false and a ~= nil end
+VERDICTS.falsy = function(_, a) return a == false or a == nil end
+VERDICTS["true"] = function(_, a) return a == true end
+VERDICTS["false"] = function(_, a) return a == false end
 for _, kind in ipairs({ "nil", "boolean", "number", "string", "table", "function" }) do
   VERDICTS[kind] = function(_, a) return type(a) == kind end
 end
 
-local stock = { assertion = copy(namespaces.assertion), modifier = copy(namespaces.modifier) }
+--- What luassert itself calls for each word.
+local stock = { assertion = {}, modifier = {} }
+for space, callbacks in pairs(stock) do
+  for word, entry in pairs(namespaces[space]) do
+    callbacks[word] = entry.callback
+  end
+end
 
 ---@param key any
 ---@return boolean whether it is made of words that a shortcut could have
@@ -51,20 +58,20 @@ end
 
 --- The assertion that a luassert state names, unless the project has redefined any part of it.
 ---@param state table
----@return function? verdict, boolean? wanted
+---@return string? assertion, boolean? wanted
 local function meaning_of(state)
   local ok, keys = pcall(util.extract_keys, "assertion", rawget(state, "tokens"))
-  local verdict, wanted = nil, true
+  local assertion, wanted = nil, true
   for _, key in ipairs(ok and keys or {}) do
     local space = VERDICTS[key] and "assertion" or "modifier"
-    if namespaces[space][key] ~= stock[space][key] or VERDICTS[key] and verdict then
+    if (namespaces[space][key] or {}).callback ~= stock[space][key] or VERDICTS[key] and assertion then
       return nil
     elseif not VERDICTS[key] and (MODIFIERS[key] == nil or namespaces.assertion[key]) then
       return nil
     end
-    verdict, wanted = VERDICTS[key] or verdict, wanted ~= (MODIFIERS[key] or false)
+    assertion, wanted = VERDICTS[key] and key or assertion, wanted ~= (MODIFIERS[key] or false)
   end
-  return verdict, wanted
+  return assertion, wanted
 end
 
 --- Counts up whenever an assertion or modifier is registered, which voids what has been learnt.
@@ -92,13 +99,15 @@ end
 ---@return table
 function chain(replay)
   local meta = links(function(key) return replay()[key] end)
-  local learnt_in, verdict, wanted, is_confirmed
+  local learnt_in, name, wanted, is_confirmed
   function meta.__call(_, ...)
     if learnt_in ~= generation then
-      learnt_in, is_confirmed, verdict, wanted = generation, false, meaning_of(replay())
+      learnt_in, is_confirmed, name, wanted = generation, false, meaning_of(replay())
     end
-    local count = select("#", ...)
-    if verdict and count > 0 and verdict(count, ...) == wanted then
+    -- A project may also patch an assertion in place, or replace the `type` that luassert calls.
+    local count, entry = select("#", ...), name and namespaces.assertion[name]
+    local is_stock = entry and entry.callback == stock.assertion[name] and globals.type == type
+    if is_stock and count > 0 and VERDICTS[name](count, ...) == wanted then
       is_confirmed = is_confirmed or pcall(replay(), ...)
       if is_confirmed then
         return ...
