@@ -1,6 +1,7 @@
 //! Which Lua files can load which, judged from their text and erring towards more.
 
 use crate::adapter::Graph;
+use memchr::{memchr3_iter, memmem, memrchr2};
 use protocol::project;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -56,17 +57,18 @@ pub fn read(path: &Path) -> String {
 
 /// Whatever stands between two quotes or brackets and could be a name, which takes in every such literal.
 pub fn literals(text: &str) -> impl Iterator<Item = &str> {
-    let pieces = text.as_bytes().split(|byte| matches!(byte, b'"' | b'\'' | b'[' | b']'));
-    let is_name = |piece: &&[u8]| piece.last().is_some_and(|last| !b" (=,\n".contains(last));
-    pieces.filter(is_name).filter_map(|piece| str::from_utf8(piece).ok())
+    let mut start = 0;
+    memchr3_iter(b'"', b'\'', b']', text.as_bytes()).filter_map(move |end| {
+        let piece = &text[std::mem::replace(&mut start, end + 1)..end];
+        let is_name = !matches!(piece.as_bytes().last()?, b' ' | b'(' | b'=' | b',' | b'\n');
+        is_name.then(|| piece.rsplit_once('[').map_or(piece, |(_, inside)| inside))
+    })
 }
 
 /// For each use of the function, its argument if that is one literal.
 pub fn arguments_of<'a>(text: &'a str, function: &'a str) -> impl Iterator<Item = Option<&'a str>> {
     let is_word = |c: char| c.is_alphanumeric() || c == '_';
-    // `contains` is much the faster way to find that there is none.
-    let uses = text.contains(function).then(|| text.match_indices(function));
-    uses.into_iter().flatten().filter_map(move |(at, _)| {
+    memmem::find_iter(text.as_bytes(), function).filter_map(move |at| {
         let (before, after) = (&text[..at], &text[at + function.len()..]);
         let is_comment = || {
             let line = before.rsplit('\n').next().unwrap_or("").trim_start();
@@ -92,5 +94,6 @@ fn loads_anything(text: &str) -> bool {
 
 /// `c` of `a.b.c` and of `a/b/c.lua`.
 fn last_part(name: &str) -> &str {
-    name.strip_suffix(".lua").unwrap_or(name).rsplit(['.', '/']).next().unwrap_or(name)
+    let name = name.strip_suffix(".lua").unwrap_or(name);
+    &name[memrchr2(b'.', b'/', name.as_bytes()).map_or(0, |at| at + 1)..]
 }
