@@ -193,3 +193,58 @@ fn the_interpreter_is_the_one_that_the_project_uses() {
     project.write(".busted", "return { default = { lua = 'luajit' } }");
     assert_eq!(program(&project), "luajit jit\t5.1\n");
 }
+
+#[test]
+fn a_configuration_may_be_any_program() {
+    let project = Project::new();
+    project.write("t/a_spec.lua", "it('a', print)").write("spec/a_spec.lua", "it('never', error)");
+    let programs = [
+        "local root = ('T'):lower()",
+        "local root = io.open('t/a_spec.lua') and 't'",
+        "local root = jit and 't' or 'spec'",
+        "local root = 't' for _ = 1, 1e6 do end",
+    ];
+    for program in programs {
+        project.write(".busted", format!("{program} return {{ default = {{ ROOT = root }} }}"));
+        assert_verdict(&project.verdict(&["--lua", "luajit"]), "passed", [1, 0, 0]);
+    }
+}
+
+#[test]
+fn what_luassert_would_fail_is_never_passed_by_a_shortcut() {
+    let project = busted_suite(
+        "it('null pointer', function()
+          assert.truthy(1)
+          assert.truthy(require('ffi').cast('void *', 0))
+        end)
+        it('another type', function()
+          local own = type
+          finally(function() _G.type = own end)
+          assert.is_table({})
+          _G.type = function(value) return value == io and 'class' or own(value) end
+          assert.is_table(io)
+        end)
+        it('patched in place', function()
+          assert.equal(1, 1)
+          require('luassert.namespaces').assertion.equal.callback = function() return false end
+          assert.equal(1, 1)
+        end)",
+    );
+    assert_verdict(&project.verdict(&["--lua", "luajit"]), "failed", [0, 3, 0]);
+}
+
+#[test]
+fn a_change_of_directory_hides_neither_later_specs_nor_fixtures() {
+    let project = busted_suite("it('leaves', function() require('lfs').chdir('/') end)");
+    project.write("data/word.txt", "tea").write("spec/deep/pair.lua", "return 1, 2");
+    project.write(
+        "spec/deep/b_spec.lua",
+        "local fixtures = require('busted.fixtures')
+        it('reads', function() assert.equal('tea', fixtures.read('../../data/./word.txt')) end)
+        it('loads', function() assert.same({ 1, 2 }, { fixtures.load('pair') }) end)
+        it('finds', function() assert.matches('^/.*/spec/deep$', fixtures.path()) end)",
+    );
+    for lua in INTERPRETERS {
+        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [4, 0, 0]);
+    }
+}

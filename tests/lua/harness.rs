@@ -168,3 +168,28 @@ fn jobs_spread_files_over_workers() {
     assert!(sources.len() == 4 && sources[0] == sources[1] && sources[1] != sources[2], "{sources:?}");
     assert_verdict(&project.verdict(&["-j", "8"]), "passed", [4, 0, 0]);
 }
+
+#[test]
+fn a_module_that_is_loaded_again_starts_afresh() {
+    let project = busted_suite(
+        "it('reloads', function()
+          local first = require('sealed')
+          package.loaded.sealed = nil
+          assert.same({ 1, 1, 2 }, { first(), require('sealed')(), first() })
+        end)",
+    );
+    let seal = "if setfenv then setfenv(1, { n = 0 }) else _ENV = { n = math.floor(0) } end";
+    let padding = "-".repeat(200_000);
+    project.write("src/sealed.lua", format!("{padding}\n{seal} return function() n = n + 1 return n end"));
+    for lua in INTERPRETERS {
+        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [1, 0, 0]);
+    }
+}
+
+#[test]
+fn a_bad_argument_to_a_mock_is_blamed_on_the_test() {
+    let found = results(&plugin("it('logs', function() cru.log('info', {}) end)"), &[]);
+    let assertion = &found[0]["assertions"][0];
+    assert!(assertion["error"].as_str().unwrap().starts_with("bad argument"), "{assertion}");
+    assert_eq!(assertion["file"], "tests/a_test.lua");
+}

@@ -13,7 +13,7 @@ fn mocks_and_the_host_api_work_on_every_interpreter() {
     let project = Project::new();
     project.copy("tests/fixtures/lua/greeter", "greeter").copy("tests/fixtures/lua/host", "host");
     for lua in INTERPRETERS {
-        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [85, 0, 1]);
+        assert_verdict(&project.verdict(&["--lua", lua]), "passed", [86, 0, 1]);
     }
     assert_verdict(&project.verdict(&["./greeter", "-f", "search"]), "passed", [2, 0, 0]);
 }

@@ -1,9 +1,10 @@
 //! Which files busted would run.
 
-use super::super::harness::is_source;
+use super::super::graph::read;
+use super::super::harness::{Harness, is_source, other_language};
 use crate::engine::Job;
-use anyhow::{Result, anyhow, ensure};
-use mlua::{Function, Lua, LuaOptions, StdLib, Table};
+use anyhow::{Context, Result, anyhow, ensure};
+use mlua::{Function, HookTriggers, Lua, LuaOptions, StdLib, Table};
 use std::path::{Path, PathBuf};
 
 /// What survey.lua prints.
@@ -17,14 +18,40 @@ pub struct Layout {
     recursive: bool,
 }
 
-impl Default for Layout {
-    fn default() -> Self {
-        let (roots, patterns) = (vec![super::SPECS.into()], vec!["_spec".into()]);
-        Self { lua: None, roots, patterns, excluded: Vec::new(), recursive: true }
-    }
-}
-
 impl Layout {
+    /// Only options that are more than plain data need a process of the project's interpreter.
+    pub fn of(job: &Job, harness: &Harness) -> Result<Self> {
+        let config = job.suite.root.join(super::CONFIG);
+        if job.args().next().is_none() {
+            if !config.exists() {
+                let (roots, patterns) = (vec![super::SPECS.into()], vec!["_spec".into()]);
+                return Ok(Self { lua: None, roots, patterns, excluded: Vec::new(), recursive: true });
+            } else if let Ok(layout) = Self::of_plain_data(&read(&config)) {
+                return Ok(layout);
+            }
+        }
+        let said = job.read(harness.command("busted/survey")?).context("cannot read busted's options")?;
+        serde_json::from_str(said.lines().last().unwrap_or_default()).context("cannot read busted's options")
+    }
+
+    /// Fails if the `.busted` reads any global or runs for long.
+    fn of_plain_data(config: &str) -> mlua::Result<Self> {
+        let lua = Lua::new_with(StdLib::STRING | StdLib::TABLE, LuaOptions::default())?;
+        let limit = HookTriggers::new().every_nth_instruction(100_000);
+        lua.set_hook(limit, |_, _| Err(mlua::Error::runtime("it runs for long")))?;
+        let no_globals = lua.load("setmetatable({}, { __index = error })").eval()?;
+        let tasks: Table = lua.load(config).set_environment(no_globals).call(())?;
+        let combine: Function = lua.load(include_str!("options.lua")).call(())?;
+        let options: Table = combine.call((lua.create_table()?, tasks))?;
+        Ok(Self {
+            lua: options.get("lua")?,
+            roots: options.get("ROOT")?,
+            patterns: options.get("pattern")?,
+            excluded: options.get("exclude-pattern")?,
+            recursive: options.get("recursive")?,
+        })
+    }
+
     /// In busted's order. As for busted, a folder that is given as a path is one more root.
     pub fn files(&self, job: &Job) -> Result<Vec<PathBuf>> {
         let configured = &job.suite.config.test_paths;
@@ -52,7 +79,7 @@ impl Layout {
         let mut files = Vec::new();
         for root in roots {
             let start = files.len();
-            for file in walk(root, self.recursive).filter(|file| is_source(file)) {
+            for file in walk(root, self.recursive).filter(|file| is_source(file) && !is_compiled(file)) {
                 let is_wanted = self.patterns.is_empty() || matches(&file, &self.patterns)?;
                 if file == *root || is_wanted && !matches(&file, &self.excluded)? {
                     files.push(file);
@@ -62,6 +89,11 @@ impl Layout {
         }
         Ok(files)
     }
+}
+
+/// Whether the file is in another language, and has its Lua beside it.
+fn is_compiled(file: &Path) -> bool {
+    other_language(file).is_some() && file.with_extension("lua").exists()
 }
 
 /// The files that are not hidden. Ignore files do not count, since specs may be generated.

@@ -9,7 +9,7 @@ use super::{graph, worker};
 use crate::adapter::{Adapter, Graph, Traits};
 use crate::engine::Job;
 use crate::suite::{Folder, Suite};
-use anyhow::{Context, Result};
+use anyhow::Result;
 use installed::Installed;
 use layout::Layout;
 use std::path::{Path, PathBuf};
@@ -49,12 +49,7 @@ impl Adapter for Busted {
         harness.options.extend(installed.lua.into_iter().flatten().skip(1).filter(|_| chosen.is_none()));
         harness.trees = installed.trees;
 
-        let mut layout = Layout::default();
-        if root.join(CONFIG).exists() || job.args().next().is_some() {
-            let said = job.read(harness.command("busted/survey")?).context("cannot read busted's options")?;
-            let json = said.lines().last().unwrap_or_default();
-            layout = serde_json::from_str(json).context("cannot read busted's options")?;
-        }
+        let layout = Layout::of(job, &harness)?;
         if let (Some(line), None) = (&layout.lua, chosen) {
             (harness.interpreter, harness.options) =
                 (Interpreter::of_project(words_of(line, root)?), Vec::new());

@@ -76,10 +76,11 @@ local function listed(value, has_commas)
 end
 
 ---@param words string[] busted's command line
+---@param tasks table? what `.busted` returns, if that is known
 ---@return table options by their long names
-return function(words)
+return function(words, tasks)
   local given = parse(words)
-  local tasks = read_tasks(given["config-file"])
+  tasks = tasks or read_tasks(given["config-file"])
   local task = tasks[given.run or "default"]
   if given.run and type(task) ~= "table" then
     error(".busted has no task " .. given.run, 0)
@@ -107,6 +108,8 @@ return function(words)
       options[name] = listed(options[name], kind == "commas")
     end
   end
+  options.lua = not options["ignore-lua"] and options.lua or nil
+  options.recursive = options.recursive and true or false
   if options.directory and not options.directory:find("^%./?$") then
     error("busted's option `directory` is not supported: give the suite's `root` in verdikt.toml", 0)
   end

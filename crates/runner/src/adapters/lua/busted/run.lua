@@ -54,6 +54,7 @@ local function provide_api(suite, options)
   function busted.children(element) return element.children or {} end
   local function refuse() error("Attempt to modify busted", 2) end
   package.loaded.busted = setmetatable({}, { __index = busted, __newindex = refuse })
+  package.preload["busted.fixtures"] = function() return import("busted/fixtures") end
   -- A spec that can also run as a script calls this first.
   package.loaded["busted.runner"] = function() return function() end end
   return busted

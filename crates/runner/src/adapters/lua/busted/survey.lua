@@ -10,10 +10,10 @@ return function(words)
     os.exit(1)
   end
   io.stdout:write("\n", json.encode({
-    lua = not options["ignore-lua"] and options.lua or nil,
+    lua = options.lua,
     roots = setmetatable(options.ROOT, json.ARRAY),
     patterns = setmetatable(options.pattern, json.ARRAY),
     excluded = setmetatable(options["exclude-pattern"], json.ARRAY),
-    recursive = options.recursive and true or false,
+    recursive = options.recursive,
   }), "\n")
 end

@@ -10,6 +10,7 @@ local settings = session.settings
 ---@field prefix string the names of the blocks down to this one
 ---@field parent Block?
 ---@field file File?
+---@field line integer?
 ---@field body function?
 ---@field mode "insulate"|"expose"?
 ---@field env table its globals
@@ -128,6 +129,7 @@ function tree.words(options)
       if not is_left_out(full_name) then
         local block = { descriptor = "describe", name = name, prefix = full_name .. " ", body = body }
         block.file, block.mode = parent.file or error("a block must be in a spec file", 2), mode or nil
+        block.line = session.line(block.file)
         table.insert(parent.children, tree.block(parent, block))
       end
     end
@@ -144,8 +146,8 @@ function tree.words(options)
       elseif not body and word ~= "pending" then
         return function(later) words[word](name, later) end
       end
-      local var = parent.prefix .. tostring(name)
-      local test = session.test(parent.file or error("a test must be in a spec file", 2), var, body)
+      local file, var = parent.file or error("a test must be in a spec file", 2), parent.prefix .. tostring(name)
+      local test = session.test(file, var, session.line(file), parent, body)
       test.descriptor, test.name = descriptor, name
       if has_filters then
         test.optional = is_optional(var)

@@ -202,6 +202,18 @@ local function session(settings, fixture)
   return recorded("session", mock)
 end
 
+---@return table
+local function tools()
+  local active = {}
+  return recorded("tools", {
+    set_active = function(id, names)
+      active[id] = clone(names)
+      return true
+    end,
+    get_active = function(id) return clone(active[id]) end,
+  })
+end
+
 local test_mocks = {}
 
 ---@param overrides table<string, table>?
@@ -216,7 +228,11 @@ function test_mocks.setup(overrides)
   cru.kiln, cru.http = kiln(fixtures.kiln), http(fixtures.http)
   cru.fs, cru.paths = fs(fixtures.fs), paths(fixtures.paths)
   cru.session = session(fixtures.session, fixtures.sessions)
-  cru.sessions = cru.session
+  cru.sessions, cru.tools = cru.session, tools()
+  if type(cru.log) == "table" then
+    local log = recorded("log", { notify = function() end, notify_once = function() end })
+    cru.log.notify, cru.log.notify_once = log.notify, log.notify_once
+  end
 end
 
 function test_mocks.reset()

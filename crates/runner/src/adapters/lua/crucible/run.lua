@@ -7,6 +7,7 @@ local attempt, settings = guard.attempt, session.settings
 
 ---@class PluginBlock
 ---@field prefix string the names of the blocks down to this one
+---@field line integer
 ---@field parent PluginBlock?
 ---@field tests Test[]
 ---@field before_each function[]
@@ -42,11 +43,10 @@ function words.describe(name, body)
   end
   local prefix = (open and open.prefix or "") .. tostring(name) .. " / "
   local block = { prefix = prefix, parent = open, tests = {}, before_each = {}, after_each = {} }
-  open = block
+  open, block.line = block, session.line(file)
   body()
   open = block.parent
   for _, test in ipairs(block.tests) do
-    test.block = block
     queue[#queue + 1] = test
   end
 end
@@ -56,14 +56,14 @@ end
 function words.it(name, body)
   local block = enclosing("it")
   need_function("it", body)
-  table.insert(block.tests, session.test(file, block.prefix .. tostring(name), body))
+  table.insert(block.tests, session.test(file, block.prefix .. tostring(name), session.line(file), block, body))
 end
 
 ---@param name string
 ---@param body function?
 function words.pending(name, body)
   local block = enclosing("pending")
-  local test = session.test(file, block.prefix .. tostring(name), body)
+  local test = session.test(file, block.prefix .. tostring(name), session.line(file), block, body)
   session.skip(test, "pending")
   table.insert(block.tests, test)
 end
@@ -85,7 +85,7 @@ local function prepare(block)
   return thrown
 end
 
----@param test Test|{ block: PluginBlock }
+---@param test Test
 local function run_test(test)
   local block = test.block
   local thrown = prepare(block)
@@ -158,6 +158,8 @@ local function run()
   _G.cru, _G.crucible = unpack(import("crucible/host"))
   _G.test_mocks = import("crucible/mocks")
   _G.test_mocks.setup()
+  -- Typed suites wrap their stubs in this.
+  function _G.mock(stub) return stub end
 
   local files, tests = load_files()
   for at, loaded in ipairs(files) do

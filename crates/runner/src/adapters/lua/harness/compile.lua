@@ -1,16 +1,36 @@
--- Compiles files, and remembers the bytecode: insulation loads a module once for every spec file,
+-- Compiles files, and remembers the result: insulation loads a module once for every spec file,
 -- and few files change between runs. Bytecode is used only for the very text that it was made from.
 
 local folder = import("harness/channel").settings.bytecode
 
 local load, gsub = loadstring or load, string.gsub
-local read, write, close = io.stdout.read, io.stdout.write, io.stdout.close
+local read, write, close, setvbuf = io.stdout.read, io.stdout.write, io.stdout.close, io.stdout.setvbuf
+
+--- Most files take one system call to read, and no buffer is so large that it must be mapped.
+local PIECE = 100000
 
 local compile = {}
 
---- By path.
----@type table<string, { key: string, code: string }>
-local remembered = {}
+--- The modules that have been required, by path.
+---@type table<string, { text: string, chunk: function }>
+local required = {}
+
+---@param path string
+---@return string?
+local function slurp(path)
+  local file = io.open(path, "rb")
+  if not file then
+    return nil
+  end
+  setvbuf(file, "no")
+  local pieces, piece, problem = {}
+  repeat
+    piece, problem = read(file, PIECE)
+    pieces[#pieces + 1] = piece
+  until not piece or #piece < PIECE
+  close(file)
+  return not problem and (#pieces == 1 and pieces[1] or table.concat(pieces)) or nil
+end
 
 ---@param path string
 ---@return string
@@ -20,20 +40,15 @@ end
 
 ---@type fun(path: string, key: string): string?
 local function recall(path, key)
-  if remembered[path] and remembered[path].key == key then
-    return remembered[path].code
-  end
-  local entry = folder and io.open(entry_for(path), "rb")
-  if entry then
-    return read(entry, #key) == key and read(entry, "*a") or nil, close(entry)
-  end
+  local entry = folder and slurp(entry_for(path))
+  return entry and string.sub(entry, 1, #key) == key and string.sub(entry, #key + 1) or nil
 end
 
 --- An entry appears whole or not at all, since other workers may be reading it.
 ---@type fun(path: string, key: string, code: string)
 local function keep(path, key, code)
-  local draft = folder and entry_for(path) .. string.match(tostring(remembered), "%x*$")
-  local entry = draft and io.open(draft, "wb")
+  local draft = entry_for(path) .. string.match(tostring(required), "%x*$")
+  local entry = io.open(draft, "wb")
   if entry then
     local is_written = write(entry, key, code)
     if not (close(entry) and is_written and os.rename(draft, entry_for(path))) then
@@ -42,28 +57,48 @@ local function keep(path, key, code)
   end
 end
 
---- Like `loadfile`, but that a byte order mark is no error on any version.
+---@param text string
 ---@param path string
 ---@return function? chunk, string? problem
-function compile.file(path)
-  local file = io.open(path, "rb")
-  local text = file and read(file, "*a")
-  if not (file and close(file) and text) then
-    return loadfile(path)
-  end
+local function translate(text, path)
   local key = #text .. " " .. path .. "\n" .. text
   local code = recall(path, key)
-  local chunk = code and load(code, "@" .. path)
+  local chunk, problem = code and load(code, "@" .. path)
   if not chunk then
-    local problem
     chunk, problem = load(gsub(gsub(text, "^\239\187\191", ""), "^#[^\n]*", ""), "@" .. path)
-    if not chunk then
-      return nil, problem
+    if chunk and folder then
+      keep(path, key, string.dump(chunk))
     end
-    code = string.dump(chunk)
-    keep(path, key, code)
   end
-  remembered[path] = { key = key, code = code }
+  return chunk, problem
+end
+
+--- Like `loadfile`, but that a byte order mark is no error on any version.
+---@param path string
+---@param shown string? what stack frames call the file
+---@return function? chunk, string? problem
+function compile.file(path, shown)
+  local text = slurp(path)
+  if not text then
+    return loadfile(path)
+  end
+  return translate(text, shown or path)
+end
+
+--- Makes a chunk that has run as good as new, whatever it did to its globals.
+---@type fun(chunk: function, globals: table)
+local renew = setfenv or function(chunk, globals) debug.upvaluejoin(chunk, 1, function() return globals end, 1) end
+
+---@param path string
+---@return function?
+local function module_at(path)
+  local text, known = slurp(path), required[path]
+  if known and known.text == text then
+    renew(known.chunk, getfenv and getfenv(0) or _G)
+    return known.chunk
+  end
+  local chunk = text and translate(text, path)
+  required[path] = chunk and { text = text, chunk = chunk }
   return chunk
 end
 
@@ -73,7 +108,7 @@ function compile.for_require()
   local stock = searchers[2]
   searchers[2] = search_path and function(name)
     local path = type(package.path) == "string" and search_path(name, package.path)
-    local chunk = path and compile.file(path)
+    local chunk = path and module_at(path)
     if chunk then
       return chunk, path
     end

@@ -13,14 +13,19 @@ local function is_in_project(path)
   return is_inside and not rest:find("/share/lua/5%.%d/") and not rest:find("/luassert/")
 end
 
+---@param info table from `debug.getinfo`
+---@return boolean
+local function is_ours(info)
+  return info.source:sub(1, #HARNESS) == HARNESS
+end
+
 ---@param thrown Thrown
 ---@return table[] frames without the harness's own, nor the C functions next to them
 local function frames_of(thrown)
   local frames, kept = {}, 0
   for _, info in ipairs(thrown.stack) do
     local file = info.source:match("^@(.*)")
-    local is_ours = info.source:sub(1, #HARNESS) == HARNESS
-    if not is_ours and info.what ~= "tail" and (kept > 0 or info.what ~= "C") then
+    if not is_ours(info) and info.what ~= "tail" and (kept > 0 or info.what ~= "C") then
       frames[#frames + 1] = {
         name = info.name or info.what == "main" and "main chunk" or "function",
         file = file or info.short_src,
@@ -71,12 +76,26 @@ local function locate(message, frames, own)
   return message, innermost and innermost.file, innermost and innermost.line
 end
 
+--- A mock that is given a bad argument fails within the harness, whose lines mean nothing to users.
+---@param thrown Thrown
+---@return string
+local function message_of(thrown)
+  local message = show.message(thrown.value)
+  for _, info in ipairs(thrown.stack) do
+    local place = ("%s:%d: "):format(info.short_src, info.currentline)
+    if is_ours(info) and message:sub(1, #place) == place then
+      return message:sub(#place + 1)
+    end
+  end
+  return message
+end
+
 ---@param thrown Thrown
 ---@param own string?
 ---@return table cause, string? file, integer? line
 local function examine(thrown, own)
   local frames, value = frames_of(thrown), thrown.value
-  local message, file, line = locate(show.message(value), frames, own)
+  local message, file, line = locate(message_of(thrown), frames, own)
   local data = type(value) == "table" and not thrown.mismatch and show.value(value) or nil
   local cause = { class = "error", message = message, data = data, stacktrace = frames[1] and frames }
   return cause, file, line

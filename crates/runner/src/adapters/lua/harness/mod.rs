@@ -17,7 +17,7 @@ macro_rules! sources {
 
 const SOURCES: &[(&str, &str)] = sources! {
     "harness": "channel" "compile" "failure" "guard" "json" "main" "session" "show";
-    "busted": "bus" "execute" "luassert" "options" "run" "scope" "shortcuts" "survey" "tree";
+    "busted": "bus" "execute" "fixtures" "luassert" "options" "run" "scope" "shortcuts" "survey" "tree";
     "crucible": "decode" "early" "emitter" "expect" "host" "mocks" "run" "timer";
 };
 
@@ -77,15 +77,12 @@ impl<'a> Harness<'a> {
         })
     }
 
-    /// Refuses a file in another language, unless it has been compiled to one beside it.
+    /// Refuses a file in another language.
     fn is_lua(&self, ns: &str) -> bool {
-        let path = self.job.suite.root.join(ns);
-        let Some(language) = other_language(&path) else { return true };
-        if !path.with_extension("lua").exists() {
-            let message = format!("{ns} is written in {language}, and verdikt runs only Lua");
-            let error = SuiteError::new(Problem::Load, message);
-            self.job.emit(SuiteError { ns: Some(ns.into()), file: Some(ns.into()), ..error });
-        }
+        let Some(language) = other_language(ns.as_ref()) else { return true };
+        let message = format!("{ns} is written in {language}, and verdikt runs only Lua");
+        let error = SuiteError::new(Problem::Load, message);
+        self.job.emit(SuiteError { ns: Some(ns.into()), file: Some(ns.into()), ..error });
         false
     }
 

@@ -15,7 +15,7 @@ local PICKED = byte("1")
 
 ---@class File
 ---@field ns string
----@field path string to load it by
+---@field path string as its stack frames have it
 ---@field source string as `debug.getinfo` names it
 ---@field name string `ns`, escaped
 ---@field fields string how the `fields` of its tests begin
@@ -25,6 +25,7 @@ local PICKED = byte("1")
 
 ---@class Test
 ---@field file File
+---@field block table
 ---@field body function?
 ---@field line integer
 ---@field fields string those that every event about it has
@@ -105,34 +106,45 @@ function session.tags(name)
   return tags
 end
 
---- Describes a test, which is placed at the innermost call from its own file.
+--- Where a word such as `it` was called: at the innermost call from the file.
 ---@param file File
----@param var string
----@param body function?
----@return Test
-function session.test(file, var, body)
+---@return integer
+function session.line(file)
   local level, caller = 3, getinfo(3, "fl")
   while caller and caller.func ~= (file.last_caller or false) and getinfo(level, "S").source ~= file.source do
     level = level + 1
     caller = getinfo(level, "fl")
   end
   file.last_caller = caller and caller.func
-  local line = caller and caller.currentline or 1
+  return caller and caller.currentline or 1
+end
+
+---@param file File
+---@param var string
+---@param line integer
+---@param block { line: integer?, parent: table? } the one that it is in
+---@param body function?
+---@return Test
+function session.test(file, var, line, block, body)
   local fields = file.fields .. escape(var) .. '","line":' .. format("%d", line)
-  local test = { body = body, file = file, line = line, fields = fields, picked = false, seconds = 0 }
+  local test = { block = block, body = body, file = file, line = line, fields = fields, picked = false, seconds = 0 }
   if find(var, "#", 1, true) then
     test.tags = session.tags(var)
   end
   return test
 end
 
---- The last line of a test: that of its body, if the body is written in place.
+--- The fields by which `FILE:LINE` finds a test. It ends with its body, if that is written in place.
 ---@param test Test
----@return integer
-local function end_line(test)
+---@return string
+local function extent(test)
   local body = type(test.body) == "function" and getinfo(test.body, "S")
   local is_inline = body and body.source == test.file.source and body.linedefined >= test.line
-  return is_inline and body.lastlinedefined or test.line
+  local starts, block = {}, test.block
+  while block do
+    starts[#starts + 1], block = block.line, block.parent
+  end
+  return format(',"end-line":%d,"blocks":[%s]', is_inline and body.lastlinedefined or test.line, concat(starts, ","))
 end
 
 --- Code that belongs to no test is about to run.
@@ -151,7 +163,7 @@ function session.offer(tests, more)
   for at = 1, #tests do
     local test = tests[at]
     local entry = test.tags and test.fields .. ',"tags":' .. json.encode(test.tags) or test.fields
-    entries[at] = settings.takes_all and entry or format('%s,"end-line":%d', entry, end_line(test))
+    entries[at] = settings.takes_all and entry or entry .. extent(test)
     optional[#optional + 1] = test.optional and at - 1 or nil
   end
   write('{"event":"offer","more":', tostring(more), ',"optional":', json.encode(optional))
@@ -239,10 +251,11 @@ function session.note(text)
   channel.send({ event = "note", text = text })
 end
 
+--- The file is read by its full path, since an earlier test may have changed the working directory.
 ---@param file File
 ---@return function? chunk, Thrown?
 function session.compile(file)
-  local chunk, problem = import("harness/compile").file(file.path)
+  local chunk, problem = import("harness/compile").file(settings.root .. "/" .. file.ns, file.path)
   return chunk, not chunk and { value = problem, stack = {} } or nil
 end
 
