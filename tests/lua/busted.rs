@@ -248,3 +248,21 @@ fn a_change_of_directory_hides_neither_later_specs_nor_fixtures() {
         assert_verdict(&project.verdict(&["--lua", lua]), "passed", [4, 0, 0]);
     }
 }
+
+#[test]
+fn a_broken_setup_of_unrun_tests_counts_unless_the_user_left_them_out() {
+    let project =
+        busted_suite("describe('a', function() setup(error) it('#slow', print) end) it('b', print)");
+    project.write(".busted", "return { default = { ['exclude-tags'] = 'slow' } }");
+    assert_error(&project.verdict(&[]), "setup of \"a\" failed");
+    assert_verdict(&project.verdict(&["--var", "spec/a_spec.lua/b"]), "passed", [1, 0, 0]);
+}
+
+#[test]
+fn a_crash_in_a_teardown_costs_one_test() {
+    let project = busted_suite(
+        "describe('a', function() it('b', print) teardown(function() os.execute('kill -KILL $PPID') end) end)
+        it('c', print)",
+    );
+    assert_verdict(&project.verdict(&[]), "failed", [1, 1, 0]);
+}

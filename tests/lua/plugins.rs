@@ -95,6 +95,8 @@ fn fennel_and_luau_are_refused() {
     let verdict = project.verdict(&[]);
     assert_error(&verdict, "tests/b_test.fnl is written in Fennel");
     assert_eq!(verdict["passed"], 1);
+    project.write("tests/b_test.lua", "");
+    assert_error(&project.verdict(&[]), "tests/b_test.fnl is written in Fennel");
 
     let project = Project::new();
     project.write("typed/init.luau", "return {}").write("typed/tests/a_test.luau", "");

@@ -168,13 +168,29 @@ local function blame_block(block, before, thrown, hook)
   end
 end
 
+---@param block Block
+---@return boolean whether all that its hooks serve are tests that will not run
+local function is_idle(block)
+  for _, child in ipairs(block.children) do
+    if child.children or child.picked then
+      return false
+    end
+  end
+  return block.tests[1] ~= nil
+end
+
 --- Runs a block's children between its setups and teardowns. Under a broken setup the bodies of
 --- blocks still run, to find the tests that it hit, but no hook or test does.
 ---@param block Block
 ---@param options table
 ---@param broken Thrown?
 function execute.children(block, options, broken)
-  local before = started
+  -- Hooks do not count against a user's selection that leaves out all that they serve.
+  local before, is_bystander = started, not settings.takes_all and is_idle(block)
+  -- Its teardown may be what ended the last process.
+  if is_bystander and settings.is_restart then
+    return
+  end
   if block.file and block.hooks.strict_setup then
     session.loading(block.file)
   end
@@ -191,8 +207,6 @@ function execute.children(block, options, broken)
       session.finish(child)
     end
   end
-  -- A setup does not count against a selection that leaves out all that it serves.
-  local is_bystander = started == before and block.tests[1] and #block.tests == #block.children
   local function tear_down(kind)
     if block.file and block.hooks[kind] and not session.held() then
       session.loading(block.file)

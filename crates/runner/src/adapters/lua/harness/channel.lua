@@ -19,6 +19,7 @@ local channel = {}
 ---@field home string the folder of the code under test: `root`, or the one above it
 ---@field list boolean? no test will run
 ---@field takes_all boolean every test that is offered, and is not optional, will be picked
+---@field is_restart boolean an earlier process ended before it had run these files
 ---@field bytecode string|false a folder to keep compiled files in
 ---@field fail_fast boolean?
 ---@field seed integer

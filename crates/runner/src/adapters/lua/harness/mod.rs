@@ -106,6 +106,7 @@ impl<'a> Harness<'a> {
             ("home", quoted(self.home)),
             ("list", query.list.to_string()),
             ("takes_all", takes_all.to_string()),
+            ("is_restart", is_restart.to_string()),
             ("bytecode", self.bytecode_folder().map_or("false".into(), quoted)),
             ("fail_fast", self.job.fails_fast().to_string()),
             ("seed", (seed % (1 << 31)).to_string()),
