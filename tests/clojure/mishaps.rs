@@ -10,7 +10,7 @@ fn no_failure_escapes() {
         project.copy("tests/fixtures/clojure/awkward", "test/app");
         let ran = project.verdikt(&["--format", "events", "--timeout", "30"]);
         let verdict = project.verdict(&["report"]);
-        assert_verdict(&verdict, "failed", [5, 11, 1]);
+        assert_verdict(&verdict, "failed", [7, 13, 1]);
         let check = |var: &str, line: u32, message: &str| {
             let place = format!("test/app/awkward_test.cljc:{line}");
             assert_failure(&verdict, &format!("app.awkward-test/{var}"), &place, message);
@@ -31,6 +31,7 @@ fn no_failure_escapes() {
             "test/app/hook_test.clj:5",
             "expected 1, got 2",
         );
+        assert_failure(&verdict, "app.a-test/fails-first-without-require", "test/app/a_test.clj:6", "got 2");
 
         let ends = ran.events("test-end");
         let end = |var: &str| ends.iter().find(|test| test["var"] == var).unwrap();

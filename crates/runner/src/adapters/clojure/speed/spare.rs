@@ -1,7 +1,7 @@
 //! The user's spare JVMs: a folder for each, with its [`keeper`](super::keeper)'s socket and its pipes.
 
 use super::super::jvm::Jvm;
-use super::super::stamp::{digest, stamp};
+use super::super::stamp::digest;
 use super::recipe::Recipe;
 use super::{keeper, tender};
 use crate::engine::{Channel, Process};
@@ -37,7 +37,8 @@ struct Label {
 
 impl Label {
     fn new(jvm: &Jvm, recipe: &Recipe) -> Self {
-        let folders: Vec<_> = jvm.classpath.iter().map(|entry| stamp(entry)).collect();
+        // A JVM follows the links in its classpath once, as it starts.
+        let folders: Vec<_> = jvm.classpath.iter().map(|entry| entry.canonicalize().ok()).collect();
         let inode = fs::metadata(&jvm.root).ok().map(|found| os::file_stamp(&found)[0]);
         Self {
             root: jvm.root.clone(),

@@ -1,8 +1,9 @@
 (ns verdikt.compiled
   "Libraries that were compiled ahead of the run stand in for their sources only while the result
   would be the same."
-  (:require [clojure.java.io :as io])
-  (:import (clojure.lang Atom RT Var)))
+  (:require [clojure.java.io :as io]
+            [clojure.test :as t])
+  (:import (clojure.lang Atom MultiFn RT Var)))
 
 (def ^:private sources
   "The source of each compiled resource, by the name that `load` knows it by."
@@ -20,6 +21,7 @@
   []
   [(dissoc (into {} (System/getProperties)) "user.timezone" "java.class.path")
    (java.util.Locale/getDefault)
+   (methods t/assert-expr)
    *assert* *unchecked-math* *compiler-options* *data-readers* *default-data-reader-fn*])
 
 (defn- setting
@@ -27,6 +29,7 @@
   [^Var v]
   (let [root (.getRawRoot v)]
     (cond (instance? Atom root) @root
+          (instance? MultiFn root) (methods root)
           (and (map? root) (not (sorted? root)) (or (:on-interface root) (:ancestors root))) nil
           :else root)))
 
@@ -40,9 +43,11 @@
        (every? true? (map #(identical? (setting %1) %2) vars settings))))
 
 (defn- load-compiled [load path]
-  (let [known (set (all-ns))]
+  (let [known (set (all-ns))
+        ;; The probe extends Kaocha, which has no say in how a library compiles.
+        kaocha? #(.startsWith (str %) "kaocha.")]
     (binding [*inside* true] (load path))
-    (let [vars (into (:vars @state) (comp (remove known) (mapcat ns-interns) (map val)) (all-ns))]
+    (let [vars (into (:vars @state) (comp (remove known) (remove kaocha?) (mapcat ns-interns) (map val)) (all-ns))]
       (swap! state assoc :vars vars :settings (mapv setting vars) :circumstances (circumstances)))))
 
 (defn- load-one

@@ -49,8 +49,7 @@
     (cond
       (next t/*testing-vars*) (record/called v)
       hook (record/start-test (record/test-of hook (if (= hook (:ns (meta v))) var-name (subs (str v) 2)) (meta v))
-                              nil)
-      :else (record/entered))))
+                              nil))))
 
 (defn- end-var []
   (when (and @hook-namespace (not (next t/*testing-vars*)))
@@ -85,7 +84,7 @@
         run (fn [test]
               (when-not (stopped?)
                 (record/start-test (:test test) record/not-called)
-                (try (heed-counters (fn [] (each (fn [] (t/test-var (:var test)))))
+                (try (heed-counters (fn [] (each (fn [] (record/entered) (t/test-var (:var test)))))
                                     (fn [] {:message "The test counted a failure without reporting it"}))
                      (catch Throwable thrown (record/add-fixture-fault thrown)))
                 (record/stop-clock)))]

@@ -3,10 +3,20 @@
   (:require [clojure.test :as t]
             [verdikt.channel :as channel]))
 
+(def state
+  "The :test that is open, with its :assertions so far, and the :unstarted ones of its namespace.
+  A test stays open until the next begins, so that a failing teardown still reaches it."
+  (atom {:assertions []}))
+
+(def ^:private loaders {#'require require #'load load #'refer refer})
+
 (def lazily
-  "The var of a qualified symbol, whose namespace is loaded when it is first needed."
+  "The var of a qualified symbol, whose namespace is loaded when it is first needed. That may be
+  within a test that has replaced the means of loading."
   (memoize (fn [qualified]
-             (locking #'lazily (require (symbol (namespace qualified))))
+             (locking loaders
+               (with-redefs-fn (if (:test @state) loaders {})
+                 (fn [] (binding [*read-eval* true] (require (symbol (namespace qualified)))))))
              (find-var qualified))))
 
 (defn describe
@@ -42,11 +52,6 @@
   (channel/emit :offer (assoc fields :tests (map :test tests)))
   (filterv some? (map (fn [test pick] (when (= \1 pick) test)) tests (channel/receive))))
 
-(def state
-  "The :test that is open, with its :assertions so far, and the :unstarted ones of its namespace.
-  A test stays open until the next begins, so that a failing teardown still reaches it."
-  (atom {:assertions []}))
-
 (def failed? (atom false))
 
 (defn ms-since [nanos]
@@ -58,9 +63,12 @@
       (conj (pop assertions) (assoc previous :repeats (inc (:repeats previous 0))))
       (conj assertions assertion))))
 
-(defn- short-text [message]
-  (let [text (if (string? message) message (binding [*print-length* 20 *print-level* 3] (pr-str message)))]
-    (subs text 0 (min 1000 (count text)))))
+(defn- short-text
+  "A message or a context may be any value, and printing it must not fail the test."
+  [value]
+  (try (let [text (if (coll? value) (binding [*print-length* 20 *print-level* 3] (pr-str value)) (str value))]
+         (subs text 0 (min 1000 (count text))))
+       (catch Throwable _ "#unprintable")))
 
 (defn add
   "Files a report as :pass, :fail or :error. Past a bound, a test's assertions are only counted."
@@ -71,7 +79,8 @@
                     (if passed? (< 10000 (count (:assertions now))) (<= 100 (:failures now 0))) {}
                     passed? {:message (some-> (:message report) short-text)}
                     :else (describe "assertion" kind report now))
-        context (when (and (seq assertion) (seq t/*testing-contexts*)) (t/testing-contexts-str))
+        context (when (and (seq assertion) (seq t/*testing-contexts*))
+                  (apply str (interpose " " (map short-text (reverse t/*testing-contexts*)))))
         assertion (assoc assertion :type kind :context context)]
     (when-not passed? (reset! failed? true))
     (locking state
