@@ -4,6 +4,7 @@ use super::namespaces::may_hold_tests;
 use super::source::{Declaration, is_clojure, read_text};
 use super::syntax::{Form, Reader, is_in_token};
 use crate::adapter::Graph;
+use regex::Regex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
@@ -28,6 +29,8 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
         by_name.entry(source.declared.name.replace('_', "-")).or_default().push(source.at);
     }
     let mut graph = Graph::default();
+    // As a word of prose, "use" is too common to parse a file for.
+    let loader_hints = Regex::new(r"requir|load|[(/]use|apply use").expect("a valid pattern");
     for Source { at, declared, text } in &sources {
         let mut reach = |name: &str| {
             let found =
@@ -35,17 +38,16 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
             graph.requires.extend(found.into_iter().flatten().map(|&other| (*at, other)));
         };
         declared.requires.iter().for_each(|name| reach(name));
-        let mut loads = 0;
         // A var or a class is named in full where it is used without a require.
-        for word in words(text).chain(declared.imports.iter().map(String::as_str)) {
-            loads += usize::from(LOADERS.contains(&word.strip_prefix("clojure.core/").unwrap_or(word)));
-            if word.contains(['.', '/']) {
-                let name = word.split('/').next().unwrap_or(word).trim_end_matches('.');
-                reach(name);
-                reach(name.rsplit_once('.').map_or("", |(package, _)| package));
-            }
+        let marks = text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'.' | b'/'));
+        for word in words_at(text, marks.map(|(at, _)| at)).chain(declared.imports.iter().map(String::as_str))
+        {
+            let name = word.split('/').next().unwrap_or(word).trim_matches(['#', '\'', ':', '.']);
+            reach(name);
+            name.rsplit_once('.').into_iter().for_each(|(package, _)| reach(package));
         }
-        if loads > 0 || declared.is_irregular {
+        let hints = loader_hints.find_iter(text).map(|found| found.end() - 1);
+        if declared.is_irregular || words_at(text, hints).any(is_loader) {
             match loaded_later(text).filter(|_| !declared.is_irregular) {
                 Some(names) => names.iter().for_each(|name| reach(name)),
                 None => graph.requires.extend(sources.iter().map(|other| (*at, other.at))),
@@ -62,10 +64,20 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
     graph
 }
 
-/// Those in strings and comments too.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    let pieces = text.split(|c: char| c.is_ascii() && !is_in_token(c as u8));
-    pieces.filter(|word| word.len() > 2).map(|word| word.trim_start_matches(['#', '\'', ':']))
+/// The words around these rising positions, each once. Those in strings and comments count too.
+fn words_at(text: &str, positions: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    positions.filter_map(move |at| {
+        (at >= end).then(|| {
+            let start = bytes[..at].iter().rposition(|&byte| !is_in_token(byte)).map_or(0, |gap| gap + 1);
+            end = at + bytes[at..].iter().take_while(|&&byte| is_in_token(byte)).count();
+            &text[start..end]
+        })
+    })
+}
+
+fn is_loader(word: &str) -> bool {
+    LOADERS.contains(&word.trim_start_matches(['#', '\'']).trim_start_matches("clojure.core/"))
 }
 
 /// The namespaces that calls outside the `ns` form load, unless one is worked out at run time.
@@ -74,11 +86,7 @@ fn loaded_later(text: &str) -> Option<Vec<String>> {
     for form in Reader::new(text, ":clj").filter(|form| !matches!(form.call(), Some(("ns" | "comment", _)))) {
         let (mut mentions, mut plain_calls) = (0, 0);
         form.walk(&mut |form| match (form, form.call()) {
-            (Form::Symbol(name), _)
-                if LOADERS.contains(&name.strip_prefix("clojure.core/").unwrap_or(name)) =>
-            {
-                mentions += 1;
-            }
+            (Form::Symbol(name), _) if is_loader(name) => mentions += 1,
             (_, Some((name @ ("require" | "use" | "requiring-resolve"), arguments)))
                 if arguments.iter().all(|one| matches!(one, Form::Marked("'", _) | Form::Keyword(_))) =>
             {
