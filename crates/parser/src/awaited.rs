@@ -2,15 +2,19 @@
 
 use indexmap::IndexMap;
 use protocol::{Test, TestEnd};
+use std::collections::VecDeque;
 
 /// By id, in the order of the plan, each with the source that planned it.
 #[derive(Default)]
-pub struct Awaited(IndexMap<String, Vec<(u32, Test)>>);
+pub struct Awaited(IndexMap<String, VecDeque<(u32, Test)>>);
 
 impl Awaited {
     pub fn plan(&mut self, source: u32, tests: &[Test]) {
         for test in tests {
-            self.0.entry(test.id()).or_insert_with(|| Vec::with_capacity(1)).push((source, test.clone()));
+            self.0
+                .entry(test.id())
+                .or_insert_with(|| VecDeque::with_capacity(1))
+                .push_back((source, test.clone()));
         }
     }
 
@@ -23,11 +27,7 @@ impl Awaited {
             .map(|(at, _)| &id[..at])
             .take_while(|parent| parent.len() > result.ns.len());
         let found = std::iter::once(id.as_str()).chain(parents).find_map(|id| self.0.get_index_of(id));
-        let Some(namesakes) = found.map(|at| &mut self.0[at]).filter(|namesakes| !namesakes.is_empty())
-        else {
-            return;
-        };
-        let (_, planned) = namesakes.remove(0);
+        let Some((_, planned)) = found.and_then(|at| self.0[at].pop_front()) else { return };
         if result.file.is_none() {
             (result.file, result.line) = (planned.file, planned.line);
         }

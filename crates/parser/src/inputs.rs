@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use protocol::args::Flaky;
 use protocol::stream::{Encoding, Reader};
 use protocol::{Body, Event, Query, RunEnd, RunStart, SourceEnd, SourceStart, SuiteError, stage};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
 
@@ -29,7 +30,7 @@ pub struct Inputs<'a> {
     sources: u32,
     parts: Vec<Part>,
     /// Shards that load the same namespaces each report the same load errors.
-    errors: Vec<SuiteError>,
+    errors: HashSet<(Option<String>, Option<String>, String)>,
     has_left_out: bool,
 }
 
@@ -41,7 +42,7 @@ impl<'a> Inputs<'a> {
             is_open: false,
             sources: 0,
             parts: Vec::new(),
-            errors: Vec::new(),
+            errors: HashSet::new(),
             has_left_out: false,
         }
     }
@@ -125,12 +126,9 @@ impl<'a> Inputs<'a> {
                     Body::RunEnd(end) => {
                         self.parts.last_mut().into_iter().for_each(|part| part.end = Some(end.clone()))
                     }
-                    Body::SuiteError(error) if self.args.merge && self.errors.contains(error) => {}
+                    Body::SuiteError(error) if self.args.merge && !self.is_new(error) => {}
                     body => {
                         self.has_left_out |= matches!(body, Body::LeftOut(_));
-                        if let (Body::SuiteError(error), true) = (&*body, self.args.merge) {
-                            self.errors.push(error.clone());
-                        }
                         if let Body::SourceStart(start) = body {
                             start.decode = start.decode.take().map(|own| self.forced_format().unwrap_or(own));
                         }
@@ -145,6 +143,10 @@ impl<'a> Inputs<'a> {
         }
         anyhow::ensure!(self.parts.len() > parts_before, "it holds no events");
         Ok(())
+    }
+
+    fn is_new(&mut self, error: &SuiteError) -> bool {
+        self.errors.insert((error.ns.clone(), error.var.clone(), error.message.clone()))
     }
 
     fn forced_format(&self) -> Option<String> {

@@ -25,7 +25,8 @@ pub fn report_covered(job: &Job, is_finished: bool) {
     let is_narrowed = !Query { retest: false, changed: None, ..query.clone() }.selects_everything();
     let ours = query.outstanding.iter().filter(|target| !is_narrowed && target.suite == job.suite.id);
     // A test that failed with other arguments may be missing only for that reason.
-    let (sought, others): (Vec<&Target>, _) = ours.partition(|target| target.args == job.given_args());
+    let args = job.given_args();
+    let (sought, others): (Vec<&Target>, _) = ours.partition(|target| target.args == args);
     sought.iter().for_each(|target| job.emit(Covered { ns: target.ns.clone(), var: target.var.clone() }));
     if query.retest && is_finished {
         note_missing(job, &sought, "no longer found, and so no longer outstanding");
