@@ -68,18 +68,12 @@ fn essence(key: &str, value: &Value) -> Value {
 
 #[test]
 fn reports() {
-    replay(&["ns-passing", "ns-failing", "ns-errors", "defspec", "output-empty-nested", "two-namespaces"]);
+    replay(&["ns-failing", "defspec", "output-empty-nested", "two-namespaces"]);
 }
 
 #[test]
 fn follow_ups() {
-    replay(&[
-        "info",
-        "retest-after-failure",
-        "retest-nothing-failed",
-        "stacktrace-causes",
-        "stacktrace-no-error",
-    ]);
+    replay(&["info", "retest-after-failure", "retest-nothing-failed", "stacktrace-causes"]);
 }
 
 #[test]

@@ -27,7 +27,9 @@ pub fn failure(output: &str) -> Assertion {
     let Some(entry) = entries.iter().find(complains).or(entries.last()) else {
         return Assertion { kind: AssertionKind::Fail, message: filled(output), ..Assertion::default() };
     };
-    Assertion { file: Some(entry.file.into()), line: Some(entry.line), ..compared(&entry.text) }
+    // The testing package reports a data race, for one, from its own source.
+    let (file, line) = (entry.file != "testing.go").then(|| (entry.file.into(), entry.line)).unzip();
+    Assertion { file, line, ..compared(&entry.text) }
 }
 
 /// The message of `t.Skip`.

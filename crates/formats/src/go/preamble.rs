@@ -19,7 +19,7 @@ impl Preamble {
             out.push(build_error(name.trim(), &self.take()));
             return true;
         }
-        if line.starts_with("# ") || line.starts_with("panic: ") {
+        if ["# ", "panic: ", "fatal error: "].iter().any(|start| line.starts_with(start)) {
             self.0 = Some(Block::default());
         }
         if let Some(complaints) = &mut self.0 {

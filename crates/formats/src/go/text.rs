@@ -125,6 +125,10 @@ impl Text {
             self.output(before, out);
         }
         let depth = if is_indented { before.len() } else { 0 };
+        // While fuzzing, the input that failed is listed under its test, by the same name.
+        if self.results.last().is_some_and(|above| above.indent < depth && above.test == test) {
+            return true;
+        }
         self.end_results(depth.min(4 * DEEPEST), out);
         if !is_open {
             self.package.get_or_insert_default().start(test);

@@ -107,10 +107,10 @@ impl Session {
     /// Amid captured output, a summary must agree with the letters.
     fn is_printed(&self, summary: Tally) -> bool {
         let letters = self.progress.letters;
-        let is_amid_output = self.section == Section::Passes || self.failures.is_in_output();
-        let has_failed = letters.failed > 0 || self.failures.any();
-        let agrees = summary.passed == letters.passed && (summary.failed > 0) == has_failed;
-        is_amid_output && !self.has_header && letters.total() > 0 && !agrees
+        let is_amid_output =
+            self.failures.is_in_output() || self.section == Section::Passes && !self.has_header;
+        let agrees = (summary.passed, summary.failed) == (letters.passed, letters.failed);
+        is_amid_output && self.progress.complete && letters.total() > 0 && !agrees
     }
 
     fn is_own_rule(&self, title: &str, line: &str) -> bool {
