@@ -22,11 +22,20 @@ fn replay(names: &[&str]) {
             let is_progress = |one: &Value| one.get("testing-ns").is_some() && one.get("results").is_none();
             let is_output = |one: &Value| one.get("out").or(one.get("err")).is_some();
             answer.retain(|one| !(is_progress(one) || *name == "defspec" && is_output(one)));
+            answer.dedup_by(join_output);
             let request = &step["request"];
             let [found, recorded] = [&answer.into(), &step["responses"]].map(|all| essence("", all));
             assert!(found == recorded, "{name}: {request}\nfound {found:#}\nrecorded {recorded:#}");
         }
     }
+}
+
+/// Where output is split into messages depends on timing.
+fn join_output(next: &mut Value, first: &mut Value) -> bool {
+    ["out", "err"].into_iter().any(|key| {
+        let joined = first[key].as_str().zip(next[key].as_str()).map(|(first, next)| [first, next].concat());
+        joined.map(|text| first[key] = text.into()).is_some()
+    })
 }
 
 /// A value without its times, folders, order of keys and frames outside the project.
