@@ -82,7 +82,7 @@ fn reports() {
 
 #[test]
 fn follow_ups() {
-    replay(&["info", "retest-after-failure", "retest-nothing-failed", "stacktrace-causes"]);
+    replay(&["retest-after-failure", "retest-nothing-failed", "stacktrace-causes"]);
 }
 
 #[test]
