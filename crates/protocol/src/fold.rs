@@ -131,7 +131,7 @@ impl Run {
             Status::Error
         } else if self.totals.failed > 0 {
             Status::Failed
-        } else if self.totals.passed > 0 || self.totals.skipped > 0 {
+        } else if self.totals.passed > 0 {
             Status::Passed
         } else {
             Status::NoTests

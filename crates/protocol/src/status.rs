@@ -9,7 +9,7 @@ words! {
         /// The suite could not run or did not finish.
         #[default]
         Error,
-        /// Nothing was found or selected.
+        /// Nothing was found or selected, or all of it was skipped.
         NoTests,
     }
 }

@@ -109,7 +109,7 @@ impl Verdict {
 fn note(run: &Run) -> Option<String> {
     let reason = match run.errors.first() {
         Some((_, error)) => Some(error.message.as_str()),
-        None if run.status() == Status::Passed && run.totals.passed == 0 => Some("every test was skipped"),
+        None if run.status() == Status::NoTests && run.totals.skipped > 0 => Some("every test was skipped"),
         None if run.status() != Status::NoTests || !run.notes.is_empty() => None,
         None if run.end.nothing_to_do => Some("there is nothing to run"),
         None => Some("no tests were found or selected"),

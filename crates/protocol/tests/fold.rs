@@ -28,6 +28,7 @@ fn each_status_has_its_exit_code() {
         (vec![test("a", Passed, 0), test("b", NotRun, 0)], Status::Error, 2),
         (vec![test("a", Failed, 0), error()], Status::Error, 2),
         (vec![Counts { passed: 3, failed: 1, ..Counts::default() }.into()], Status::Failed, 1),
+        (vec![test("a", Skipped, 0)], Status::NoTests, 2),
         (vec![], Status::NoTests, 2),
     ] {
         let run = fold(bodies);
