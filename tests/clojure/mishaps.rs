@@ -54,6 +54,7 @@ fn a_load_error_has_its_place_and_stops_nothing_else() {
     project.write("test/app/marked_test.clj", "\u{feff}(ns app.marked-test)");
     let verdict = project.verdict(&[]);
     assert_verdict(&verdict, "error", [1, 0, 0]);
+    assert_error(&verdict, "System/exit was called at test/app/quits_test.clj:2");
     assert_failure(&verdict, "app.a-test", "src/app/bad.clj:3", "Unable to resolve symbol: nope");
     assert_failure(&verdict, "app.b-test", "src/app/bad.clj:3", "Unable to resolve symbol: nope");
     assert_failure(&verdict, "app.throws-test", "test/app/throws_test.clj:3", "Divide by zero");

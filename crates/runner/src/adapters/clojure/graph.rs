@@ -68,11 +68,12 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
 fn words_at(text: &str, positions: impl Iterator<Item = usize>) -> impl Iterator<Item = &str> {
     let (bytes, mut end) = (text.as_bytes(), 0);
     positions.filter_map(move |at| {
-        (at >= end).then(|| {
-            let start = bytes[..at].iter().rposition(|&byte| !is_in_token(byte)).map_or(0, |gap| gap + 1);
-            end = at + bytes[at..].iter().take_while(|&&byte| is_in_token(byte)).count();
-            &text[start..end]
-        })
+        if at < end {
+            return None;
+        }
+        let start = bytes[..at].iter().rposition(|&byte| !is_in_token(byte)).map_or(0, |gap| gap + 1);
+        end = at + bytes[at..].iter().take_while(|&&byte| is_in_token(byte)).count();
+        Some(&text[start..end])
     })
 }
 

@@ -138,12 +138,21 @@
            (when (re-find #"resolve symbol: \uFEFF" (str (:message (peek causes))))
              {:line 1 :message (str ns-name " did not load: Clojure cannot read a file with a byte-order mark")}))))
 
-(defn exit-error
-  "If the JVM is ending because the test called System/exit, the error that says so."
-  [test]
+(defn- exiting-frames
+  "The stack of the thread that called System/exit, if that is why the JVM is ending."
+  []
   (let [exit? (fn [^StackTraceElement element]
                 (= ["java.lang.Runtime" "exit"] [(.getClassName element) (.getMethodName element)]))]
-    (when-some [stack (first (filter #(some exit? %) (vals (Thread/getAllStackTraces))))]
-      (merge (select-keys test [:ns :var :file :line])
-             (place (map frame stack))
-             {:message (str "System/exit was called in " (:ns test) "/" (:var test))}))))
+    (some #(when (some exit? %) (map frame %)) (vals (Thread/getAllStackTraces)))))
+
+(defn exit-error [test]
+  (when-some [frames (exiting-frames)]
+    (merge (select-keys test [:ns :var :file :line])
+           (place frames)
+           {:message (str "System/exit was called in " (:ns test) "/" (:var test))})))
+
+(defn exit-note
+  "Outside a test, the runner already blames the namespace, but cannot tell where it happened."
+  []
+  (when-some [{:keys [file line]} (place (exiting-frames))]
+    {:text (str "System/exit was called at " (string/replace-first file (str (System/getProperty "user.dir") "/") "") ":" line)}))

@@ -148,3 +148,7 @@
 
 (when-some [register (resolve 'kaocha.plugin/-register)]
   (.addMethod ^clojure.lang.MultiFn @register :verdikt/kaocha (fn [_ plugins] (conj plugins plugin))))
+
+;; Kaocha decides whether to watch before it calls any hook, and --no-watch does not overrule tests.edn.
+(some-> (resolve 'kaocha.config/apply-cli-opts)
+        (alter-var-root (partial comp #(dissoc % :kaocha/watch?))))

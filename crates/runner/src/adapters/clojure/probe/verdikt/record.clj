@@ -180,10 +180,14 @@
       (dosync (alter @#'clojure.core/*loaded-libs* (partial reduce disj) (remove find-ns (loaded-libs))))
       nil)))
 
+(def ^:private finished? (atom false))
+
 (defn- on-exit []
   (channel/send-output)
-  (when-some [test (:test @state)]
-    (some->> (describe "exit-error" test) (channel/emit :suite-error))))
+  (when-not @finished?
+    (if-some [test (:test @state)]
+      (some->> (describe "exit-error" test) (channel/emit :suite-error))
+      (some->> (describe "exit-note") (channel/emit :note)))))
 
 (def settings
   "What the runner wants done. Asking for it waits for the runner."
@@ -194,6 +198,7 @@
            settings)))
 
 (defn finish []
+  (reset! finished? true)
   (end-test)
   (channel/release-output)
   (channel/emit :done {}))
