@@ -1,5 +1,5 @@
 //! Random sequences of awkward edits. After each, a spare and the caches must give what a plain JVM
-//! gives. `SEED` picks another sequence, and `EDITS` its length.
+//! gives. `SEED` picks another sequence, `EDITS` its length, and `ONLY` the edits with that in their name.
 
 use crate::{Warm, jvm};
 use serde_json::{Value, json};
@@ -19,6 +19,31 @@ const EDITS: &[Edit] = &[
         make: |warm| replace(warm, TEST, "  lib.extension\n", "\n"),
     },
     Edit { name: "a require that is used goes", make: |warm| replace(warm, TEST, "  lib.reads\n", "\n") },
+    Edit {
+        name: "a require that a library leans on goes",
+        make: |warm| replace(warm, TEST, "  clojure.set\n", "\n"),
+    },
+    Edit {
+        name: "a namespace that a library looks for comes",
+        make: |warm| {
+            write(warm, "src/app/optional.clj", "(ns app.optional)");
+            add_to_core(warm, "(require 'app.optional)");
+        },
+    },
+    Edit {
+        name: "a method that a macro calls is added first",
+        make: |warm| add_to_core(warm, "(defmethod shapes/dressed :plain [_] :mine)"),
+    },
+    Edit {
+        name: "a link on the classpath leads elsewhere",
+        make: |warm| {
+            warm.project.shell("rm -rf ../a ../b && cp -R src ../b && mv src ../a && ln -s ../a src");
+            answer(warm, "", "");
+            warm.settle();
+            warm.project.shell("ln -sfn ../b src");
+            replace(warm, CORE, "answer 1", "answer 3");
+        },
+    },
     Edit {
         name: "a library is used too early",
         make: |warm| add_to_core(warm, "(defn f [] lib.reads/seen)"),
@@ -120,7 +145,8 @@ fn answer(warm: &Warm, variables: &str, args: &str) -> (Value, Value) {
 #[test]
 fn no_edit_tells_warm_from_cold() {
     let number = |name, usual| std::env::var(name).map_or(usual, |text| text.parse().unwrap());
-    let mut edits: Vec<&Edit> = EDITS.iter().collect();
+    let only = std::env::var("ONLY").unwrap_or_default();
+    let mut edits: Vec<&Edit> = EDITS.iter().filter(|edit| edit.name.contains(&only)).collect();
     fastrand::Rng::with_seed(number("SEED", 1)).shuffle(&mut edits);
 
     let mut warm = Warm::new();

@@ -28,13 +28,13 @@
                    [(str v) found]))))
 
 (defn- load-each
-  "Returns a map for each library. `spoiled?` says whether anything has gone wrong since it last did."
+  "Returns a map for each library. `spoiled?` says whether anything went wrong as one loaded."
   [libs spoiled?]
   (let [known (set (all-ns))]
     (mapv (fn [lib]
             (let [loaded? (try (require (symbol lib)) true (catch Throwable _ false))]
               {:name lib
-               :sound (and (not (spoiled?)) loaded?)
+               :sound (and (not (spoiled? lib)) loaded?)
                :fingerprint (str (fingerprint (remove known (all-ns))))}))
           libs)))
 
@@ -57,6 +57,29 @@
           (for [[tag ^Var reader] *data-readers*]
             [(str tag) (str (.ns reader))])))
 
+(defn- drain [^java.util.Set found]
+  (let [all (vec found)]
+    (.clear found)
+    all))
+
+(defn- noting
+  "A `load-lib` that notes what each namespace requires, even if that is loaded already."
+  [requires load-lib]
+  (fn [prefix lib & options]
+    (when-not (= [:as-alias] (take-nth 2 options))
+      (swap! requires update (str *ns*) conj (str (some-> prefix (str ".")) lib)))
+    (apply load-lib prefix lib options)))
+
+(defn- leaned-on
+  "The namespaces that the library looked for without requiring them, and that a run may or may not
+  have loaded by then. Looking for their sources makes those inputs of the build."
+  [lib seen requires given]
+  (let [reach (fn reach [found lib] (if (found lib) found (reduce reach (conj found lib) (requires lib))))
+        sought (into (set (drain (seen "namespace"))) (keep (comp namespace symbol)) (drain (seen "symbol")))
+        class-name? #(re-find #"(^|\.)[A-Z][^.]*$" %)]
+    (filterv #(source-of (string/escape % {\. \/ \- \_}))
+             (remove (some-fn given class-name? (reach #{} lib)) sought))))
+
 (defn- finish [folder file report]
   (spit (io/file folder file) (channel/json report) :encoding "UTF-8")
   (System/exit 0))
@@ -66,7 +89,9 @@
         files-below (record/lazily 'verdikt.packing/files-below)
         seen ((record/lazily 'verdikt.watch/start) folder)
         ^java.util.Set effects (seen "effect")
-        loaded-before (loaded-libs)
+        given (into #{"clojure.core.specs.alpha"} (map str) (all-ns))
+        required (atom {})
+        spoiled? (fn [lib] (seq (into (drain effects) (leaned-on lib seen @required given))))
         loads (atom [])
         watch (fn [load path]
                 (let [resource (compiled/full-name path)
@@ -74,17 +99,16 @@
                   (when (and source (= "file" (.getProtocol (io/resource source))))
                     (.add effects source)
                     (throw (SecurityException. "a library may not load the project's code")))
-                  (swap! loads conj {:parent (str *ns*) :resource resource :source source})
+                  (swap! loads conj {:resource resource :source source})
                   (load path)))
-        results (with-redefs [load (let [load load] (fn [& paths] (run! #(watch load %) paths)))]
+        results (with-redefs [load (let [load load] (fn [& paths] (run! #(watch load %) paths)))
+                              clojure.core/load-lib (noting required @#'clojure.core/load-lib)]
                   (binding [*compile-files* true *compile-path* (str classes)]
-                    (load-each libs #(let [spoiled? (seq (vec effects))] (.clear effects) spoiled?))))
+                    (load-each libs spoiled?)))
         inputs (into {} (for [[kind subjects] seen] [kind (vec subjects)]))
         files (files-below classes)
-        children (group-by :parent @loads)
-        requires (for [lib (remove loaded-before (loaded-libs)) :when (find-ns lib)]
-                   [(str lib) (concat (map str (vals (ns-aliases lib)))
-                                      (map #(string/escape (:resource %) {\/ \. \_ \-}) (children (str lib))))])
+        requires (for [lib (remove (comp given str) (loaded-libs)) :when (find-ns lib)]
+                   [(str lib) (vec (@required (str lib)))])
         sources (for [{:keys [resource source]} @loads :when (files (str resource "__init.class"))]
                   [resource source])]
     ((record/lazily 'verdikt.packing/write-jar) (io/file folder "libraries.jar")

@@ -1,6 +1,6 @@
 (ns verdikt.watch
-  "Sees which files and variables this JVM reads, and keeps it from changing anything outside itself.
-  It adds a call to the few methods of the JDK that all such work goes through."
+  "Sees which files, variables and namespaces this JVM reads, and keeps it from changing anything outside itself.
+  It adds a call to the few methods of the JDK and of Clojure that all such work goes through."
   (:import (clojure.asm ClassReader ClassVisitor ClassWriter MethodVisitor Opcodes)
            (java.lang.instrument ClassFileTransformer Instrumentation)
            (java.util.concurrent ConcurrentHashMap)
@@ -8,7 +8,9 @@
 
 (def ^:private watched
   "For each method, what it does, and which of its locals says what to."
-  {"java/io/File" {"isInvalid" ["stamp" 0] "list" ["listing" 0] "normalizedList" ["listing" 0]
+  {"clojure/core$find_ns" {"invokeStatic" ["namespace" 0]}
+   "clojure/lang/Compiler" {"lookupVar" ["symbol" 0] "maybeResolveIn" ["symbol" 1] "resolveIn" ["symbol" 1]}
+   "java/io/File" {"isInvalid" ["stamp" 0] "list" ["listing" 0] "normalizedList" ["listing" 0]
                    "createNewFile" ["effect" 0] "delete" ["effect" 0] "mkdir" ["effect" 0] "renameTo" ["effect" 0]}
    "java/io/FileOutputStream" {"open" ["effect" 1]}
    "java/lang/ProcessBuilder" {"start" ["effect" 0] "environment" ["environment" nil]}
@@ -60,7 +62,7 @@
   "Returns a live map of each kind of access to the set of what it was done to. Nothing may be
   changed outside the `folder`."
   [^String folder]
-  (let [seen (into {} (for [kind ["stamp" "listing" "variable" "environment" "effect"]]
+  (let [seen (into {} (for [kind ["stamp" "listing" "variable" "environment" "effect" "namespace" "symbol"]]
                         [kind (ConcurrentHashMap/newKeySet)]))
         ^Instrumentation instrumentation (.get (agent-field "instrumentation") nil)
         done (atom #{})
