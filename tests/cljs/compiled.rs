@@ -9,7 +9,8 @@ fn shop() -> Project {
 
 #[test]
 fn the_compiler_builds_what_it_can_and_nothing_stale_is_run() {
-    let project = shop();
+    let project = shop().with_env("JAVA_CMD", "./java");
+    project.write("java", "#!/bin/sh\nexec java \"$@\"").shell("chmod +x java");
     let jars = std::fs::read_to_string(tools().join("cljs/classpath")).unwrap();
     let classpath: Vec<&str> = jars.trim().split(':').collect();
     project
@@ -25,8 +26,14 @@ fn the_compiler_builds_what_it_can_and_nothing_stale_is_run() {
     project.replace("src/shop/limits.clj", "3", "4");
     let adds = ["--var", "shop.cart-test/adds"];
     assert_verdict(&project.verdict(&adds), "failed", [0, 1, 0]);
+    // Nor would it notice an edit that keeps the file's time.
+    project.shell("cp -p test/shop/cart_test.cljs before");
+    project.replace("test/shop/cart_test.cljs", "(deftest adds", "(deftest sums");
+    project.shell("touch -r before test/shop/cart_test.cljs");
+    let sums = ["--var", "shop.cart-test/sums"];
+    assert_verdict(&project.verdict(&sums), "failed", [0, 1, 0]);
     // Now that nothing has changed, no JVM is needed.
-    assert_verdict(&project.with_env("JAVA_CMD", "false").verdict(&adds), "failed", [0, 1, 0]);
+    assert_verdict(&project.write("java", "#!/bin/false").verdict(&sums), "failed", [0, 1, 0]);
 }
 
 #[test]

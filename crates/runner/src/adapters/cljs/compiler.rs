@@ -9,6 +9,7 @@ use crate::engine::{Job, Step};
 use anyhow::{Result, ensure};
 use protocol::{Problem, SuiteError, project};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,9 +19,12 @@ const SIGNS: &[&str] = &["org.clojure/clojurescript", "cljs-test-runner.main", "
 /// What an output folder was last compiled from.
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 struct Built {
-    /// Digests of the .cljs files, and of all others: macros, and whatever those may read.
-    sources: String,
+    /// The stamp of each .cljs file.
+    sources: BTreeMap<PathBuf, Option<[i64; 4]>>,
+    /// A digest of the macros, and of whatever those may read: all other files, and the environment.
     others: String,
+    /// The tests, if all of them compiled.
+    tests: Vec<PathBuf>,
 }
 
 pub fn run(session: &Session) -> Result<()> {
@@ -40,7 +44,7 @@ pub fn run(session: &Session) -> Result<()> {
     let jvm = Jvm::new(job.suite, &project)?;
     let jars: Vec<_> = jvm.classpath.iter().map(|entry| (entry, stamp(entry))).collect();
     let options: Vec<_> = job.args().map(|given| (given, stamp(&jvm.root.join(given)))).collect();
-    let key = digest((&jvm.root, jars, options, &jvm.options, &job.suite.config.env));
+    let key = digest((&jvm.root, jars, options, &jvm.options));
     let output = Memo::folder()?.join(format!("cljs-{key}"));
     if job.query.dry_run {
         return job.run(Step::plain(command(session, &jvm, &output)));
@@ -92,24 +96,23 @@ fn compile<'a>(
 ) -> Result<Vec<&'a Source>> {
     let files = || folders.iter().flat_map(|folder| files_below(folder).map(move |file| (folder, file)));
     let is_cljs = |file: &Path| file.extension().is_some_and(|end| end == "cljs");
-    let stamped = files().map(|(_, file)| (stamp(&file), file));
-    let (sources, others): (Vec<_>, Vec<_>) = stamped.partition(|(_, file)| is_cljs(file));
-    let tests: Vec<_> = session.tests.iter().map(|test| &test.file).collect();
-    let now = Built { sources: digest((sources, tests)), others: digest(others) };
+    let stamped = files().map(|(_, file)| (file.clone(), stamp(&file)));
+    let (sources, others): (BTreeMap<_, _>, _) = stamped.partition(|(file, _)| is_cljs(file));
+    let tests = session.tests.iter().map(|test| test.file.clone()).collect();
+    let now = Built { sources, others: digest((others, &jvm.environment)), tests };
     let memo = Memo(output.join("built.json"));
     let last: Built = memo.read().unwrap_or_default();
     if last == now {
         return Ok(session.wanted.clone());
     }
-    // The compiler goes by a file's own time, and would keep what an old macro expanded to.
-    if last.others != now.others {
-        let own =
-            files().filter(|(_, file)| is_cljs(file) || file.extension().is_some_and(|end| end == "cljc"));
-        for (folder, file) in own {
+    // The compiler goes by a file's own time alone, and would keep what an old macro expanded to.
+    let is_stale = |file: &Path| last.others != now.others || last.sources.get(file) != now.sources.get(file);
+    for (folder, file) in files() {
+        if (is_cljs(&file) || file.extension().is_some_and(|end| end == "cljc")) && is_stale(&file) {
             _ = std::fs::remove_file(output.join(file.strip_prefix(folder)?).with_extension("js"));
         }
     }
-    memo.write(&Built { others: now.others.clone(), ..Built::default() });
+    memo.write(&Built { sources: now.sources.clone(), others: now.others.clone(), tests: Vec::new() });
     let reply = session.job.ask(command(session, jvm, output))?;
     let (errors, printed): (Vec<&str>, Vec<&str>) =
         reply.stdout.split_inclusive('\n').partition(|line| line.starts_with("verdikt-error\t"));

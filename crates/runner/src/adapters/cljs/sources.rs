@@ -61,8 +61,8 @@ fn read_below(root: &Path, extensions: [&str; 2], platform: &'static str) -> imp
         (is_scanned(entry) || is_in_code() && entry.file_name() != "node_modules")
             && !BUILD_FILES.iter().any(|name| entry.path().join(name).exists())
     };
-    let mut walk = ignore::WalkBuilder::new(root);
-    walk.require_git(false).follow_links(true).filter_entry(move |entry| !is_dir(entry) || is_entered(entry));
+    let mut walk = protocol::project::walker(root);
+    walk.follow_links(true).filter_entry(move |entry| !is_dir(entry) || is_entered(entry));
     let mut data = Vec::new();
     walk.build().flatten().filter_map(move |entry| {
         let path = entry.path();
