@@ -35,6 +35,11 @@ fn every_binary_of_every_member_runs_once() {
     );
     assert_verdict(&project.verdict(&["retest"]), "failed", [1, 2, 0]);
     assert_verdict(&project.verdict(&["src/lib.rs:3"]), "passed", [1, 0, 0]);
+
+    // A line below it is no longer within it.
+    let source = project.read("src/lib.rs") + "#[test]\nfn last() {}\n";
+    let place = format!("src/lib.rs:{}", source.lines().count());
+    assert_verdict(&project.write("src/lib.rs", source).verdict(&[&place]), "passed", [1, 0, 0]);
 }
 
 #[test]

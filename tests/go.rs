@@ -147,3 +147,18 @@ fn modules_see_each_other_through_a_workspace_or_a_replacement() {
         (&json!("b/go.mod"), &json!(2))
     );
 }
+
+#[test]
+fn a_change_reaches_a_test_through_a_workspace_module_within_its_own() {
+    let project = Project::new();
+    project.write("go.work", "go 1.22\nuse .\nuse ./inner\n").write("go.mod", "module x/m\ngo 1.22\n");
+    project
+        .write("base/base.go", "package base\nconst Ok = true\n")
+        .write("base/base_test.go", "package base");
+    project.write("inner/go.mod", "module x/inner\ngo 1.22\n");
+    project.write("inner/inner.go", "package inner\nimport \"x/m/base\"\nconst Ok = base.Ok\n");
+    let test = "package top\nimport (\"testing\"; \"x/inner\")\nfunc TestOk(t *testing.T) { if !inner.Ok { t.Fail() } }\n";
+    assert_verdict(&project.write("top/top_test.go", test).verdict(&[]), "passed", [1, 0, 0]);
+    let verdict = project.replace("base/base.go", "true", "false").verdict(&["--changed"]);
+    assert_eq!(failed_ids(&verdict), ["x/m/top/TestOk"]);
+}

@@ -81,6 +81,43 @@ fn one_broken_suite_hides_no_other() {
 }
 
 #[test]
+fn a_faulty_configuration_hides_no_other_suite_and_its_own_stay_outstanding() {
+    let project = repository();
+    ["a", "b", "c"].iter().for_each(|folder| add_go(&project, folder, "t.Fail()"));
+    project.write("a/verdikt.toml", "[[suite]]\nfarmework = 'go'\n");
+    project.write("verdikt.toml", "[[suite]]\nroot = 'gone'\n[[suite]]\nroot = 'b'\nframework = 'og'\n");
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "error", [0, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["c:shop/TestIt"]);
+    for cause in ["a/verdikt.toml, line 2", "no root", "unknown framework"] {
+        assert!(verdict["failures"].to_string().contains(cause), "no {cause:?} in {verdict:#}");
+    }
+    assert_verdict(&project.verdict(&["retest"]), "error", [0, 1, 0]);
+
+    project.write("a/verdikt.toml", "").write("verdikt.toml", "");
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 3, 0]);
+    ["a", "b", "c"].iter().for_each(|folder| add_go(&project, folder, ""));
+    assert_verdict(&project.verdict(&["retest"]), "passed", [3, 0, 0]);
+    assert_eq!(project.verdict(&["retest"])["status"], "no-tests");
+}
+
+#[test]
+fn a_change_in_any_other_suite_reaches_a_command_suite() {
+    let project = repository();
+    add_go(&project, "server", "");
+    project.write("server/says", "TAP version 13\n1..1\nok 1 - up\n");
+    project
+        .write("e2e/verdikt.toml", "[[suite]]\nframework = 'command'\ncommand = ['cat', '../server/says']\n");
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    assert_eq!(project.verdict(&["--changed"])["status"], "no-tests");
+    assert_verdict(
+        &project.replace("server/says", "ok", "not ok").verdict(&["--changed"]),
+        "failed",
+        [1, 1, 0],
+    );
+}
+
+#[test]
 fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     let project = repository();
     let hidden = [

@@ -31,7 +31,8 @@ pub trait Adapter: Sync {
         None
     }
 
-    /// For `--changed` and `watch`: folders and files outside its root that the suite reads.
+    /// For `--changed`: folders and files outside its root that the suite reads. An adapter that
+    /// cannot tell gives `discover::neighbours`.
     fn outside_inputs(&self, _suite: &Suite) -> Vec<PathBuf> {
         Vec::new()
     }

@@ -4,7 +4,7 @@ use crate::adapter::{Adapter, Traits};
 use protocol::SuiteId;
 use protocol::config::SuiteConfig;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
 #[derive(Clone)]
@@ -22,6 +22,14 @@ pub struct Suite {
 impl Suite {
     pub fn traits(&self) -> Traits {
         self.adapter.traits()
+    }
+
+    /// Its root and the folders above, up to the top of its repository, or else of the project.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let below_project =
+            Path::new(&self.id.root).components().take_while(|part| matches!(part, Component::Normal(_)));
+        let depth = self.root.ancestors().position(|folder| folder.join(".git").exists());
+        self.root.ancestors().take(1 + depth.unwrap_or(below_project.count()))
     }
 
     /// A command that runs in the suite's root, with its configured environment.

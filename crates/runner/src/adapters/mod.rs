@@ -9,6 +9,7 @@ mod javascript;
 mod lua;
 mod maven;
 mod pytest;
+mod tokens;
 
 use crate::adapter::Adapter;
 use anyhow::{Context, Result};

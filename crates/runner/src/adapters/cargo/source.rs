@@ -54,6 +54,7 @@ pub struct Locator {
     target: Target,
     base: PathBuf,
     files: HashMap<PathBuf, HashMap<String, Vec<Item>>>,
+    fences: HashMap<PathBuf, Vec<u32>>,
 }
 
 /// A function, a module or a macro's argument.
@@ -68,18 +69,19 @@ struct Item {
 
 impl Locator {
     pub fn new(target: &Target, base: &Path) -> Self {
-        Self { target: target.clone(), base: base.into(), files: HashMap::new() }
+        Self { target: target.clone(), base: base.into(), files: HashMap::new(), fences: HashMap::new() }
     }
 
     /// Follows `a::b::name` from the crate's root, as far as its parts are written out.
     pub fn test(&mut self, name: &str) -> Test {
         let test = Test { ns: self.target.ns(), var: Doctest::var(name), ..Test::default() };
         if let Some(Doctest { file, line, .. }) = Doctest::parse(name) {
-            return Test {
-                file: Some(path_clean::clean(self.base.join(file)).display().to_string()),
-                line: Some(line),
-                ..test
-            };
+            let file = path_clean::clean(self.base.join(file));
+            let fences = self.fences.entry(file.clone()).or_insert_with(|| fences(&text_of(&file)));
+            // An example that is only indented, or is included from elsewhere, has just its first line.
+            let closing = fences.binary_search(&line).ok().and_then(|at| fences.get(at + 1).copied());
+            let file = Some(file.display().to_string());
+            return Test { file, line: Some(line), end_line: closing.or(Some(line)), ..test };
         }
         let mut file = self.target.source.clone();
         let mut folder = file.with_file_name("");
@@ -131,6 +133,12 @@ impl Locator {
             *file = self.target.folder.join(&file).display().to_string();
         }
     }
+}
+
+/// The lines that open or close an example.
+fn fences(text: &str) -> Vec<u32> {
+    let is_fence = |(_, text): &(u32, &str)| text.contains("```") || text.contains("~~~");
+    (1..).zip(text.lines()).filter(is_fence).map(|(line, _)| line).collect()
 }
 
 /// The items of a file by name, each in order.

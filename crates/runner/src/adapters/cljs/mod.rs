@@ -26,7 +26,7 @@ struct CljsTest;
 
 impl Adapter for CljsTest {
     fn traits(&self) -> Traits {
-        Traits { name: "cljs", ..Traits::default() }
+        Traits { name: "cljs", extensions: &["cljs", "cljc"], ..Traits::default() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

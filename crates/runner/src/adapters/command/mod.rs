@@ -7,10 +7,12 @@ pub(super) use lines::{LineDecoder, by_line, run_once};
 pub(super) use reports::Reports;
 
 use crate::adapter::{Adapter, Grain, Traits};
+use crate::discover;
 use crate::engine::{Job, Step};
-use crate::suite::Folder;
+use crate::suite::{Folder, Suite};
 use anyhow::{Context, Result};
 use protocol::Note;
+use std::path::PathBuf;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&AnyCommand];
 
@@ -47,6 +49,10 @@ impl Adapter for AnyCommand {
             decoder = Box::new(Reports::watch(&job.suite.root, &config.reports, format)?);
         }
         job.run(Step::decoded(command, decoder))
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        discover::neighbours(suite)
     }
 }
 

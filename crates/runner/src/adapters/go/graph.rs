@@ -1,6 +1,6 @@
 //! Which files each package's tests can reach, erring towards more.
 
-use super::module::{Module, local_modules};
+use super::module::Module;
 use super::{is_package_folder, source};
 use crate::adapter::Graph;
 use crate::suite::text_of;
@@ -17,7 +17,8 @@ struct Files {
 /// Only `.go` files are placed. Any other, such as go.mod or test data, selects every package.
 pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
     // Other local modules may import this one's packages back, by paths that are not followed here.
-    let inner = local_modules(&module.root.join("go.mod"), "replace");
+    let mut others = module.inputs();
+    others.retain(|input| !module.root.starts_with(input));
     let mut packages: BTreeMap<&Path, Files> = BTreeMap::new();
     for (at, file) in
         files.iter().enumerate().filter(|(_, file)| file.extension().is_some_and(|it| it == "go"))
@@ -44,7 +45,7 @@ pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
         file.extension().is_some_and(|it| it == "go")
             && (file.parent().is_some_and(|folder| packages.contains_key(folder))
                 || !file.starts_with(&module.root)
-                || inner.iter().any(|folder| file.starts_with(folder)))
+                || others.iter().any(|folder| file.starts_with(folder)))
     };
     for (at, file) in files.iter().enumerate().filter(|(_, file)| is_read(file)) {
         let text = text_of(file);

@@ -52,11 +52,8 @@ impl Adapter for Go {
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
         let module = Module::at(&suite.root);
-        module
-            .outside_inputs()
-            .into_iter()
-            .chain(Some(module.root).filter(|root| *root != suite.root))
-            .collect()
+        let inputs = module.inputs().into_iter().chain([module.root]);
+        inputs.filter(|input| !input.starts_with(&suite.root)).collect()
     }
 }
 

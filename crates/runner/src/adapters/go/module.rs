@@ -70,7 +70,7 @@ impl Module {
     }
 
     /// The workspace's files, and the local modules that this one may import.
-    pub fn outside_inputs(&self) -> Vec<PathBuf> {
+    pub fn inputs(&self) -> Vec<PathBuf> {
         let mut files: Vec<PathBuf> =
             [self.root.join("go.mod")].into_iter().chain(self.workspace()).collect();
         let mut inputs = files.clone();
@@ -82,7 +82,6 @@ impl Module {
                 }
             }
         }
-        inputs.retain(|input| !input.starts_with(&self.root));
         inputs
     }
 
@@ -145,7 +144,7 @@ pub fn flag<'a>(job: &'a Job, name: &str, has_value: bool) -> Option<&'a str> {
 }
 
 /// The folders that the `use` or `replace` directives of a file name.
-pub fn local_modules(file: &Path, verb: &str) -> Vec<PathBuf> {
+fn local_modules(file: &Path, verb: &str) -> Vec<PathBuf> {
     let is_local = |value: &String| value.starts_with(['.', '/']);
     let folder = |value: String| path_clean::clean(file.with_file_name(value));
     directives(file, verb).into_iter().filter(is_local).map(folder).collect()

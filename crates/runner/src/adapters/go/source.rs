@@ -1,27 +1,22 @@
 //! What a Go file's text tells: its tests and its imports.
 
+use crate::adapters::tokens::Tokens;
 use protocol::Test;
-use regex::Regex;
 use std::path::Path;
 use std::sync::LazyLock;
 
-/// Comments and literals are matched so that what they hold is passed over.
-static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-    let skipped = r#"//[^\n]*|/\*[\s\S]*?\*/|`[^`]*`|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
-    Regex::new(&format!(r"{skipped}|[{{}}]|(?m-u:^[ \t]*func[ \t]+)[^ \t\n(\[]+[ \t]*\([^)]*\)")).unwrap()
-});
+static TOKENS: LazyLock<Tokens> =
+    LazyLock::new(|| Tokens::new(r"`[^`]*`|[{}]|(?m-u:^[ \t]*func[ \t]+)[^ \t\n(\[]+[ \t]*\([^)]*\)"));
 
 /// The tests, fuzz targets and runnable examples of a `_test.go` file, with its build tags.
 pub fn tests(ns: &str, file: &Path, text: &str) -> Vec<Test> {
     let tags = build_tags(text);
     let mut tests = Vec::new();
-    let (mut line, mut counted, mut depth) = (1, 0, 0);
+    let mut depth = 0;
     // The function that is being read, and whether `go test` runs it.
     let mut open: Option<(Test, bool)> = None;
-    for token in TOKENS.find_iter(text) {
-        line += text[counted..token.start()].matches('\n').count() as u32;
-        counted = token.start();
-        match token.as_str().trim_start() {
+    for (line, token) in TOKENS.of(text) {
+        match token.trim_start() {
             "{" => depth += 1,
             "}" => {
                 depth -= 1;
@@ -57,7 +52,7 @@ pub fn tests(ns: &str, file: &Path, text: &str) -> Vec<Test> {
 
 /// Every string literal, without its quotes.
 pub fn strings(text: &str) -> impl Iterator<Item = &str> {
-    let literals = TOKENS.find_iter(text).map(|token| token.as_str()).filter(|it| it.starts_with(['"', '`']));
+    let literals = TOKENS.of(text).map(|(_, token)| token).filter(|it| it.starts_with(['"', '`']));
     literals.map(|literal| &literal[1..literal.len() - 1])
 }
 

@@ -1,9 +1,9 @@
 //! The test classes of a module and their methods, from the text of its sources.
 
 use super::pom::Module;
+use crate::adapters::tokens::Tokens;
 use crate::suite::text_of;
 use protocol::{Test, project};
-use regex::Regex;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
@@ -12,10 +12,8 @@ pub const LANGUAGES: &[&str] = &["java", "kt", "groovy", "scala"];
 const OTHER_MARKS: &[&str] = &["TestFactory", "TestTemplate", "Theory", "Property", "Example"];
 const MOST_ANCESTORS: usize = 16;
 
-static TOKENS: LazyLock<Regex> = LazyLock::new(|| {
-    let skipped = r#"//[^\n]*|/\*[\s\S]*?\*/|"""[\s\S]*?"""|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
-    Regex::new(&format!(r"{skipped}|`[^`\n]*`|@?[0-9A-Za-z_$.:\x{{80}}-\x{{10FFFF}}]+|[(){{}};]")).unwrap()
-});
+static TOKENS: LazyLock<Tokens> =
+    LazyLock::new(|| Tokens::new(r#""""[\s\S]*?"""|`[^`\n]*`|@?[0-9A-Za-z_$.:\x{80}-\x{10FFFF}]+|[(){};]"#));
 
 #[derive(Clone, Default)]
 pub struct Class {
@@ -118,11 +116,8 @@ fn read(file: &Path, text: &str) -> Vec<Class> {
         .find_map(|line| line.strip_prefix("package "))
         .map(|name| name.split([';', ' ']).next().unwrap_or(name));
     let (mut classes, mut scopes, mut next) = (Vec::<Class>::new(), Vec::new(), Declaration::default());
-    let (mut line, mut counted, mut parentheses, mut previous) = (1, 0, 0, "");
-    for found in TOKENS.find_iter(text).filter(|found| !found.as_str().starts_with('/')) {
-        line += text[counted..found.start()].matches('\n').count() as u32;
-        counted = found.start();
-        let token = found.as_str();
+    let (mut parentheses, mut previous) = (0, "");
+    for (line, token) in TOKENS.of(text).filter(|(_, token)| !token.starts_with('/')) {
         match token {
             "(" => {
                 next.method =

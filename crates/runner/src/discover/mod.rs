@@ -1,42 +1,26 @@
 //! Finding the suites that a query concerns.
 
+mod faulty;
+mod folders;
+
+pub(crate) use folders::{is_scanned, neighbours};
+
 use crate::adapter::Adapter;
 use crate::adapters;
 use crate::suite::{Folder, Suite, assign_prefixes};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail};
+use folders::has_files_for;
 use protocol::config::{self, Config, SuiteConfig};
 use protocol::{Query, SuiteId, project};
-use std::path::{Path, PathBuf};
-
-/// Folders of other people's code and of test data, which only a path argument enters.
-const NOT_SCANNED: &[&str] = &[
-    "__fixtures__",
-    "checkouts",
-    "fixture",
-    "fixtures",
-    "lua_modules",
-    "node_modules",
-    "site-packages",
-    "target",
-    "test-data",
-    "test-fixtures",
-    "test-resources",
-    "test_data",
-    "testdata",
-    "third-party",
-    "third_party",
-    "vendor",
-];
+use std::path::Path;
 
 pub fn suites(query: &Query) -> Result<Vec<Suite>> {
     let framework = query.framework.as_deref().map(adapters::named).transpose()?;
     let finder = Finder { project: query.project.as_ref(), framework };
     let mut suites = match query.paths.as_slice() {
         _ if query.retest => finder.outstanding(query)?,
-        [] => finder.around(query.cwd.as_ref())?,
-        paths => {
-            paths.iter().map(|one| finder.under(one.path.as_ref())).collect::<Result<Vec<_>>>()?.concat()
-        }
+        [] => finder.around(query.cwd.as_ref()),
+        paths => paths.iter().flat_map(|one| finder.under(one.path.as_ref())).collect(),
     };
     let mut seen = std::collections::HashSet::new();
     suites.retain(|suite| seen.insert(suite.id.clone()));
@@ -46,13 +30,6 @@ pub fn suites(query: &Query) -> Result<Vec<Suite>> {
     Ok(suites)
 }
 
-/// Whether a walk in search of tests enters this folder.
-pub(crate) fn is_scanned(entry: &ignore::DirEntry) -> bool {
-    entry.file_type().is_some_and(|kind| kind.is_dir())
-        && !NOT_SCANNED.iter().any(|name| entry.file_name() == *name)
-        && !entry.path().join("pyvenv.cfg").exists()
-}
-
 struct Finder<'a> {
     project: &'a Path,
     framework: Option<&'static dyn Adapter>,
@@ -60,20 +37,23 @@ struct Finder<'a> {
 
 impl Finder<'_> {
     /// The suite that `cwd` is in and those below its root, or else those below `cwd`.
-    fn around(&self, cwd: &Path) -> Result<Vec<Suite>> {
-        let nearest = if cwd == self.project { None } else { self.enclosing(cwd)?.into_iter().next() };
+    fn around(&self, cwd: &Path) -> Vec<Suite> {
+        let nearest = if cwd == self.project { None } else { self.enclosing(cwd).into_iter().next() };
         self.under(nearest.as_ref().map_or(cwd, |suite| &suite.root))
     }
 
     /// The suites that hold tests at or below `path`.
-    fn under(&self, path: &Path) -> Result<Vec<Suite>> {
-        let enclosing = self.enclosing(path)?;
+    fn under(&self, path: &Path) -> Vec<Suite> {
+        let enclosing = self.enclosing(path);
         let mut suites = Vec::new();
         for (at, suite) in enclosing.iter().enumerate() {
             let (nearer, further) = enclosing.split_at(at);
             let is_shadowed =
                 nearer.iter().any(|inner| inner.traits().extensions == suite.traits().extensions);
-            if suite.root == enclosing[0].root || !is_shadowed && has_files_for(suite, path) {
+            if suite.root == enclosing[0].root
+                || is_faulty(suite)
+                || !is_shadowed && has_files_for(suite, path)
+            {
                 // A member stands for its workspace.
                 let owner =
                     |inner, outer| if !is_configured(inner) && runs(outer, inner) { outer } else { inner };
@@ -81,14 +61,14 @@ impl Finder<'_> {
             }
         }
         if path.is_dir() {
-            self.scan(path, &mut suites)?;
+            self.scan(path, &mut suites);
         }
         if let (Some(adapter), true) = (self.framework, suites.is_empty()) {
             let root = if path.starts_with(self.project) { self.project } else { path };
             let root = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
             suites.push(self.suite(adapter, root, SuiteConfig::default(), 0));
         }
-        Ok(suites)
+        suites
     }
 
     /// The folders from `path` upwards, to the top of its project.
@@ -99,29 +79,35 @@ impl Finder<'_> {
     }
 
     /// The suites of every `verdikt.toml` at or above `path`.
-    fn configured_above(&self, path: &Path) -> Result<Vec<Suite>> {
-        let files = self.upwards(path).filter(|folder| folder.is_dir()).map(|folder| self.configured(folder));
-        Ok(files.collect::<Result<Vec<_>>>()?.concat())
+    fn configured_above(&self, path: &Path) -> Vec<Suite> {
+        self.upwards(path)
+            .filter(|folder| folder.is_dir())
+            .flat_map(|folder| self.configured(folder))
+            .collect()
     }
 
     /// The suites with a root at or above `path`, the nearest first.
-    fn enclosing(&self, path: &Path) -> Result<Vec<Suite>> {
-        let configured = self.configured_above(path)?;
+    fn enclosing(&self, path: &Path) -> Vec<Suite> {
+        let configured = self.configured_above(path);
         let rooted_in = |folder: &Path| {
             let own: Vec<Suite> = configured.iter().filter(|suite| suite.root == folder).cloned().collect();
-            if own.is_empty() { self.detected(&Folder::read(folder)) } else { own }
+            if own.iter().any(is_configured) {
+                own
+            } else {
+                [own, self.detected(&Folder::read(folder))].concat()
+            }
         };
-        Ok(self.upwards(path).flat_map(rooted_in).collect())
+        self.upwards(path).flat_map(rooted_in).collect()
     }
 
     /// Adds the suites below `top`. Nothing is detected within a configured suite.
-    fn scan(&self, top: &Path, suites: &mut Vec<Suite>) -> Result<()> {
-        suites.extend(self.configured_above(top)?.into_iter().filter(|suite| suite.root.starts_with(top)));
+    fn scan(&self, top: &Path, suites: &mut Vec<Suite>) {
+        suites.extend(self.configured_above(top).into_iter().filter(|suite| suite.root.starts_with(top)));
         let is_covered = |suites: &[Suite], folder: &Path| {
             suites.iter().any(|suite| is_configured(suite) && folder.starts_with(&suite.root))
         };
         if is_covered(suites, top) {
-            return Ok(());
+            return;
         }
         let mut walk = ignore::WalkBuilder::new(top);
         walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
@@ -131,7 +117,7 @@ impl Finder<'_> {
             }
             let folder = Folder::read(entry.path());
             if folder.has(config::FILE_NAME) {
-                suites.extend(self.configured(&folder.path)?);
+                suites.extend(self.configured(&folder.path));
             }
             for found in self.detected(&folder) {
                 if !is_covered(suites, &found.root) && !suites.iter().any(|outer| runs(outer, &found)) {
@@ -139,26 +125,30 @@ impl Finder<'_> {
                 }
             }
         }
-        Ok(())
     }
 
     /// The suites that a retest concerns. One that is no longer there is run all the same if its
-    /// folder is, so that it says what it lacks.
+    /// folder is, so that it says what it lacks. A faulty `verdikt.toml` kept its suites from running.
     fn outstanding(&self, query: &Query) -> Result<Vec<Suite>> {
-        let mut suites: Vec<Suite> = Vec::new();
+        let (mut suites, mut described) = (Vec::<Suite>::new(), Vec::new());
         for target in &query.outstanding {
             if suites.iter().any(|suite| suite.id == target.suite) {
                 continue;
             }
             let root = path_clean::clean(self.project.join(&target.suite.root));
-            let adapter = adapters::named(&target.suite.framework)?;
-            let found = self.enclosing(&root)?.into_iter().find(|suite| suite.id == target.suite);
+            let adapter = if target.suite.framework == config::FILE_NAME {
+                described.extend(self.under(&root));
+                faulty::MENDED
+            } else {
+                adapters::named(&target.suite.framework)?
+            };
+            let found = self.enclosing(&root).into_iter().find(|suite| suite.id == target.suite);
             let suite = found
                 .unwrap_or_else(|| self.suite(adapter, &root, SuiteConfig::default(), target.suite.ordinal));
             suites.push(Suite { prefix: target.prefix.clone(), ..suite });
         }
-        suites.retain(|suite| self.is_wanted(suite.adapter));
-        Ok(suites)
+        suites.retain(|suite| is_faulty(suite) || self.is_wanted(suite.adapter));
+        Ok([suites, described].concat())
     }
 
     fn detected(&self, folder: &Folder) -> Vec<Suite> {
@@ -169,37 +159,43 @@ impl Finder<'_> {
         kept.map(|&adapter| self.suite(adapter, &folder.path, SuiteConfig::default(), 0)).collect()
     }
 
-    /// The suites of the `verdikt.toml` in this folder.
-    fn configured(&self, folder: &Path) -> Result<Vec<Suite>> {
+    /// The suites of the `verdikt.toml` in this folder. A faulty one keeps detection out of its root
+    /// as a sound one does, since its tests may not be safe to run without their settings.
+    fn configured(&self, folder: &Path) -> Vec<Suite> {
         let file = folder.join(config::FILE_NAME);
         let mut suites: Vec<Suite> = Vec::new();
-        for mut config in Config::load(folder)?.suites {
-            let root = folder.join(config.root.as_deref().unwrap_or("."));
-            let root = root
-                .canonicalize()
-                .with_context(|| format!("{}: no root {}", file.display(), root.display()))?;
-            let adapters = match &config.framework {
-                Some(name) => vec![adapters::named(name).with_context(|| file.display().to_string())?],
-                None => Self { framework: None, ..*self }
-                    .detected(&Folder::read(&root))
-                    .iter()
-                    .map(|suite| suite.adapter)
-                    .collect(),
-            };
-            ensure!(
-                adapters.len() == 1,
-                "{}: say which `framework` the suite at {} has",
-                file.display(),
-                root.display()
-            );
-            let name = adapters[0].traits().name;
-            config.framework = Some(name.into());
+        let mut add = |adapter: &'static dyn Adapter, root: Option<&Path>, config| {
+            let name = adapter.traits().name;
+            let config = SuiteConfig { framework: root.map(|_| name.into()), ..config };
+            let root = root.unwrap_or(folder);
             let ordinal =
                 suites.iter().filter(|other| other.root == root && other.id.framework == name).count();
-            suites.push(self.suite(adapters[0], &root, config, ordinal as u32));
+            suites.push(self.suite(adapter, root, config, ordinal as u32));
+        };
+        let loaded = Config::load(folder)
+            .inspect_err(|fault| add(faulty::adapter(fault), Some(folder), SuiteConfig::default()));
+        for config in loaded.unwrap_or_default().suites {
+            let given = folder.join(config.root.as_deref().unwrap_or("."));
+            let root = given.canonicalize().ok().filter(|root| root.is_dir());
+            let adapter = root
+                .as_ref()
+                .with_context(|| format!("no root {}", given.display()))
+                .and_then(|root| self.adapter_for(&config, root))
+                .unwrap_or_else(|fault| faulty::adapter(&fault.context(file.display().to_string())));
+            add(adapter, root.as_deref(), config);
         }
-        suites.retain(|suite| self.is_wanted(suite.adapter));
-        Ok(suites)
+        suites.retain(|suite| is_faulty(suite) || self.is_wanted(suite.adapter));
+        suites
+    }
+
+    fn adapter_for(&self, config: &SuiteConfig, root: &Path) -> Result<&'static dyn Adapter> {
+        if let Some(name) = &config.framework {
+            return adapters::named(name);
+        }
+        match (Self { framework: None, ..*self }).detected(&Folder::read(root)).as_slice() {
+            [only] => Ok(only.adapter),
+            _ => bail!("say which `framework` the suite at {} has", root.display()),
+        }
     }
 
     fn is_wanted(&self, adapter: &dyn Adapter) -> bool {
@@ -220,6 +216,10 @@ fn is_configured(suite: &Suite) -> bool {
     suite.config.framework.is_some()
 }
 
+fn is_faulty(suite: &Suite) -> bool {
+    suite.id.framework == config::FILE_NAME
+}
+
 /// Whether running `outer` already runs the tests of `inner`.
 fn runs(outer: &Suite, inner: &Suite) -> bool {
     let is_same_kind =
@@ -227,11 +227,4 @@ fn runs(outer: &Suite, inner: &Suite) -> bool {
     is_same_kind
         && inner.root.starts_with(&outer.root)
         && (outer.root == inner.root || outer.adapter.owns(&outer.root, &inner.root))
-}
-
-/// Whether a file at or below `path` is in the suite's language.
-fn has_files_for(suite: &Suite, path: &Path) -> bool {
-    let known = suite.traits().extensions;
-    let is_known = |file: PathBuf| file.extension().is_some_and(|own| known.iter().any(|one| own == *one));
-    !known.is_empty() && project::files(path, None, Vec::new()).any(is_known)
 }

@@ -1,0 +1,26 @@
+//! Reading source text in a language whose comments and literals are those of C.
+
+use regex::Regex;
+
+const COMMENTS: &str = r"//[^\n]*|/\*[\s\S]*?\*/";
+const LITERALS: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
+
+/// Each comment and literal is one token, so that what it holds is passed over.
+pub struct Tokens(Regex);
+
+impl Tokens {
+    /// `own` matches the language's other literals, and whatever else is of interest.
+    pub fn new(own: &str) -> Self {
+        Self(Regex::new(&format!("{COMMENTS}|{own}|{LITERALS}")).expect("a valid pattern"))
+    }
+
+    /// Each token, after the line on which it starts.
+    pub fn of<'a>(&'a self, text: &'a str) -> impl Iterator<Item = (u32, &'a str)> {
+        let (mut line, mut counted) = (1, 0);
+        self.0.find_iter(text).map(move |token| {
+            line += text[counted..token.start()].matches('\n').count() as u32;
+            counted = token.start();
+            (line, token.as_str())
+        })
+    }
+}

@@ -1,0 +1,59 @@
+//! Which folders may hold a suite's tests, or code that they load.
+
+use crate::suite::Suite;
+use protocol::project;
+use std::path::{Path, PathBuf};
+
+/// Folders of other people's code and of test data, which only a path argument enters.
+const NOT_SCANNED: &[&str] = &[
+    "__fixtures__",
+    "checkouts",
+    "fixture",
+    "fixtures",
+    "lua_modules",
+    "node_modules",
+    "site-packages",
+    "target",
+    "test-data",
+    "test-fixtures",
+    "test-resources",
+    "test_data",
+    "testdata",
+    "third-party",
+    "third_party",
+    "vendor",
+];
+
+/// A folder with more files than this is taken to hold some of every language.
+const MOST_LOOKED_AT: usize = 5000;
+
+/// Whether a walk in search of tests enters this folder.
+pub fn is_scanned(entry: &ignore::DirEntry) -> bool {
+    entry.file_type().is_some_and(|kind| kind.is_dir())
+        && !NOT_SCANNED.iter().any(|name| entry.file_name() == *name)
+        && !entry.path().join("pyvenv.cfg").exists()
+}
+
+/// Whether a file at or below `path` is in the suite's language.
+pub fn has_files_for(suite: &Suite, path: &Path) -> bool {
+    !suite.traits().extensions.is_empty()
+        && project::files(path, None, Vec::new()).any(|file| is_in_language(suite, &file))
+}
+
+/// The outside inputs of a suite whose imports cannot be followed: whatever lies beside it or above
+/// it in the repository, but for folders with no file in its language, if it has one.
+pub fn neighbours(suite: &Suite) -> Vec<PathBuf> {
+    let may_be_read = |place: &PathBuf| {
+        let mut files = project::files(place, None, Vec::new()).enumerate();
+        suite.traits().extensions.is_empty()
+            || place.is_file()
+            || files.any(|(at, file)| at >= MOST_LOOKED_AT || is_in_language(suite, &file))
+    };
+    let entries = suite.folders().skip(1).flat_map(|above| project::walk(above, Some(1), Vec::new()));
+    let beside = entries.map(ignore::DirEntry::into_path).filter(|place| !suite.root.starts_with(place));
+    beside.filter(may_be_read).collect()
+}
+
+fn is_in_language(suite: &Suite, file: &Path) -> bool {
+    file.extension().is_some_and(|own| suite.traits().extensions.iter().any(|one| own == *one))
+}
