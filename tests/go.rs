@@ -162,3 +162,17 @@ fn a_change_reaches_a_test_through_a_workspace_module_within_its_own() {
     let verdict = project.replace("base/base.go", "true", "false").verdict(&["--changed"]);
     assert_eq!(failed_ids(&verdict), ["x/m/top/TestOk"]);
 }
+
+#[test]
+fn a_package_without_tests_is_outstanding_until_it_builds() {
+    let project = app();
+    project.write("cmd/main.go", "package main\nfunc main() { missing() }\n");
+    for args in [&[][..], &["retest"], &["cmd"]] {
+        assert_error(&project.verdict(args), "cmd/main.go:2");
+    }
+    assert_verdict(
+        &project.replace("cmd/main.go", "missing()", "").verdict(&["retest"]),
+        "failed",
+        [0, 1, 0],
+    );
+}

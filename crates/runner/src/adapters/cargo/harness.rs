@@ -48,7 +48,6 @@ impl Harness {
             is_alone: false,
             has_begun: false,
             ns: target.ns(),
-
             locator: Locator::new(target, base),
             decoder: formats::live_decoder("libtest")?,
             tally,

@@ -6,7 +6,6 @@ use super::invocation::Invocation;
 use super::printed::Printed;
 use super::target::{Built, Target};
 use crate::adapters::command::{LineDecoder, by_line};
-
 use anyhow::Result;
 use protocol::clip::Capture;
 use protocol::{Body, Problem, SuiteError};

@@ -42,13 +42,17 @@ pub enum Fit {
 pub fn batches(job: &Job, module: &Module) -> Result<Vec<Batch>> {
     let mut packages = module.packages(job)?;
     packages.iter().for_each(|package| refuse_ignored(job, package));
-    packages.retain(|package| package.test_files().next().is_some() || package.error.is_some());
+    // `go test` also builds and vets a package that has no tests.
+    let has_tests = |package: &Package| package.test_files().next().is_some();
+    packages.retain(|package| {
+        has_tests(package) || package.error.is_some() || job.selector.is_whole(&package.path)
+    });
     packages.retain(|package| job.selector.wants_namespace(&package.path, Some(&package.dir)));
     let names_a_file = job.selector.paths().any(|path| path.to_string_lossy().ends_with("_test.go"));
     let is_whole = job.selector.wants_whole_namespaces() && !names_a_file && !job.query.list;
     let (mut whole, mut parts) = (Batch::default(), Vec::<(Batch, HashSet<String>)>::new());
     for package in packages {
-        if is_whole || package.error.is_some() {
+        if is_whole || package.error.is_some() || !has_tests(&package) {
             whole.packages.push(package.path);
             continue;
         }

@@ -22,7 +22,6 @@ use results::{Results, WHOLE_CLASS, method_of};
 use select::Choice;
 use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
-
 use std::sync::{Arc, Mutex};
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Maven];

@@ -1,9 +1,10 @@
 //! Surefire's XML reports, read as they appear.
 
 use super::pom::Module;
+use super::source;
 use crate::adapters::command::Reports;
 use anyhow::Result;
-use protocol::{Assertion, Body, TestEnd, project};
+use protocol::{Assertion, Body, Test, TestEnd, project};
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 
@@ -71,6 +72,10 @@ impl Results {
             let Body::TestEnd(test) = body else { return true };
             rename(test);
             test.assertions.iter_mut().for_each(|failure| self.locate(failure, &test.ns));
+            if test.assertions.iter().any(|failure| failure.file.is_none()) {
+                (test.file, test.line) =
+                    self.declared(test).map(|found| (found.file, found.line)).unwrap_or_default();
+            }
             let nth = *times.entry(test.id()).and_modify(|count| *count += 1).or_insert(0);
             self.reported.insert((file.clone(), test.id(), test.outcome.is_failure(), nth))
         });
@@ -89,6 +94,15 @@ impl Results {
         }
         let own = || Some((Some(self.path(failure.file.as_ref()?, class, false)?), failure.line));
         (failure.file, failure.line) = innermost.or_else(own).unwrap_or_default();
+    }
+
+    /// For a failure with no frame in the project, such as JUnit's own timeout.
+    fn declared(&mut self, test: &TestEnd) -> Option<Test> {
+        let outermost = test.ns.split('$').next()?.rsplit('.').next()?;
+        let file_in = |language| self.path(&format!("{outermost}.{language}"), &test.ns, true);
+        let file = source::LANGUAGES.iter().find_map(file_in)?;
+        let mut tests = source::read(file.as_ref()).into_iter().flat_map(|class| class.tests);
+        tests.find(|found| found.ns == test.ns && found.var == method_of(&test.var))
     }
 
     /// The file of this name in the class's package, or unless `is_exact` in any other.

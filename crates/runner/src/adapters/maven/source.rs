@@ -77,7 +77,7 @@ pub fn classes(modules: &[Module]) -> Vec<Class> {
         let mut files: Vec<PathBuf> =
             project::files(&module.test_sources, None, Vec::new()).filter(is_source).collect();
         files.sort();
-        for class in files.iter().flat_map(|file| read(file, &text_of(file))) {
+        for class in files.iter().flat_map(|file| read(file)) {
             all.push(Class {
                 module: module.folder.clone(),
                 can_run: class.can_run && module.runs(class.outermost()),
@@ -110,7 +110,9 @@ enum Scope {
     Other,
 }
 
-fn read(file: &Path, text: &str) -> Vec<Class> {
+/// The classes of a file, each with the tests that it declares itself.
+pub fn read(file: &Path) -> Vec<Class> {
+    let text = &text_of(file);
     let package = text
         .lines()
         .find_map(|line| line.strip_prefix("package "))
