@@ -193,3 +193,18 @@ fn a_bad_argument_to_a_mock_is_blamed_on_the_test() {
     assert!(assertion["error"].as_str().unwrap().starts_with("bad argument"), "{assertion}");
     assert_eq!(assertion["file"], "tests/a_test.lua");
 }
+
+#[test]
+fn the_first_line_of_a_block_selects_its_tests() {
+    let tests = "
+        describe('b', function()
+          it('c', function() end)
+          describe('d', function() it('e', function() end) end)
+        end)
+        it('f', function() end)";
+    for (project, file) in [(plugin(tests), "tests/a_test.lua"), (busted_suite(tests), "spec/a_spec.lua")] {
+        assert_verdict(&project.verdict(&[&format!("{file}:2")]), "passed", [2, 0, 0]);
+        assert_verdict(&project.verdict(&[&format!("{file}:3")]), "passed", [1, 0, 0]);
+        assert_error(&project.verdict(&[&format!("{file}:5")]), "there is no test at");
+    }
+}
