@@ -140,16 +140,47 @@ fn vitest_keeps_the_projects_reporters_and_tells_of_stray_errors() {
 }
 
 #[test]
-fn node_counts_subtests_and_scripts_as_it_does_itself() {
+fn node_counts_leaves_and_scripts() {
     let project = Project::copy_of("tests/fixtures/javascript/subtests");
     let run = Results::of(&project, &[]);
-    assert_verdict(&run.verdict, "failed", [2, 3, 1]);
-    run.assert("parent > bad", json!({"assertions": [{"expected": "2", "actual": "1", "line": 6}]}));
+    assert_verdict(&run.verdict, "failed", [2, 2, 1]);
+    run.assert("parent/bad", json!({"assertions": [{"expected": "2", "actual": "1", "line": 6}]}));
     run.assert("late", json!({"reason": "no need"}));
     run.assert("last", json!({"assertions": [{"fixture": true, "line": 16}]}));
     run.assert("script.test.cjs/(file)", json!({"outcome": "passed"}));
     project.replace("a.test.mjs", "throw new Error", "String");
-    assert_verdict(&project.verdict(&["--var", "a.test.mjs/parent > bad"]), "failed", [1, 2, 0]);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [2, 1, 0]);
+    assert_verdict(&project.verdict(&["--var", "a.test.mjs/parent/bad"]), "failed", [1, 1, 0]);
+    assert_error(&project.verdict(&["--var", "a.test.mjs/parent/worse"]), "parent/worse");
+}
+
+#[test]
+fn node_s_subtests_are_retried_and_not_run_again_after_a_crash() {
+    let project = project("node");
+    let tests = "test('a', t => t.test('flaky', () => { const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); equal(seen, true) }));
+        test('b', async t => { await t.test('fine', () => {}); equal(1, 2) });
+        test('dies', () => process.exit(0)); test('after', () => {});";
+    write_tests(&project, "a.test.js", tests);
+    let ids = ["a/flaky", "after", "b", "b/fine", "dies"].map(|name| format!("a.test.js/{name}"));
+    assert_eq!(Results::of(&project, &[]).ids(), ids);
+    project.shell("rm seen");
+    assert_verdict(&project.verdict(&["--retries", "1", "--var", "a.test.js/a"]), "passed", [1, 0, 0]);
+}
+
+#[test]
+fn jest_explains_node_s_assertions_and_an_error_that_ends_it() {
+    let project = project("jest");
+    write_tests(
+        &project,
+        "a.test.js",
+        "import a from 'node:assert'; test('node', () => a.strictEqual(4, 5));",
+    );
+    let compared = json!({"expected": "5", "actual": "4", "line": 2});
+    Results::of(&project, &[]).assert("node", json!({"outcome": "failed", "assertions": [compared]}));
+    write_tests(&project, "a.test.js", "test('stray', () => { Promise.reject(new Error('late')) });");
+    let verdict = project.verdict(&[]);
+    assert_error(&verdict, "Error: late");
+    assert_eq!(verdict["failures"][0]["line"], 2);
 }
 
 #[test]

@@ -59,6 +59,15 @@ fn a_junit_4_test_is_timed_by_itself() {
 }
 
 #[test]
+fn a_failure_with_no_frame_in_the_project_is_placed_at_its_test() {
+    let project = build();
+    let source = "package shop;\nimport org.junit.jupiter.api.*;\nclass LateTest {\n@Test void lacks(String argument) {}\n}";
+    let file = "new/src/test/java/shop/LateTest.java";
+    let failure = &project.write(file, source).verdict(&[file])["failures"][0];
+    assert_eq!((failure["file"].as_str(), failure["line"].as_u64()), (Some(file), Some(4)), "{failure:#}");
+}
+
+#[test]
 fn a_broken_pom_is_an_error_at_its_line() {
     let verdict = build().replace("old/pom.xml", "<version>4.13.2</version>", "").verdict(&[]);
     assert_error(&verdict, "junit:junit");

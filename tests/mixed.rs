@@ -118,6 +118,28 @@ fn a_change_in_any_other_suite_reaches_a_command_suite() {
 }
 
 #[test]
+fn a_change_reaches_the_suites_that_may_import_it() {
+    let project = repository();
+    add_go(&project, "server", "");
+    for package in ["app", "lib"] {
+        project.write(&format!("js/{package}/package.json"), r#"{"scripts": {"test": "node --test"}}"#);
+        project.write(
+            &format!("js/{package}/it.test.js"),
+            "require('node:test')('it', () => require('../lib/lib'))",
+        );
+        project.write(&format!("py/{package}/pytest.ini"), "[pytest]\npythonpath = ../lib\n");
+        project.write(&format!("py/{package}/test_it.py"), "def test_it(): import shared");
+    }
+    std::os::unix::fs::symlink(support::tools().join("pytest"), project.path(".venv")).unwrap();
+    project.write("js/lib/lib.js", "").write("py/lib/shared.py", "");
+    assert_verdict(&project.verdict(&[]), "passed", [5, 0, 0]);
+    add_go(&project, "server", "t.Log()");
+    assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
+    project.write("js/lib/lib.js", "throw 1").write("py/lib/shared.py", "assert 0");
+    assert_verdict(&project.verdict(&["--changed"]), "failed", [0, 4, 0]);
+}
+
+#[test]
 fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     let project = repository();
     let hidden = [
@@ -132,6 +154,7 @@ fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     ];
     hidden.iter().chain(&["app"]).for_each(|folder| add_go(&project, folder, ""));
     project.write(".gitignore", "built/\r\n").write("app/.ignore", "/old\n").write("env/pyvenv.cfg", "");
+    project.write("../.gitignore", "*\n");
     std::os::unix::fs::symlink(".", project.path("loop")).unwrap();
     assert_eq!(found(&project, &[]), ["go app"]);
     assert_eq!(found(&project, &["tests/fixtures"]), ["go tests/fixtures/x"]);

@@ -1,5 +1,7 @@
 //! Which folders may hold a suite's tests, or code that they load.
 
+use crate::adapter::Traits;
+use crate::adapters;
 use crate::suite::Suite;
 use protocol::project;
 use std::path::{Path, PathBuf};
@@ -34,10 +36,27 @@ pub fn is_scanned(entry: &ignore::DirEntry) -> bool {
         && !entry.path().join("pyvenv.cfg").exists()
 }
 
+/// The files below `top`, in order, but not those of other projects, which have one of `manifests`.
+pub fn own_files(top: &Path, manifests: &'static [&str]) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_file = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| !kind.is_dir());
+    let mut walk = project::walker(top);
+    walk.sort_by_file_name(Ord::cmp).filter_entry(move |entry| {
+        is_file(entry) || is_scanned(entry) && !manifests.iter().any(|name| entry.path().join(name).exists())
+    });
+    walk.build().flatten().filter(is_file).map(ignore::DirEntry::into_path)
+}
+
+/// Whether this is a file in another framework's language. A plugin may collect any other kind.
+pub fn is_foreign(suite: &Suite, path: &Path) -> bool {
+    !is_in_language(suite.traits(), path)
+        && adapters::all().any(|other| is_in_language(other.traits(), path))
+        && path.is_file()
+}
+
 /// Whether a file at or below `path` is in the suite's language.
 pub fn has_files_for(suite: &Suite, path: &Path) -> bool {
     !suite.traits().extensions.is_empty()
-        && project::files(path, None, Vec::new()).any(|file| is_in_language(suite, &file))
+        && project::files(path, None, Vec::new()).any(|file| is_in_language(suite.traits(), &file))
 }
 
 /// The outside inputs of a suite whose imports cannot be followed: whatever lies beside it or above
@@ -47,13 +66,13 @@ pub fn neighbours(suite: &Suite) -> Vec<PathBuf> {
         let mut files = project::files(place, None, Vec::new()).enumerate();
         suite.traits().extensions.is_empty()
             || place.is_file()
-            || files.any(|(at, file)| at >= MOST_LOOKED_AT || is_in_language(suite, &file))
+            || files.any(|(at, file)| at >= MOST_LOOKED_AT || is_in_language(suite.traits(), &file))
     };
     let entries = suite.folders().skip(1).flat_map(|above| project::walk(above, Some(1), Vec::new()));
     let beside = entries.map(ignore::DirEntry::into_path).filter(|place| !suite.root.starts_with(place));
     beside.filter(may_be_read).collect()
 }
 
-fn is_in_language(suite: &Suite, file: &Path) -> bool {
-    file.extension().is_some_and(|own| suite.traits().extensions.iter().any(|one| own == *one))
+fn is_in_language(traits: Traits, file: &Path) -> bool {
+    file.extension().is_some_and(|own| traits.extensions.iter().any(|one| own == *one))
 }

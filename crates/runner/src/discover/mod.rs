@@ -3,7 +3,7 @@
 mod faulty;
 mod folders;
 
-pub(crate) use folders::{is_scanned, neighbours};
+pub(crate) use folders::{is_foreign, is_scanned, neighbours, own_files};
 
 use crate::adapter::Adapter;
 use crate::adapters;
@@ -109,8 +109,8 @@ impl Finder<'_> {
         if is_covered(suites, top) {
             return;
         }
-        let mut walk = ignore::WalkBuilder::new(top);
-        walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
+        let mut walk = project::walker(top);
+        walk.ignore(true).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
         for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
             if is_covered(suites, entry.path()) {
                 continue;

@@ -6,12 +6,13 @@ mod script;
 mod tool;
 
 use crate::adapter::{Adapter, Grain, Traits};
+use crate::discover;
 use crate::engine::{Job, Step, install_probe};
-use crate::suite::Folder;
+use crate::suite::{Folder, Suite};
 use anyhow::Result;
 use launch::Launch;
 use serde_json::json;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use tool::Tool;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Node];
@@ -41,9 +42,6 @@ const PROBE: &[(&str, &str)] = probe![
     "vitest/runner.mjs"
 ];
 
-/// Selecting only such files, of another suite in the same folder, starts no build and no tool.
-const FOREIGN: &[&str] = &["clj", "cljc", "cljs", "go", "java", "lua", "py", "rs"];
-
 impl Adapter for Tool {
     fn traits(&self) -> Traits {
         // Loading a file costs more than its tests do, so shards take whole files.
@@ -65,29 +63,30 @@ impl Adapter for Tool {
     }
 
     fn run(&self, job: &Job) -> Result<()> {
-        let is_foreign =
-            |path: &Path| path.extension().is_some_and(|found| FOREIGN.iter().any(|one| found == *one));
-        if job.selector.paths().next().is_some()
-            && job.selector.paths().all(|path| is_foreign(path) && path.is_file())
-        {
+        // Files of another suite in the same folder are worth no build and no tool.
+        let mut paths = job.selector.paths().peekable();
+        if paths.peek().is_some() && paths.all(|path| discover::is_foreign(job.suite, path)) {
             return Ok(());
         }
         let file = install_probe(PROBE)?.join(format!("node_modules/verdikt/{}/preload.cjs", self.name()));
         let preload = format!("--require {}", json!(file));
         for launch in Launch::all(*self, job)? {
             launch.prepare(job)?;
-            let mut is_first = true;
             job.run_to_the_end(|_| {
-                let greeting = Some(settings(job, &preload, std::mem::take(&mut is_first)));
+                let greeting = Some(settings(job, &preload));
                 Ok(Some(Step { greeting, ..Step::probed(launch.command(job, &preload)?) }))
             })?;
         }
         Ok(())
     }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        discover::neighbours(suite)
+    }
 }
 
 /// `Settings` in probe/channel.cjs.
-fn settings(job: &Job, preload: &str, is_first: bool) -> String {
+fn settings(job: &Job, preload: &str) -> String {
     let query = job.query;
     json!({
         "root": job.suite.root,
@@ -98,8 +97,6 @@ fn settings(job: &Job, preload: &str, is_first: bool) -> String {
         "failFast": job.fails_fast(),
         "jobs": query.jobs,
         "seed": query.seed,
-        // The runner has no say in what these bring in, so after a crash they would run again.
-        "vars": if is_first && !query.list { query.vars.as_slice() } else { &[] },
     })
     .to_string()
 }

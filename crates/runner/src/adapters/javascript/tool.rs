@@ -2,6 +2,7 @@
 
 use super::package::Package;
 use super::script::{self, words};
+use crate::discover;
 use crate::suite::{Folder, text_of};
 use regex::Regex;
 use std::path::{Path, PathBuf};
@@ -133,13 +134,8 @@ fn imports_node_test(files: impl Iterator<Item = PathBuf>) -> bool {
 
 /// The files that `node --test` would run below `top`, but not those of other packages.
 fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut walk = ignore::WalkBuilder::new(top);
-    walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| {
-        let is_file = entry.file_type().is_some_and(|kind| kind.is_file());
-        is_file || crate::discover::is_scanned(entry) && !entry.path().join("package.json").exists()
-    });
     let base = top.parent().unwrap_or(top).to_path_buf();
-    let files = walk.build().flatten().map(ignore::DirEntry::into_path);
+    let files = discover::own_files(top, &["package.json"]);
     files.filter(move |file| is_test_file(file.strip_prefix(&base).unwrap_or(file)))
 }
 

@@ -16,10 +16,7 @@ pub fn pytest(job: &Job) -> Result<Command> {
     }
     let suite = job.suite;
     // A workspace keeps one environment above its members, but never above the repository.
-    let top = suite.root.ancestors().find(|folder| folder.join(".git").exists());
-    let top = top.unwrap_or(job.query.project.as_ref());
-    let above = suite.root.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
-    let folders: Vec<&Path> = [suite.root.as_path()].into_iter().chain(above).collect();
+    let folders: Vec<&Path> = suite.folders().collect();
     let active = env::var_os("VIRTUAL_ENV").map(PathBuf::from);
     if let Some(venv) = folders.iter().find_map(|folder| virtualenv(folder)).or(active) {
         // Without the script, pytest may be among the system's packages; if not, Python says so.

@@ -4,8 +4,9 @@ mod environment;
 mod project;
 
 use crate::adapter::{Adapter, Traits};
+use crate::discover;
 use crate::engine::{Job, Step, install_probe};
-use crate::suite::Folder;
+use crate::suite::{Folder, Suite};
 use anyhow::Result;
 use protocol::project::relative;
 use serde_json::json;
@@ -22,9 +23,6 @@ const PROBE: &[(&str, &str)] = &[
     ("verdikt_probe/results.py", include_str!("verdikt_probe/results.py")),
     ("verdikt_probe/session.py", include_str!("verdikt_probe/session.py")),
 ];
-
-/// Files of other suites in the same folder. Any other kind may have a plugin that collects it.
-const FOREIGN: &[&str] = &["cjs", "clj", "go", "java", "js", "jsx", "lua", "mjs", "rs", "ts", "tsx"];
 
 const NO_TESTS_COLLECTED: i32 = 5;
 
@@ -62,6 +60,10 @@ impl Adapter for Pytest {
                 Ok(Some(Step { greeting, benign_exits: &[NO_TESTS_COLLECTED], ..Step::probed(command) }))
             })
         })
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        discover::neighbours(suite)
     }
 }
 
@@ -120,11 +122,9 @@ fn places(job: &Job) -> Option<Vec<String>> {
         let name = relative(place, root);
         (!place.is_file() || name.ends_with(".py")) && !name.contains('[') && !name.contains("::")
     };
-    let is_foreign =
-        |place: &Path| place.is_file() && FOREIGN.iter().any(|one| place.extension() == Some(one.as_ref()));
     let accepted = places
         .iter()
-        .filter(|place| !is_foreign(place))
+        .filter(|place| !discover::is_foreign(job.suite, place))
         .filter_map(|place| place.ancestors().find(|place| is_accepted(place)));
     let words: BTreeSet<String> = accepted.map(|place| format!("./{}", relative(place, root))).collect();
     (!words.is_empty()).then(|| words.into_iter().collect())

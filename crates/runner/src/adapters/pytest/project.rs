@@ -1,6 +1,7 @@
 //! Which folders are pytest suites, and which of them an outer one collects.
 
 use super::environment::virtualenv;
+use crate::discover;
 use crate::suite::{Folder, text_of};
 use std::path::{Path, PathBuf};
 
@@ -42,15 +43,8 @@ pub fn collects(outer: &Path, inner: &Path) -> bool {
 
 /// The files below `top` that pytest's default patterns match, but not those of other projects.
 pub fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let mut walk = ignore::WalkBuilder::new(top);
-    walk.require_git(false).sort_by_file_name(Ord::cmp).filter_entry(|entry| match entry.file_type() {
-        Some(kind) if kind.is_dir() => {
-            crate::discover::is_scanned(entry)
-                && !MANIFESTS.iter().any(|name| entry.path().join(name).exists())
-        }
-        _ => entry.file_name().to_str().is_some_and(is_test_name),
-    });
-    walk.build().flatten().map(ignore::DirEntry::into_path).filter(|path| path.is_file())
+    let is_test = |file: &PathBuf| file.file_name().and_then(|name| name.to_str()).is_some_and(is_test_name);
+    discover::own_files(top, MANIFESTS).filter(is_test)
 }
 
 fn is_test_name(name: &str) -> bool {

@@ -21,7 +21,6 @@ const { stringify } = JSON;
  * @property {boolean} failFast
  * @property {number | null} jobs
  * @property {number | null} seed
- * @property {string[]} vars The ids given with `--var`.
  *
  * @typedef {object} Address
  * @property {string} events

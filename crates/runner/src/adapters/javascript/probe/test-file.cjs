@@ -57,11 +57,12 @@ class TestFile {
    * Asks which tests to run. Those are then `pending`.
    * @param {Test[]} tests
    * @param {(test: Test) => Found} describe
+   * @param {Event} [more] Further keys of the offer.
    */
-  offer(tests, describe) {
+  offer(tests, describe, more = {}) {
     if (this.hasCrashed) return;
     const found = tests.map(describe).map(one => ({ ns: this.ns, file: this.ns, ...one, var: this.prefix + one.var }));
-    const picks = this.channel.ask({ event: 'offer', tests: found, more: true });
+    const picks = this.channel.ask({ event: 'offer', tests: found, more: true, ...more });
     tests.forEach((test, at) => picks[at] && this.pending.set(test, found[at].var));
   }
 
@@ -92,6 +93,12 @@ class TestFile {
   pause(test) {
     this.running.delete(test);
     if (this.pending.has(test)) this.channel.send(this.#started(test, true));
+  }
+
+  /** The test is over, and its subtests answer for it. @param {Test} test */
+  drop(test) {
+    this.pause(test);
+    this.pending.delete(test);
   }
 
   /** @param {string} text */

@@ -29,10 +29,17 @@ function intercept(...args) {
       if (!canLead()) return readConfigs(...given);
       if (Module._load === intercept) Module._load = load;
       lead(() => run.isComplete).hidePreload();
+      process.on('uncaughtExceptionMonitor', explainDeath);
       return readConfigs(...given).then(amend, refuse);
     };
   }
   return loaded;
+}
+
+/** While jest has no handler, a stray error ends its process. @param {unknown} error */
+function explainDeath(error) {
+  if (process.listenerCount('uncaughtException') === 0 && !run.isComplete)
+    channel().send(require('../explain.cjs').suiteError(undefined, error, 'other'));
 }
 
 /** @param {unknown} error */

@@ -51,6 +51,8 @@ class Follower {
   #provisional = new Set();
   /** @type {Set<unknown>} */
   #fromHooks = new Set();
+  /** @type {Map<any, any[]>} The errors of each test, before jest turns those of node:assert into text. */
+  #originals = new Map();
   #logged = 0;
   #unhandled = 0;
 
@@ -81,6 +83,7 @@ class Follower {
       case 'test_start':
         if (file.isStopped() && !file.pending.has(test)) test.mode = 'skip';
         this.#logged = this.console.getBuffer?.()?.length ?? 0;
+        this.#originals.set(test, test.errors);
         return file.start(test);
       case 'hook_failure':
         return this.#fromHooks.add(error);
@@ -130,9 +133,11 @@ class Follower {
    * @param {any} test
    */
   #end(file, test) {
-    const failures = test.errors.map((/** @type {any} */ one) =>
-      explaining().explain(thrown(one), { fixture: this.#fromHooks.has(one?.[0]) }),
-    );
+    const originals = this.#originals.get(test) ?? [];
+    const failures = test.errors.map((/** @type {any} */ one, /** @type {number} */ at) => {
+      const entry = originals[at]?.[0]?.code === 'ERR_ASSERTION' ? originals[at] : one;
+      return explaining().explain(thrown(entry), { fixture: this.#fromHooks.has(entry?.[0]) });
+    });
     const skipped = test.failing && 'expected failure';
     file.end(test, { failures, skipped, ms: test.duration ?? undefined, flaky: test.invocations > 1 });
   }

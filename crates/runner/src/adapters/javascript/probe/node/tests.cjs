@@ -2,7 +2,6 @@
 
 'use strict';
 
-const { relative } = require('node:path');
 const { channel } = require('../channel.cjs');
 const { TestFile, explaining, tap } = require('../test-file.cjs');
 const { isFile, skip, wrap } = require('./wrap.cjs');
@@ -11,8 +10,8 @@ const UNHEARD = { enqueue() {}, dequeue() {}, complete() {} };
 
 const isSuite = (/** @type {any} */ test) => test.reportedType === 'suite';
 
-/** @type {(test: any) => string[]} */
-const names = test => (test.parent ? [...names(test.parent), test.name] : []);
+/** @type {(test: any) => string} */
+const nameOf = ({ parent, name }) => (parent.parent ? nameOf(parent) + (isSuite(parent) ? ' > ' : '/') + name : name);
 
 /** @type {(test: any) => any[]} */
 const testsIn = test => (isSuite(test) ? test.subtests.flatMap(testsIn) : [test]);
@@ -46,19 +45,15 @@ function fileOf(test) {
 function offerNewTests() {
   if (unoffered.length === 0) return;
   const tests = unoffered.splice(0).filter(test => test.parent && !isSuite(test) && !isFile(test));
-  const { root, vars } = channel().settings;
   for (const file of new Set(tests.map(fileOf))) {
     const own = tests.filter(test => fileOf(test) === file);
     const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? test.loc.line : undefined);
     file.offer(
       own.filter(test => !isSubtest(test)),
-      test => ({ var: names(test).join(' > '), line: line(test) }),
+      test => ({ var: nameOf(test), line: line(test) }),
+      { nests: true },
     );
-    for (const test of own) {
-      const name = names(test).join(' > ');
-      const holdsNamed = vars.some(id => id.includes(`${relative(root, file.ns)}/${name} > `));
-      if (holdsNamed || isSubtest(test)) file.pending.set(test, name);
-    }
+    for (const test of own.filter(isSubtest)) file.pending.set(test, nameOf(test));
   }
 }
 
@@ -78,6 +73,9 @@ function end(test) {
     else if (isUntold) file.blame(thrown(error));
     return;
   }
+  // Only leaves count, and a parent that fails by itself.
+  const hasSubtests = test.subtests.flatMap(testsIn).length > 0;
+  if (hasSubtests && (!isFailure || error?.failureType === 'subtestsFailed')) return file.drop(test);
   const reason = (isTodo && 'todo') || (expectFailure && 'expected failure') || skipped || test.filtered;
   const failures = isFailure ? [failure(test)] : [];
   file.end(test, { failures, skipped: !isFailure && reason && (message ?? reason), ms: test.duration() });
@@ -92,7 +90,6 @@ function failure(test) {
   for (; error?.failureType === 'cancelledByParent' && parent; parent = parent.parent) error = parent.error ?? error;
   if (error !== test.error) told.add(error);
   const place = { file: test.loc?.file, line: test.loc?.line };
-  if (error?.failureType === 'subtestsFailed') return { type: 'fail', message: error.message, ...place };
   const found = explaining().explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
   return found.file ? found : { ...found, ...place };
 }
