@@ -159,9 +159,11 @@ fn node_s_subtests_are_retried_and_not_run_again_after_a_crash() {
     let project = project("node");
     let tests = "test('a', t => t.test('flaky', () => { const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); equal(seen, true) }));
         test('b', async t => { await t.test('fine', () => {}); equal(1, 2) });
-        test('dies', () => process.exit(0)); test('after', () => {});";
+        test('c', t => t.test('dies', () => process.exit(0))); test('after', () => {});
+        test('d', async t => { await t.test('fine', () => {}); process.kill(process.pid, 9) });";
     write_tests(&project, "a.test.js", tests);
-    let ids = ["a/flaky", "after", "b", "b/fine", "dies"].map(|name| format!("a.test.js/{name}"));
+    let ids =
+        ["a/flaky", "after", "b", "b/fine", "c/dies", "d", "d/fine"].map(|name| format!("a.test.js/{name}"));
     assert_eq!(Results::of(&project, &[]).ids(), ids);
     project.shell("rm seen");
     assert_verdict(&project.verdict(&["--retries", "1", "--var", "a.test.js/a"]), "passed", [1, 0, 0]);

@@ -19,8 +19,8 @@ const testsIn = test => (isSuite(test) ? test.subtests.flatMap(testsIn) : [test]
 /** @type {(test: any) => boolean} */
 const isBuilt = test => !isSuite(test) || (test.buildPhaseFinished && test.subtests.every(isBuilt));
 
-/** Whether another test has made this one as it ran. @type {(test: any) => boolean} */
-const isSubtest = ({ parent }) => Boolean(parent.parent) && (!isSuite(parent) || isSubtest(parent));
+/** The test that made this one as it ran, if any. @type {(test: any) => any} */
+const makerOf = ({ parent }) => parent.parent && (isSuite(parent) ? makerOf(parent) : parent);
 
 /** @type {Map<string, TestFile<any>>} */
 const files = new Map();
@@ -49,11 +49,11 @@ function offerNewTests() {
     const own = tests.filter(test => fileOf(test) === file);
     const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? test.loc.line : undefined);
     file.offer(
-      own.filter(test => !isSubtest(test)),
+      own.filter(test => !makerOf(test)),
       test => ({ var: nameOf(test), line: line(test) }),
       { nests: true },
     );
-    for (const test of own.filter(isSubtest)) file.pending.set(test, nameOf(test));
+    for (const test of own.filter(makerOf)) file.pending.set(test, nameOf(test));
   }
 }
 
@@ -118,8 +118,12 @@ function follow(prototype, first, entry) {
       offerNewTests();
       const file = fileOf(this);
       file.isStopped();
-      if (file.pending.has(this)) file.start(this);
-      else skip(this);
+      if (!file.pending.has(this)) skip(this);
+      else {
+        // A hang or an exit is the subtest's.
+        file.pause(makerOf(this));
+        file.start(this);
+      }
     }
     const running = run.apply(this, args);
     if (this.parent === null && !this.hookType) running.then(() => endRoot(this));
@@ -143,6 +147,8 @@ function follow(prototype, first, entry) {
     ended.add(test);
     offerNewTests();
     end(test);
+    const [file, maker] = [fileOf(test), makerOf(test)];
+    if (maker && ![...file.running].some(one => one === maker || makerOf(one) === maker)) file.start(maker);
   });
 
   // An error that belongs to no running test is only a comment in Node's report.
