@@ -65,6 +65,8 @@ pub(super) struct Message {
     pub optional: Vec<usize>,
     /// `offer`: all run or none, and the framework alone knows which will report.
     pub together: bool,
+    /// `offer`: a test may make subtests, `VAR/NAME`, which run only with it and answer for it.
+    pub nests: bool,
     /// `loading`: the namespace to blame if the process ends now.
     pub ns: String,
     /// `loading`: `--timeout` applies.

@@ -76,6 +76,16 @@ impl Progress {
         self.ended.contains_key(&protocol::test_id(ns, var))
     }
 
+    /// A subtest that no probe offered answers for the offered test that it is in.
+    pub(super) fn end(&mut self, id: String) {
+        let mut ids =
+            [id.len()].into_iter().chain(id.rmatch_indices('/').map(|(at, _)| at)).map(|end| &id[..end]);
+        if let Some(parent) = ids.find(|one| self.planned.contains_key(*one)).filter(|one| **one != id) {
+            self.ended.entry(parent.into()).or_insert(1);
+        }
+        *self.ended.entry(id).or_default() += 1;
+    }
+
     /// Grows whenever a process gets anything done.
     pub(super) fn amount(&self) -> usize {
         self.finished_namespaces.len() + self.ended.values().sum::<u32>() as usize

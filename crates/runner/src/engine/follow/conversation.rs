@@ -42,6 +42,14 @@ impl Follower<'_> {
         for &at in offer.optional.iter().filter(|&&at| at < offer.tests.len()) {
             picks[at] &= selector.singles_out(&offer.tests[at]);
         }
+        if let Some(named) =
+            offer.tests.first().filter(|_| offer.nests).and_then(|test| selector.named_in(&test.ns))
+        {
+            for name in named.iter().filter(|name| offer.tests.iter().all(|test| test.var != **name)) {
+                let holds = |var: &str| name.strip_prefix(var).is_some_and(|rest| rest.starts_with('/'));
+                offer.tests.iter().zip(&mut picks).for_each(|(test, pick)| *pick |= holds(&test.var));
+            }
+        }
         let mut plan = Vec::new();
         for (test, pick) in offer.tests.into_iter().zip(&mut picks).filter(|(_, pick)| **pick) {
             let mut is_new = true;
