@@ -12,6 +12,7 @@ mod sources;
 
 use super::clojure::project;
 use crate::adapter::{Adapter, Graph, Traits};
+use crate::discover;
 use crate::engine::Job;
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
@@ -56,7 +57,8 @@ impl Adapter for CljsTest {
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        project::local_dependencies(suite)
+        // nbb.edn, shadow-cljs.edn and npm's workspaces have their own ways to name other folders.
+        [project::local_dependencies(suite), discover::neighbours(suite)].concat()
     }
 }
 
