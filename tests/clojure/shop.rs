@@ -123,9 +123,12 @@ fn changed_follows_the_require_graph() {
         "dynamic",
         r#"(deftest t (is (= 1 @(requiring-resolve (symbol (str "app" ".low/n"))))))"#,
     );
+    project.write("src/app/part.clj", "(ns app.part) (def n 1)").write("src/system.edn", "{:app.part/db {}}");
     jvm::write_tests(&project, "apart", "(deftest t (is true))");
     assert_verdict(&project.verdict(&["--changed"]), "passed", [3, 0, 0]);
     assert_eq!(project.verdict(&["--changed"])["left-out"], 3);
     project.replace("src/app/low.clj", "1", "2");
     assert_verdict(&project.verdict(&["--changed"]), "failed", [0, 2, 0]);
+    project.replace("src/app/part.clj", "1", "2");
+    assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 2, 0]);
 }

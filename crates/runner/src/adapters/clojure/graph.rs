@@ -11,6 +11,9 @@ use std::path::{Path, PathBuf};
 /// Functions that load whatever they are told to.
 const LOADERS: &[&str] = &["require", "use", "requiring-resolve", "load", "load-file", "load-string"];
 
+/// They name namespaces that no test loads.
+const TOOL_FILES: &[&str] = &["deps.edn", "bb.edn", "nbb.edn", "shadow-cljs.edn", ".clj-kondo", ".lsp"];
+
 struct Source {
     at: usize,
     declared: Declaration,
@@ -28,24 +31,24 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
     for source in &sources {
         by_name.entry(source.declared.name.replace('_', "-")).or_default().push(source.at);
     }
+    let files_of = |name: &str| {
+        let found = if name.contains('_') { by_name.get(&name.replace('_', "-")) } else { by_name.get(name) };
+        found.into_iter().flatten().copied()
+    };
     let mut graph = Graph::default();
+    for (at, file) in files.iter().enumerate().filter(|(_, file)| is_configuration(file)) {
+        let text = read_text(file);
+        let named = qualified_words(&text).flat_map(namespaces_behind).flat_map(files_of);
+        graph.requires.extend(named.map(|other| (at, other)));
+    }
     // As a word of prose, "use" is too common to parse a file for.
     let loader_hints = Regex::new(r"requir|load|[(/]use|apply use").expect("a valid pattern");
     for Source { at, declared, text } in &sources {
-        let mut reach = |name: &str| {
-            let found =
-                if name.contains('_') { by_name.get(&name.replace('_', "-")) } else { by_name.get(name) };
-            graph.requires.extend(found.into_iter().flatten().map(|&other| (*at, other)));
-        };
+        let mut reach = |name: &str| graph.requires.extend(files_of(name).map(|other| (*at, other)));
         declared.requires.iter().for_each(|name| reach(name));
         // A var or a class is named in full where it is used without a require.
-        let marks = text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'.' | b'/'));
-        for word in words_at(text, marks.map(|(at, _)| at)).chain(declared.imports.iter().map(String::as_str))
-        {
-            let name = word.split('/').next().unwrap_or(word).trim_matches(['#', '\'', ':', '.']);
-            reach(name);
-            name.rsplit_once('.').into_iter().for_each(|(package, _)| reach(package));
-        }
+        let words = qualified_words(text).chain(declared.imports.iter().map(String::as_str));
+        words.flat_map(namespaces_behind).for_each(&mut reach);
         let hints = loader_hints.find_iter(text).map(|found| found.end() - 1);
         if declared.is_irregular || words_at(text, hints).any(is_loader) {
             match loaded_later(text).filter(|_| !declared.is_irregular) {
@@ -62,6 +65,22 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
         graph.namespaces.iter_mut().for_each(|(_, own)| own.push(user));
     }
     graph
+}
+
+/// Libraries such as Integrant and Kaocha load the namespaces that such a file names.
+fn is_configuration(file: &Path) -> bool {
+    file.extension().is_some_and(|end| end == "edn")
+        && !file.iter().any(|part| TOOL_FILES.iter().any(|name| part == *name))
+}
+
+fn qualified_words(text: &str) -> impl Iterator<Item = &str> {
+    words_at(text, text.bytes().enumerate().filter(|(_, byte)| matches!(byte, b'.' | b'/')).map(|(at, _)| at))
+}
+
+/// The namespace of a var or a keyword, or that of a class.
+fn namespaces_behind(word: &str) -> impl Iterator<Item = &str> {
+    let name = word.split('/').next().unwrap_or(word).trim_matches(['#', '\'', ':', '.']);
+    std::iter::once(name).chain(name.rsplit_once('.').map(|(package, _)| package))
 }
 
 /// The words around these rising positions, each once. Those in strings and comments count too.
