@@ -60,6 +60,10 @@ const EDITS: &[Edit] = &[
         name: "a property is set first",
         make: |warm| add_to_core(warm, r#"(System/setProperty "mode" "x")"#),
     },
+    Edit {
+        name: "a property is set in metadata",
+        make: |warm| add_to_core(warm, r#"(def ^{:k (System/setProperty "mode" "x")} a 1)"#),
+    },
     Edit { name: "assertions are turned off first", make: |warm| add_to_core(warm, "(set! *assert* false)") },
     Edit {
         name: "a library is configured first",

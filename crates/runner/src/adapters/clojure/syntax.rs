@@ -76,6 +76,8 @@ pub(crate) struct Reader<'a> {
     pub is_broken: bool,
     /// Every symbol and tag so far, even those in metadata.
     pub symbols: Vec<&'a str>,
+    /// Every piece of metadata so far, which the forms leave out.
+    pub metadata: Vec<Form<'a>>,
 }
 
 impl<'a> Iterator for Reader<'a> {
@@ -92,7 +94,7 @@ impl<'a> Iterator for Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(text: &'a str, platform: &'static str) -> Self {
-        Self { text, at: 0, platform, is_broken: false, symbols: Vec::new() }
+        Self { text, at: 0, platform, is_broken: false, symbols: Vec::new(), metadata: Vec::new() }
     }
 
     /// Returns the next byte that matters.
@@ -185,7 +187,11 @@ impl<'a> Reader<'a> {
             }
             "##" => (self.token(), Form::Literal).1,
             "#:" => (self.token(), self.one(depth)?).1,
-            "^" | "#^" => (self.one(depth)?, self.one(depth)?).1,
+            "^" | "#^" => {
+                let metadata = self.one(depth)?;
+                self.metadata.push(metadata);
+                self.one(depth)?
+            }
             "#_" => return self.one(depth).map(drop),
             mark @ ("#?" | "#?@") => {
                 let branches = self.one(depth)?;

@@ -34,6 +34,11 @@ pub struct Judge<'a> {
 impl Judge<'_> {
     pub fn is_inert(&self, form: &Form) -> bool {
         match self.call(form) {
+            // A map of attributes before the parameters is evaluated.
+            Some(("defn" | "defn-", parts)) => parts
+                .iter()
+                .take_while(|part| !matches!(part, Form::Vector(_)))
+                .all(|part| !matches!(part, Form::Map(_)) || self.is_pure(part)),
             Some((name, _)) if DEFINERS.contains(&name) => true,
             // Its body runs wherever it is used.
             Some(("defmacro", parts)) => parts.iter().all(|part| match part {
@@ -71,7 +76,7 @@ impl Judge<'_> {
         }
     }
 
-    fn are_pure(&self, forms: &[Form]) -> bool {
+    pub fn are_pure(&self, forms: &[Form]) -> bool {
         forms.iter().all(|form| self.is_pure(form))
     }
 
@@ -106,6 +111,7 @@ mod tests {
         let forms = [
             "(System/setProperty \"a\" \"b\")",
             "(def a {:k (set-up)})",
+            "(defn f {:k (set-up)} [])",
             "(defmacro m [] `(do ~(set-up)))",
             "(defmacro m ([] (set-up)))",
             "(set! *assert* false)",

@@ -95,6 +95,7 @@ impl Follower<'_> {
         let mut reader = Reader::new(text, ":clj");
         while let Some(form) = reader.next() {
             let symbols = std::mem::take(&mut reader.symbols);
+            let metadata = std::mem::take(&mut reader.metadata);
             if let Some(declared) = Declaration::of(&form).or_else(|| plain_require(&form)) {
                 self.may_preload &= !declared.is_irregular;
                 let imports_first = imports_first(&form);
@@ -103,7 +104,8 @@ impl Follower<'_> {
                 declared.imports.iter().for_each(|class| self.mention(class));
             } else if !matches!(form.call(), Some(("comment", _))) {
                 symbols.iter().for_each(|symbol| self.mention(symbol));
-                self.may_preload &= Judge { defined: &|name| self.defined.contains(name) }.is_inert(&form);
+                let judge = Judge { defined: &|name| self.defined.contains(name) };
+                self.may_preload &= judge.is_inert(&form) && judge.are_pure(&metadata);
                 if let Some((definer, [Form::Symbol(name), ..])) = form.call()
                     && definer.contains("def")
                     && !definer.contains("deftest")

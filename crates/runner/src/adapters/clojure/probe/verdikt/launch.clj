@@ -8,10 +8,12 @@
             [verdikt.probe :as probe]
             [verdikt.record :as record]))
 
-(defn- as-main [f]
+(defn- as-main
+  "With the bindings that boot.clj has as a script."
+  [f]
   (main/with-bindings
     (set! *ns* (clojure.lang.Namespace/findOrCreate 'user))
-    (f)))
+    (with-bindings* {clojure.lang.Compiler/LOADER (clojure.lang.RT/makeClassLoader) #'*file* "verdikt/boot.clj"} f)))
 
 (defn- run [prepare]
   (let [start #(when-not (find-ns 'user) (clojure.lang.RT/init))
