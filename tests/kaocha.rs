@@ -16,7 +16,10 @@ fn launched_by(script: &str) -> Project {
 #[test]
 fn the_probe_gives_the_results() {
     let replay = r#"sed "s,/home/dev/app,$PWD,g" "$RECORDED/kaocha/probe-events.jsonl" >"$VERDIKT_EVENTS""#;
-    let project = launched_by(&format!("{replay}\necho '6 tests, 6 assertions, 0 failures.'\nexit 2"));
+    // The probe runs no test, and so prints nothing, until it has its settings and the reply to its offer.
+    let wait = r#"head -n 2 "$VERDIKT_REPLIES" >replies"#;
+    let project =
+        launched_by(&format!("{replay}\n{wait}\necho '6 tests, 6 assertions, 0 failures.'\nexit 2"));
     let verdict = project.verdict(&["--seed", "7"]);
     assert_verdict(&verdict, "failed", [3, 2, 1]);
     let refund = verdict["failures"].as_array().unwrap().iter().find(|one| one["line"] == 9).unwrap();
