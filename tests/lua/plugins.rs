@@ -11,6 +11,7 @@ fn the_examples_pass() {
 #[test]
 fn mocks_and_the_host_api_work_on_every_interpreter() {
     let project = Project::new();
+    project.copy("examples/greeter", "greeter");
     project.copy("tests/fixtures/lua/greeter", "greeter").copy("tests/fixtures/lua/host", "host");
     for lua in INTERPRETERS {
         assert_verdict(&project.verdict(&["--lua", lua]), "passed", [86, 0, 1]);

@@ -1,6 +1,5 @@
 //! The files that a suite's results may depend on.
 
-use crate::adapter::Grain;
 use crate::suite::Suite;
 use protocol::{Query, os, project};
 use std::hash::BuildHasher;
@@ -49,12 +48,8 @@ impl Snapshot {
         let mut others = Vec::new();
         let is_nested = suite.root != project && suite.root.starts_with(project);
         if is_nested {
-            let imported: Vec<&Suite> = all.iter().filter(|other| may_import(suite, other)).collect();
-            let is_apart = |other: &&Suite| {
-                other.root != project && !imported.iter().any(|one| one.root.starts_with(&other.root))
-            };
-            others = all.iter().filter(is_apart).map(|other| other.root.clone()).collect();
-            if query.paths.is_empty() || may_import(suite, suite) {
+            others = all.iter().map(|other| other.root.clone()).filter(|root| root != project).collect();
+            if query.paths.is_empty() {
                 walks.push(project::files(project, None, others.clone()));
             } else {
                 let above = suite.root.ancestors().skip(1).take_while(|folder| folder.starts_with(project));
@@ -102,14 +97,6 @@ impl Snapshot {
             .filter(|path| position(path).is_some() || is_ours(path) && !project::is_generated(path));
         concerned.filter(|path| !self.reports.iter().any(|report| *path == report)).map(position).collect()
     }
-}
-
-/// Whether the suite may load the other's files without a build file or a graph to say so, as a
-/// command or a scripting language can.
-fn may_import(suite: &Suite, other: &Suite) -> bool {
-    let traits = suite.traits();
-    let is_scripted = || traits.file_namespaces && suite.adapter.graph(suite, &[]).is_none();
-    traits.grain == Grain::Suite || traits.extensions == other.traits().extensions && is_scripted()
 }
 
 fn stamp(file: &Path) -> Option<Stamp> {
