@@ -145,6 +145,15 @@ impl Run {
         }
     }
 
+    /// The reason for [`Status::NoTests`].
+    pub fn why_no_tests(&self) -> &'static str {
+        match (self.totals.skipped, self.end.nothing_to_do) {
+            (1.., _) => "every test was skipped",
+            (0, true) => "there is nothing to run",
+            (0, false) => "no tests were found or selected",
+        }
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &TestResult> {
         self.tests.iter().filter(|test| test.end.outcome.is_failure())
     }

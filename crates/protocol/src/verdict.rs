@@ -109,10 +109,8 @@ impl Verdict {
 fn note(run: &Run) -> Option<String> {
     let reason = match run.errors.first() {
         Some((_, error)) => Some(error.message.as_str()),
-        None if run.status() == Status::NoTests && run.totals.skipped > 0 => Some("every test was skipped"),
-        None if run.status() != Status::NoTests || !run.notes.is_empty() => None,
-        None if run.end.nothing_to_do => Some("there is nothing to run"),
-        None => Some("no tests were found or selected"),
+        None if run.status() != Status::NoTests || !run.notes.is_empty() && run.totals.skipped == 0 => None,
+        None => Some(run.why_no_tests()),
     };
     let parts: Vec<&str> = reason.into_iter().chain(run.notes.iter().map(String::as_str)).collect();
     (!parts.is_empty()).then(|| clip::one_line(&parts.join("; "), MESSAGE_BYTES))

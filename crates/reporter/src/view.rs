@@ -47,7 +47,7 @@ impl<'a> View<'a> {
             Entry::of_error(*source, error, (nth == shown).then(tail).flatten())
         });
         let is_empty = run.status() == Status::NoTests && !run.end.nothing_to_do;
-        errors.chain(is_empty.then(|| Entry::no_tests("no tests were found or selected".into(), tail())))
+        errors.chain(is_empty.then(|| Entry::no_tests(run.why_no_tests().into(), tail())))
     }
 
     /// Every test, and then every problem.
