@@ -148,7 +148,7 @@ def long_suite(project: Project) -> None:
     sample = 500_000
     project.tests = TEST_HEAD + BUSY_TEST.format(rounds=sample)
     seconds = project.plain().run()[0]
-    project.tests = TEST_HEAD + BUSY_TEST.format(rounds=int(sample * 30 / max(seconds - 1.2, 0.3)))
+    project.tests = TEST_HEAD + BUSY_TEST.format(rounds=int(sample * 30 / max(seconds - 0.7, 0.3)))
     project.forget()
     plain, ours = medians(project.plain(), project.verdikt(), runs=1, warm_up=False)
     overhead("Clojure: a CPU-bound suite", ours, "clojure.test", plain, 10, 0)

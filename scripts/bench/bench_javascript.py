@@ -20,7 +20,7 @@ FRAMEWORKS = {
 
 def run(scratch: Path) -> None:
     for name, (native, kind, head, check) in FRAMEWORKS.items():
-        for size, files, tests, runs in [("small", 2, 10, 7), ("large", 40, 50, 3)]:
+        for size, files, tests, runs in [("small", 2, 10, 15), ("large", 40, 50, 5)]:
             project = scratch / name / size
             (project / "node_modules").mkdir(parents=True)
             for package in (TOOLS / "javascript/node_modules").iterdir():

@@ -65,9 +65,7 @@ def against_peers(scratch: Path) -> None:
     go, junit, tap = (generated(scratch, name, MEGABYTES) for name in ("go-json", "junit", "tap"))
     gotestsum = Command(["gotestsum", "--format", "none", "--raw-command", "--", "cat", go], scratch)
     xmllint = Command(["xmllint", "--stream", "--noout", junit], scratch)
-    tap_parser = Command(
-        [TOOLS / "tap-parser/node_modules/.bin/tap-parser", "--silent"], scratch, 1, stdin=tap
-    )
+    tap_parser = Command([TOOLS / "tap-parser/node_modules/.bin/tap-parser", "--silent"], scratch, 1, stdin=tap)
     for log, peer_name, peer, at_least, runs in [
         (go, "gotestsum", gotestsum, 4, 3),
         (junit, "xmllint --stream", xmllint, 1 / 1.5, 5),

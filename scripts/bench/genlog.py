@@ -172,9 +172,7 @@ def tap(source: Source) -> Iterator[str]:
             yield f"# Subtest: {test.name}\n"
             yield from (tap_point("    ", at, leaf) for at, leaf in enumerate(test.leaves, 1))
             yield f"    1..{len(test.leaves)}\n"
-        yield tap_point(
-            "", number, Leaf(test.name, test.outcome, 0.1, 0, None) if test.is_group else test.leaves[0]
-        )
+        yield tap_point("", number, Leaf(test.name, test.outcome, 0.1, 0, None) if test.is_group else test.leaves[0])
     yield f"1..{number}\n"
 
 
@@ -206,9 +204,7 @@ def pytest(source: Source) -> Iterator[str]:
             failed += [(f"tests/test_{suite}.py", case)] if case.outcome == "failed" else []
     yield " FAILURES ".center(80, "=") + "\n"
     for file, (name, _, _, line, _) in failed:
-        yield (
-            f" {name} ".center(80, "_") + f"\n\n>       assert total == {line}\nE       assert 0 == {line}\n"
-        )
+        yield (f" {name} ".center(80, "_") + f"\n\n>       assert total == {line}\nE       assert 0 == {line}\n")
         yield f"\n{file}:{line}: AssertionError\n"
     yield " short test summary info ".center(80, "=") + "\n"
     yield from (f"FAILED {file}::{case.name} - assert 0 == {case.line}\n" for file, case in failed)

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
 /// Events are sent on in batches this far apart, which spares every later stage a wake-up each.
-const BATCH_TIME: Duration = Duration::from_millis(4);
+const BATCH_TIME: Duration = Duration::from_millis(30);
 
 const NAP: Duration = Duration::from_micros(150);
 
