@@ -118,7 +118,7 @@ fn tap_is_checked_against_its_plan() {
         ("1..1\nok 1 - parent {\n    1..2\n    ok 1\n}\n", "error 1/0/0"),
         ("1..1\nok 1 - parses {\n", "passed 1/0/0"),
         ("1..1\n    1..1\n    ok 1\nnot ok 1 - parent\n", "failed 1/1/0"),
-        ("1..1\nnot ok 1 - counts # skipped rows\n", "passed 0/0/1"),
+        ("1..1\nnot ok 1 - counts # skipped rows\n", "no-tests 0/0/1"),
         ("1..1\nok 1\n1..1\nnot ok 1\n", "failed 1/1/0"),
         ("1..1\nok 1\n# --- FAIL: TestGhost (0.00s)\n", "passed 1/0/0"),
     ] {
