@@ -126,13 +126,16 @@ pub const QUERY_VARIABLE: &str = "VERDIKT_QUERY";
 impl Query {
     /// Whether nothing narrows the run within a suite.
     pub fn selects_everything(&self) -> bool {
+        self.selects_only_by_the_past() && self.changed.is_none() && !self.retest
+    }
+
+    /// Whether nothing narrows it but `retest` or `--changed`.
+    pub fn selects_only_by_the_past(&self) -> bool {
         let names =
             [&self.namespaces, &self.vars, &self.filters, &self.include, &self.exclude, &self.modules];
         names.into_iter().chain([&self.include_regexps, &self.exclude_regexps]).all(Vec::is_empty)
             && self.paths.is_empty()
             && self.search.is_none()
-            && self.changed.is_none()
             && self.shard.is_none()
-            && !self.retest
     }
 }

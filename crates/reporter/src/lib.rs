@@ -13,7 +13,6 @@ mod view;
 mod words;
 
 pub use detail::trace::render_trace;
-pub use protocol::text::terminal_line;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};

@@ -1,7 +1,7 @@
 //! What a run says of its own reach, by which the store keeps track of what is outstanding.
 
 use crate::engine::Job;
-use protocol::{Covered, Note, Prevented, Query, Target, test_id};
+use protocol::{Covered, Note, Prevented, Target, test_id};
 
 /// Names what a stopped run never planned, and so cannot report as not run.
 pub fn report_prevented(job: &Job) {
@@ -22,7 +22,7 @@ pub fn report_prevented(job: &Job) {
 /// Names what this run selected all of.
 pub fn report_covered(job: &Job, is_finished: bool) {
     let query = job.query;
-    let is_narrowed = !Query { retest: false, changed: None, ..query.clone() }.selects_everything();
+    let is_narrowed = !query.selects_only_by_the_past();
     let ours = query.outstanding.iter().filter(|target| !is_narrowed && target.suite == job.suite.id);
     // A test that failed with other arguments may be missing only for that reason.
     let args = job.given_args();

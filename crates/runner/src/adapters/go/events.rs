@@ -64,7 +64,7 @@ impl Events {
     fn track(&self, event: &Event, out: &mut Vec<Body>) {
         let (ns, name) = (&*event.package, &*event.test);
         let mut seen = self.seen.lock().unwrap();
-        let run = seen.packages.entry(ns.into()).or_default();
+        let run = seen.package(ns);
         let mut time =
             |name: &str, paused| out.push(TestStart { ns: ns.into(), var: name.into(), paused }.into());
         let parent = name
@@ -115,26 +115,12 @@ impl Events {
         for mut body in bodies {
             match &mut body {
                 Body::TestEnd(test) if test.outcome == Outcome::NotRun => {
-                    self.seen
-                        .lock()
-                        .unwrap()
-                        .packages
-                        .entry(test.ns.clone())
-                        .or_default()
-                        .held
-                        .push(test.clone());
+                    self.seen.lock().unwrap().package(&test.ns).held.push(test.clone());
                     continue;
                 }
                 Body::TestEnd(test) if test.outcome.is_failure() => {
                     if test.outcome == Outcome::Errored {
-                        self.seen
-                            .lock()
-                            .unwrap()
-                            .packages
-                            .entry(test.ns.clone())
-                            .or_default()
-                            .errored
-                            .push(test.var.clone());
+                        self.seen.lock().unwrap().package(&test.ns).errored.push(test.var.clone());
                     }
                     let top = test.var.split('/').next().unwrap_or_default();
                     if let Some(found) = self.tests_of(&test.ns).get(top) {
@@ -150,7 +136,7 @@ impl Events {
                 }
                 Body::SuiteError(error @ SuiteError { ns: Some(_), .. }) => {
                     let mut seen = self.seen.lock().unwrap();
-                    let run = seen.packages.entry(error.ns.clone().unwrap_or_default()).or_default();
+                    let run = seen.package(error.ns.as_deref().unwrap_or_default());
                     run.is_over |= error.problem == Problem::Load;
                     if error.problem != Problem::Load && !self.is_finishing {
                         run.death = Some(error.clone());

@@ -31,6 +31,10 @@ pub struct TestRun {
 }
 
 impl Seen {
+    pub fn package(&mut self, ns: &str) -> &mut PackageRun {
+        self.packages.entry(ns.into()).or_default()
+    }
+
     /// After a timeout, which ends a test without a word from Go.
     pub fn settle(&mut self, progress: &Progress) {
         for (ns, run) in &mut self.packages {
