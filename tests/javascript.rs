@@ -109,6 +109,37 @@ fn jest_keeps_the_projects_reporters_environment_and_retries() {
 }
 
 #[test]
+fn jest_gives_each_file_its_own_instance_of_a_package_that_is_compiled_once() {
+    let project = project("jest");
+    let stateful =
+        "let count = 0; module.exports = { next: () => ++count, list: [], stack: () => new Error().stack };";
+    project.write("node_modules/stateful/index.cjs", stateful);
+    project.write("node_modules/importer/index.cjs", "module.exports = () => import('../../api.js');");
+    let tests = "import stateful from 'stateful/index.cjs'; import importer from 'importer/index.cjs';
+        test('state', () => equal([stateful.next(), stateful.list instanceof Array], [1, true]));
+        test('place', () => equal(/stateful.index.cjs:(\\d+:\\d+)/.exec(stateful.stack())[1], '1:79'));
+        test('import', async () => equal((await importer()).equal, equal));";
+    ["a", "b", "c"].into_iter().for_each(|name| write_tests(&project, &format!("{name}.test.js"), tests));
+    assert_verdict(&project.verdict(&["-j", "1"]), "passed", [9, 0, 0]);
+}
+
+#[test]
+fn vitest_s_spare_worker_is_fresh_and_has_its_projects_settings() {
+    let project = project("vitest");
+    let config = "export default { test: { projects: ['one', 'two'].map(name =>
+        ({ test: { name, include: [name + '/*.js'], execArgv: ['--title=' + name] } })) } }";
+    project.write("vitest.config.js", config);
+    for (name, file) in [("one", "a"), ("one", "b"), ("two", "a"), ("two", "b")] {
+        let checks = format!(
+            "equal(process.execArgv.includes('--title={name}'), true); equal(globalThis.used, undefined)"
+        );
+        let test = format!("test('it', () => {{ {checks}; globalThis.used = true }});");
+        write_tests(&project, &format!("{name}/{file}.js"), &test);
+    }
+    assert_verdict(&project.verdict(&["-j", "1"]), "passed", [4, 0, 0]);
+}
+
+#[test]
 fn vitest_keeps_the_projects_reporters_and_tells_of_stray_errors() {
     let project = project("vitest");
     let config =

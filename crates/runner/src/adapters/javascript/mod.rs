@@ -28,6 +28,7 @@ const PROBE: &[(&str, &str)] = probe![
     "channel.cjs",
     "explain.cjs",
     "test-file.cjs",
+    "jest/compiled.cjs",
     "jest/preload.cjs",
     "jest/reporter.cjs",
     "jest/runner.cjs",
@@ -39,7 +40,8 @@ const PROBE: &[(&str, &str)] = probe![
     "vitest/follower.cjs",
     "vitest/main.cjs",
     "vitest/preload.cjs",
-    "vitest/runner.mjs"
+    "vitest/runner.mjs",
+    "vitest/spare.cjs"
 ];
 
 impl Adapter for Tool {

@@ -4,6 +4,7 @@
 
 const { channel } = require('../channel.cjs');
 const { TestFile, explaining, tap } = require('../test-file.cjs');
+const { shareCompiled } = require('./compiled.cjs');
 
 /** @param {any} config */
 const projectName = config => config.displayName?.name ?? config.id ?? config.name;
@@ -35,10 +36,14 @@ async function runFile(globalConfig, config, environment, runtime, path, ...rest
   };
   const wrapped = require(config.wrappedRunner);
   const untap = tap([follower.console._stdout, follower.console._stderr], text => follower.file?.print(text));
+  // V8's coverage gives offsets, which a wrapper would shift.
+  const hasOffsets = globalConfig.collectCoverage && globalConfig.coverageProvider === 'v8';
+  const unshare = hasOffsets ? undefined : shareCompiled(environment.getVmContext());
   try {
     const result = await (wrapped.default ?? wrapped)(globalConfig, config, environment, runtime, path, ...rest);
     return { ...result, isReported: follower.file !== undefined };
   } finally {
+    unshare?.();
     untap();
     follower.file?.close();
   }

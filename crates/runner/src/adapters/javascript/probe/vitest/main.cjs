@@ -7,6 +7,7 @@ const { pathToFileURL } = require('node:url');
 const { channel, lead } = require('../channel.cjs');
 const { explaining, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
+const { keepSpare } = require('./spare.cjs');
 
 /** @param {string} script The path of vitest's own command. */
 module.exports = async function main(script) {
@@ -55,7 +56,9 @@ function attach(vitest) {
   vitest.runFiles = (/** @type {{moduleId: string}[]} */ found, /** @type {boolean} */ isAll) => {
     const wanted = channel().wanted(found, one => one.moduleId);
     flagRepeated(wanted.map(one => one.moduleId));
-    return wanted.length > 0 ? runFiles(wanted, isAll) : {};
+    if (wanted.length === 0) return {};
+    const dropSpare = keepSpare(wanted.length);
+    return runFiles(wanted, isAll).finally(dropSpare);
   };
 }
 

@@ -1,0 +1,37 @@
+// vitest 4 and later start a new process for each file, and only once it is that file's turn. Starting
+// the next one early puts its start-up on the core that vitest leaves idle.
+
+'use strict';
+
+/** @type {any} */
+const processes = require('node:child_process');
+const { syncBuiltinESMExports } = require('node:module');
+
+/**
+ * Keeps one worker started ahead, until the returned function is called.
+ * @param {number} files How many workers may be needed.
+ */
+function keepSpare(files) {
+  const { fork } = processes;
+  /** @type {{recipe: string, worker: import('node:child_process').ChildProcess} | undefined} */
+  let spare;
+  const discard = () => spare?.worker.kill('SIGKILL');
+  processes.fork = (/** @type {any[]} */ ...args) => {
+    const recipe = String(args[0]).endsWith('/vitest/dist/workers/forks.js') ? JSON.stringify(args) : '';
+    // A debugger's port takes one process.
+    if (!recipe || recipe.includes('--inspect')) return fork(...args);
+    const ready = spare?.recipe === recipe && spare.worker.connected && spare.worker;
+    if (!ready) discard();
+    const worker = ready || fork(...args);
+    spare = --files > 0 ? { recipe, worker: fork(...args).on('error', () => {}) } : undefined;
+    return worker;
+  };
+  syncBuiltinESMExports();
+  return () => {
+    discard();
+    processes.fork = fork;
+    syncBuiltinESMExports();
+  };
+}
+
+module.exports = { keepSpare };
