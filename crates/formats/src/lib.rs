@@ -20,6 +20,7 @@ mod tap;
 mod text;
 
 use anyhow::{Result, bail};
+pub use go::Event as GoEvent;
 pub use lines::{Lines, Piece};
 use log::{Format, Log};
 use protocol::Body;

@@ -1,17 +1,15 @@
 //! `go test -json`: one event a line, with the packages interleaved.
 
+use super::event::Event;
 use super::output::build_error;
 use super::package::Package;
 use super::preamble::Preamble;
 use super::reruns::Reruns;
 use crate::log::{Claim, Format};
-use crate::scan::{Block, plain};
+use crate::scan::Block;
 use crate::sink::{Detail, Sink};
 use indexmap::IndexMap;
 use protocol::{Outcome, Problem};
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use std::borrow::Cow;
 
 #[derive(Default)]
 pub struct Json {
@@ -32,44 +30,10 @@ struct Build {
     is_unreported: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Event<'a> {
-    action: &'a str,
-    #[serde(borrow, default)]
-    package: Cow<'a, str>,
-    #[serde(borrow, default)]
-    test: Cow<'a, str>,
-    /// Left escaped, as most of it is never read.
-    output: Option<&'a RawValue>,
-    elapsed: Option<f64>,
-    import_path: Option<String>,
-    failed_build: Option<String>,
-}
-
-impl Event<'_> {
-    fn is_from_go(&self) -> bool {
-        !self.package.is_empty() || !self.test.is_empty() || self.import_path.is_some()
-    }
-
-    fn text(&self) -> String {
-        plain(self.output.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default())
-    }
-
-    /// Whether the output only repeats a `run`, `pass` or like event of its test.
-    fn is_framing(&self) -> bool {
-        let text = self.output.map_or("", |raw| raw.get().trim_start_matches(['"', ' ']));
-        let word = text.strip_prefix("=== ").or_else(|| text.strip_prefix("--- ")).unwrap_or_default();
-        ["RUN", "PASS:", "FAIL:", "SKIP:", "PAUSE", "CONT", "NAME"]
-            .iter()
-            .any(|known| word.starts_with(known))
-    }
-}
-
 impl Format for Json {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
         let is_object = line.starts_with('{');
-        match is_object.then(|| serde_json::from_str::<Event>(line).ok()).flatten() {
+        match Event::parse(line) {
             // Other programs' JSON has actions too.
             Some(event) if self.running.is_empty() && !event.is_from_go() => return Claim::No,
             Some(event) => self.event(&event, out),
@@ -104,7 +68,7 @@ impl Json {
             "pass" | "bench" => Outcome::Passed,
             "fail" => Outcome::Failed,
             "skip" => Outcome::Skipped,
-            "output" if event.is_framing() => return,
+            "output" if event.framing().is_some() => return,
             "output" => return self.output(event),
             "build-output" | "build-fail" => return self.build(event),
             "start" => {

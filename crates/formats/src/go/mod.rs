@@ -1,5 +1,6 @@
 //! `go test`, with and without `-json`.
 
+mod event;
 mod json;
 mod output;
 mod package;
@@ -7,6 +8,7 @@ mod preamble;
 mod reruns;
 mod text;
 
+pub use event::Event;
 pub use json::Json;
 pub use output::failure;
 pub use text::Text;

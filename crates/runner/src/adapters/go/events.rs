@@ -6,25 +6,12 @@ use super::source;
 use crate::adapters::command::LineDecoder;
 use crate::suite::{Folder, text_of};
 use anyhow::Result;
-use formats::Decoder;
+use formats::{Decoder, GoEvent};
 use protocol::clip::Capture;
 use protocol::{Body, NsEnd, NsStart, Outcome, Problem, SourceEnd, SuiteError, Test, TestStart};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
-
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "PascalCase")]
-struct Event<'a> {
-    action: &'a str,
-    #[serde(borrow, default)]
-    package: Cow<'a, str>,
-    #[serde(borrow, default)]
-    test: Cow<'a, str>,
-    #[serde(default)]
-    output: String,
-    elapsed: Option<f64>,
-}
 
 pub struct Events {
     decoder: Box<dyn Decoder>,
@@ -61,7 +48,7 @@ impl Events {
     }
 
     /// A parent has no result of its own, and is timed only while none of its subtests is open.
-    fn track(&self, event: &Event, out: &mut Vec<Body>) {
+    fn track(&self, event: &GoEvent, out: &mut Vec<Body>) {
         let (ns, name) = (&*event.package, &*event.test);
         let mut seen = self.seen.lock().unwrap();
         let run = seen.package(ns);
@@ -167,9 +154,14 @@ impl Events {
 
 impl LineDecoder for Events {
     fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Body>) -> Option<Cow<'a, str>> {
-        let event = serde_json::from_str::<Event>(line).ok();
-        let is_verdict =
-            |event: &Event| event.test.is_empty() && matches!(&*event.output, "PASS\n" | "FAIL\n");
+        let event = GoEvent::parse(line);
+        // Half of all lines are these, which neither the decoder nor a reader needs.
+        if event.as_ref().and_then(GoEvent::framing).is_some_and(|word| !matches!(word, "FAIL:" | "SKIP:")) {
+            return None;
+        }
+        let mut text = event.as_ref().map(GoEvent::text).unwrap_or_default();
+        text.truncate(text.trim_end_matches('\n').len());
+        let is_verdict = |event: &GoEvent| event.test.is_empty() && matches!(&*text, "PASS" | "FAIL");
         match &event {
             Some(event) if event.package.is_empty() || event.action == "output" && !is_verdict(event) => {}
             Some(event) => self.track(event, out),
@@ -178,10 +170,7 @@ impl LineDecoder for Events {
         let mut bodies = Vec::new();
         [line, "\n"].into_iter().for_each(|text| self.decoder.feed(text, &mut bodies));
         self.pass_on(bodies, out);
-        let Some(Event { mut output, .. }) = event else { return Some(line.into()) };
-        let is_framing = ["=== ", "--- PASS: "].iter().any(|mark| output.trim_start().starts_with(mark));
-        output.truncate(output.trim_end_matches('\n').len());
-        (!is_framing && !output.is_empty()).then(|| output.into())
+        if event.is_none() { Some(line.into()) } else { (!text.is_empty()).then(|| text.into()) }
     }
 
     fn finish(&mut self, out: &mut Vec<Body>) {

@@ -1,7 +1,7 @@
 //! Which files each package's tests can reach, erring towards more.
 
+use super::is_package_folder;
 use super::module::Module;
-use super::{is_package_folder, source};
 use crate::adapter::Graph;
 use crate::suite::text_of;
 use protocol::project;
@@ -49,23 +49,28 @@ pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
     };
     for (at, file) in files.iter().enumerate().filter(|(_, file)| is_read(file)) {
         let text = text_of(file);
+        let is_test = file.to_string_lossy().ends_with("_test.go");
         // A test that builds or runs other code, or reads the folders above, may reach anything.
         let reaches_all = |text: &str| {
             text == "os/exec" || text == ".." || text.starts_with("../") || text.starts_with("go/")
         };
-        let is_test = file.to_string_lossy().ends_with("_test.go");
-        if is_test && source::strings(&text).any(reaches_all) {
+        if is_test && quoted(&text).any(reaches_all) {
             graph
                 .requires
                 .extend(packages.values().flat_map(|package| package.code.first()).map(|&first| (at, first)));
         }
         // Any string that spells a package counts as an import of it.
-        let imported = source::strings(&text).filter(|text| text.starts_with(&module.path));
+        let imported = quoted(&text).filter(|text| text.starts_with(&module.path));
         let firsts =
             imported.filter_map(|path| packages.get(module.folder_of(path)?.as_path())?.code.first());
         graph.requires.extend(firsts.map(|&first| (at, first)));
     }
     Some(graph)
+}
+
+/// Every string literal without an inner quote, and much else. It is far quicker than finding tokens.
+fn quoted(text: &str) -> impl Iterator<Item = &str> {
+    text.split('"').flat_map(|part| part.split('`'))
 }
 
 /// Whether `./...` in the module matches the folder. `files` is sorted.
