@@ -64,6 +64,17 @@ pub fn nonblocking(descriptor: impl Into<OwnedFd>) -> io::Result<File> {
     Ok(file)
 }
 
+/// Whether a pipe could be made to hold this much.
+#[cfg(target_os = "linux")]
+pub fn widen(pipe: impl AsFd, bytes: usize) -> bool {
+    fcntl(pipe, FcntlArg::F_SETPIPE_SZ(bytes as i32)).is_ok()
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn widen(_: impl AsFd, _: usize) -> bool {
+    false
+}
+
 /// Waits until one of the files can be read or written, a signal arrives, or the time is up.
 pub fn wait_for(readable: &[&File], writable: Option<&File>, timeout: Option<Duration>) -> io::Result<()> {
     let reads = readable.iter().map(|file| PollFd::new(file.as_fd(), PollFlags::POLLIN));

@@ -18,6 +18,10 @@ const TIME_TO_DRAIN: Duration = Duration::from_millis(100);
 const MAX_PROBE_LINE: usize = MAX_FRAME / 2;
 /// At least what a pipe holds, so that one read after the exit gets all that is left.
 const READ_BYTES: usize = 1 << 20;
+/// Where no probe waits for answers, a trickle of output may gather for this long in a pipe this wide.
+/// Waking for each line would slow the writer as well as us.
+const TIME_TO_GATHER: Duration = Duration::from_millis(1);
+const WIDE_PIPE: usize = 256 << 10;
 
 pub(super) enum Heard<'a> {
     Output(Stream, &'a str),
@@ -28,6 +32,9 @@ struct Pipe {
     file: File,
     stream: Stream,
     text: encoding_rs::Decoder,
+    is_wide: bool,
+    /// The last read found something, but far less than a wide pipe holds.
+    is_trickling: bool,
 }
 
 /// Dropping it kills the process and its group.
@@ -60,7 +67,9 @@ impl Process {
             drop(running);
         });
         let pipe = |(stream, file): (Stream, File)| {
-            Ok(Pipe { file: os::nonblocking(file)?, stream, text: encoding_rs::UTF_8.new_decoder() })
+            let is_wide = channel.is_none() && os::widen(&file, WIDE_PIPE);
+            let text = encoding_rs::UTF_8.new_decoder();
+            Ok(Pipe { file: os::nonblocking(file)?, stream, text, is_wide, is_trickling: false })
         };
         Ok(Self {
             group,
@@ -121,6 +130,9 @@ impl Process {
         mut hear: impl FnMut(Heard),
     ) -> Result<Option<SourceEnd>> {
         self.send_replies()?;
+        if matches!(&self.pipes[..], [pipe] if pipe.is_wide && pipe.is_trickling) {
+            os::wait_for(&[&self.exited], None, Some(TIME_TO_GATHER))?;
+        }
         let mut files: Vec<&File> = self.pipes.iter().map(|pipe| &pipe.file).chain(alarm).collect();
         files.extend(self.channel.as_ref().map(|channel| &channel.events));
         files.extend(self.end.is_none().then_some(&self.exited));
@@ -152,7 +164,9 @@ impl Process {
     fn read_outputs(&mut self, hear: &mut impl FnMut(Heard)) -> io::Result<()> {
         for at in (0..self.pipes.len()).rev() {
             let pipe = &mut self.pipes[at];
-            let Some(count) = ready(pipe.file.read(&mut self.buffer))? else { continue };
+            let count = ready(pipe.file.read(&mut self.buffer))?;
+            pipe.is_trickling = count.is_some_and(|count| count < WIDE_PIPE / 4);
+            let Some(count) = count else { continue };
             let mut text = String::with_capacity(pipe.text.max_utf8_buffer_length(count).unwrap_or(0));
             _ = pipe.text.decode_to_string(&self.buffer[..count], &mut text, count == 0);
             if !text.is_empty() {
