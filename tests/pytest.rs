@@ -79,6 +79,30 @@ fn a_pass_on_a_retry_is_flaky_whoever_retries() {
 }
 
 #[test]
+fn a_shared_fixtures_teardown_is_blamed_on_a_test_that_uses_it() {
+    let tests = "import pytest
+@pytest.fixture(scope='session')
+def db():
+    yield
+    raise OSError('still open')
+@pytest.fixture(scope='module')
+def queue(request): request.addfinalizer(lambda: 1 / 0)
+@pytest.fixture(scope='module', params=[1, 2])
+def port(request):
+    yield
+    assert request.param == 2
+def test_port(port): pass
+def test_db(db): pass
+def test_queue(queue): pass
+def test_last(): pass";
+    let project = with_files("pytest", &[("test_a.py", tests)]);
+    let failed = |args: &[&str]| failed_ids(&project.verdict(args)).join(" ").replace("test_a.py/test_", "");
+    assert_eq!(failed(&["--arg=-k", "--arg=not port"]), "db queue");
+    assert_eq!(failed(&["retest"]), "db queue");
+    assert_eq!(failed(&["-f", "port", "--retries", "1"]), "port[1] port[2]");
+}
+
+#[test]
 fn an_exit_at_import_or_through_pytest_spares_the_other_tests() {
     let quits = "import pytest\ndef test_quits(): pytest.exit('bye', 0)\ndef test_next(): pass";
     let project = with_files("pytest", &[("test_a.py", "import os; os._exit(0)"), ("test_b.py", quits)]);

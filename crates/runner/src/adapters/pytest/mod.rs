@@ -19,6 +19,7 @@ const PROBE: &[(&str, &str)] = &[
     ("verdikt_probe/__init__.py", include_str!("verdikt_probe/__init__.py")),
     ("verdikt_probe/channel.py", include_str!("verdikt_probe/channel.py")),
     ("verdikt_probe/explain.py", include_str!("verdikt_probe/explain.py")),
+    ("verdikt_probe/fixtures.py", include_str!("verdikt_probe/fixtures.py")),
     ("verdikt_probe/plan.py", include_str!("verdikt_probe/plan.py")),
     ("verdikt_probe/results.py", include_str!("verdikt_probe/results.py")),
     ("verdikt_probe/session.py", include_str!("verdikt_probe/session.py")),

@@ -9,18 +9,21 @@ import pytest
 
 from .channel import Channel, Event
 from .explain import Comparison, clip, explain, retell, skip_reason
+from .fixtures import Fixtures
 from .plan import Planner
 
 MAX_FAILURES = 50
 
 
 class Reporter:
-    def __init__(self, channel: Channel, planner: Planner) -> None:
+    def __init__(self, channel: Channel, planner: Planner, fixtures: Fixtures) -> None:
         self.channel = channel
         self.planner = planner
+        self.fixtures = fixtures
         self.reports: dict[str, list[pytest.TestReport]] = {}
         #: By the identity of the report.
         self.failures: dict[int, Event] = {}
+        self.culprits: dict[int, set[str]] = {}
         self.comparison: Comparison | None = None
         self.rerun: set[str] = set()
         self.remaining: Counter[str] = Counter()
@@ -43,9 +46,10 @@ class Reporter:
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
         self.comparison = Comparison(left, right) if op == "==" else None
 
-    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: object) -> None:
+    def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any], report: object) -> None:
         if call.excinfo and call.when != "collect":
             self.failures[id(report)] = explain(call.excinfo.value, self.comparison)
+            self.culprits[id(report)] = self.fixtures.culprits(call.excinfo.value, node, call.when)
         self.comparison = None
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
@@ -68,6 +72,7 @@ class Reporter:
             self.end(test, reports, is_rerun=nodeid in self.rerun)
         if not self.reports:
             self.failures.clear()
+            self.culprits.clear()
         # Alone, a result can go with the next test's start. A worker may wait long for that.
         if self.channel.is_shared or not self.remaining[test["ns"]]:
             self.channel.send()
@@ -76,7 +81,7 @@ class Reporter:
         ns, unsent = test["ns"], self.channel.unsent
         ms = round(sum([report.duration for report in reports if not is_subtest(report)]) * 1000, 2)
         result = {"event": "test-end", **test, "outcome": "passed", "ms": ms}
-        failures = [self.failure(report) for report in reports if report.failed and not is_echo(report)]
+        failures = [own for report in reports if report.failed and not is_echo(report) for own in self.blame(report)]
         skips = [report for report in reports if report.skipped and not is_subtest(report)]
         if failures:
             is_error = any(failure["type"] == "error" for failure in failures)
@@ -95,6 +100,14 @@ class Reporter:
         self.remaining[ns] -= 1
         if not self.remaining[ns]:
             unsent.append({"event": "ns-end", "ns": ns, "ms": self.ns_ms[ns]})
+
+    def blame(self, report: pytest.TestReport) -> list[Event]:
+        """Errors the earlier tests whose fixture has failed, and returns what is left for this one."""
+        failure, culprits = self.failure(report), self.culprits.get(id(report), {report.nodeid})
+        for other in sorted(culprits - {report.nodeid}):
+            errored = {"outcome": "errored", "assertions": [{**failure, "context": "teardown"}]}
+            self.channel.unsent.append({"event": "test-end", **self.test(other), **errored})
+        return [failure] if report.nodeid in culprits or report.when != "teardown" else []
 
     def failure(self, report: Any) -> Event:
         failure = self.failures.get(id(report), {})

@@ -14,6 +14,7 @@ import pytest
 
 from .channel import Channel
 from .explain import load_error
+from .fixtures import Fixtures
 from .plan import Planner
 from .results import Reporter
 
@@ -48,9 +49,9 @@ class Session:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         plugins = session.config.pluginmanager
         if not plugins.has_plugin("dsession"):
-            planner = Planner(self.channel)
-            plugins.register(planner)
-            plugins.register(Reporter(self.channel, planner))
+            planner, fixtures = Planner(self.channel), Fixtures()
+            for plugin in (planner, fixtures, Reporter(self.channel, planner, fixtures)):
+                plugins.register(plugin)
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
