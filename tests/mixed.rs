@@ -140,6 +140,18 @@ fn a_change_reaches_the_suites_that_may_import_it() {
 }
 
 #[test]
+fn a_change_reaches_a_suite_whose_source_names_the_file() {
+    let project = repository();
+    add_go(&project, "server", "");
+    add_crate(&project, "core", r#"assert_eq!(include_str!("../../server/version"), "1")"#);
+    project.write("server/version", "1").write(".gitignore", "Cargo.lock");
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    add_go(&project, "server", "t.Log()");
+    assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.write("server/version", "2").verdict(&["--changed"]), "failed", [1, 1, 0]);
+}
+
+#[test]
 fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     let project = repository();
     let hidden = [

@@ -62,6 +62,12 @@ pub struct Traits {
     pub replaces: &'static [&'static str],
 }
 
+impl Traits {
+    pub fn is_in_language(&self, file: &Path) -> bool {
+        file.extension().is_some_and(|own| self.extensions.iter().any(|one| own == *one))
+    }
+}
+
 /// The smallest part of a suite that its adapter sees before running it, and so can shard by.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Grain {

@@ -1,7 +1,9 @@
 //! The files that a suite's results may depend on.
 
+use super::mentions;
 use crate::suite::Suite;
 use protocol::{Query, os, project};
+use std::collections::BTreeSet;
 use std::hash::BuildHasher;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -31,7 +33,8 @@ pub struct Snapshot {
 impl Snapshot {
     /// The suite's folder and its outside inputs. A run of the whole project adds the files that
     /// are in no suite; any other adds only those that lie directly in the folders above. A suite
-    /// whose imports are unknown adds all of the project but the suites in other languages.
+    /// whose imports are unknown adds all of the project but the suites in other languages. Any suite
+    /// adds what its sources name elsewhere in the project.
     ///
     /// A large tree is given up once `is_holding_up` says that only this keeps the run from ending.
     pub fn take(
@@ -42,7 +45,7 @@ impl Snapshot {
         started: SystemTime,
     ) -> Option<Self> {
         let project = Path::new(&query.project);
-        let places: Vec<PathBuf> =
+        let mut places: Vec<PathBuf> =
             [suite.root.clone()].into_iter().chain(suite.adapter.outside_inputs(suite)).collect();
         let mut walks: Vec<_> = places.iter().map(|place| project::files(place, None, Vec::new())).collect();
         let mut others = Vec::new();
@@ -57,10 +60,18 @@ impl Snapshot {
             }
         }
         let goes_on = |count: usize| count <= MOST_READ || !is_holding_up.load(Ordering::Relaxed);
-        let found =
-            walks.into_iter().flatten().filter(|file| !query.reports.iter().any(|report| file == report));
-        let mut files: Vec<PathBuf> =
-            found.enumerate().map(|(at, file)| goes_on(at).then_some(file)).collect::<Option<_>>()?;
+        let mut files = Vec::new();
+        let mut mentioned = BTreeSet::new();
+        for file in walks.into_iter().flatten() {
+            if is_nested {
+                mentioned.extend(mentions::outside(suite, &file));
+            }
+            files.push(goes_on(files.len()).then_some(file)?);
+        }
+        mentioned.retain(|place| place.starts_with(project) && !project::is_generated(place));
+        files.extend(mentioned.iter().flat_map(|place| project::files(place, None, Vec::new())));
+        places.extend(mentioned);
+        files.retain(|file| !query.reports.iter().any(|report| file == report));
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup();
         // Tests that are already running may have read a file before or after a later write.

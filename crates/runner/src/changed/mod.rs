@@ -2,6 +2,7 @@
 
 mod files;
 mod git;
+mod mentions;
 mod reach;
 
 use crate::engine::Job;

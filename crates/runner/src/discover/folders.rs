@@ -1,6 +1,5 @@
 //! Which folders may hold a suite's tests, or code that they load.
 
-use crate::adapter::Traits;
 use crate::adapters;
 use crate::suite::Suite;
 use protocol::project;
@@ -48,15 +47,15 @@ pub fn own_files(top: &Path, manifests: &'static [&str]) -> impl Iterator<Item =
 
 /// Whether this is a file in another framework's language. A plugin may collect any other kind.
 pub fn is_foreign(suite: &Suite, path: &Path) -> bool {
-    !is_in_language(suite.traits(), path)
-        && adapters::all().any(|other| is_in_language(other.traits(), path))
+    !suite.traits().is_in_language(path)
+        && adapters::all().any(|other| other.traits().is_in_language(path))
         && path.is_file()
 }
 
 /// Whether a file at or below `path` is in the suite's language.
 pub fn has_files_for(suite: &Suite, path: &Path) -> bool {
     !suite.traits().extensions.is_empty()
-        && project::files(path, None, Vec::new()).any(|file| is_in_language(suite.traits(), &file))
+        && project::files(path, None, Vec::new()).any(|file| suite.traits().is_in_language(&file))
 }
 
 /// The outside inputs of a suite whose imports cannot be followed: whatever lies beside it or above
@@ -66,13 +65,9 @@ pub fn neighbours(suite: &Suite) -> Vec<PathBuf> {
         let mut files = project::files(place, None, Vec::new()).enumerate();
         suite.traits().extensions.is_empty()
             || place.is_file()
-            || files.any(|(at, file)| at >= MOST_LOOKED_AT || is_in_language(suite.traits(), &file))
+            || files.any(|(at, file)| at >= MOST_LOOKED_AT || suite.traits().is_in_language(&file))
     };
     let entries = suite.folders().skip(1).flat_map(|above| project::walk(above, Some(1), Vec::new()));
     let beside = entries.map(ignore::DirEntry::into_path).filter(|place| !suite.root.starts_with(place));
     beside.filter(may_be_read).collect()
-}
-
-fn is_in_language(traits: Traits, file: &Path) -> bool {
-    file.extension().is_some_and(|own| traits.extensions.iter().any(|one| own == *one))
 }
