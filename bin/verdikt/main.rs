@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use cli::{Action, Cli, Reporting, RunArgs, TestArgs};
 use pipeline::{Origin, Pipeline, Stopper, Swaps, sibling};
 use protocol::args::{Format, Logs};
-use protocol::{Keep, Query, Run, os, stage};
+use protocol::{Query, Run, os, stage};
 use std::process::{Command, ExitCode};
 
 fn main() -> ExitCode {
@@ -71,19 +71,13 @@ fn report(reporting: &Reporting, origin: impl FnOnce(&Swaps) -> Result<Origin>) 
     Ok(run_and_report(reporting, &stop_on_interrupt()?, origin)?.exit_code().into())
 }
 
-/// Even a mistake in the arguments or the configuration is reported in the chosen format.
 fn run_and_report(
     reporting: &Reporting,
     stopper: &Stopper,
     origin: impl FnOnce(&Swaps) -> Result<Origin>,
 ) -> Result<Run> {
-    let project = std::path::PathBuf::from(Query::here()?.project);
-    let (origin, swaps) = match Swaps::load(&project, &reporting.stages) {
-        Ok(swaps) => (origin(&swaps), swaps),
-        Err(error) => (Err(error), Swaps::default()),
-    };
-    let (origin, outputs) = (origin.unwrap_or_else(Origin::Failure), Some(reporting.outputs.clone()));
-    Ok(Pipeline { origin, project, swaps, outputs, keep: Keep::Failures }.run(stopper, |_| ()))
+    let pipeline = Pipeline::new(Query::here()?.project.into(), &reporting.stages, origin);
+    Ok(Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(stopper, |_| ()))
 }
 
 fn stop_on_interrupt() -> Result<Stopper> {

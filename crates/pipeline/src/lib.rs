@@ -15,6 +15,7 @@ pub use past::ask;
 pub use program::{Swaps, sibling};
 pub use stopper::Stopper;
 
+use anyhow::Result;
 use protocol::args::Outputs;
 use protocol::{Event, Keep, Problem, Query, Run, SuiteError};
 use std::path::PathBuf;
@@ -42,14 +43,25 @@ pub struct Pipeline {
 }
 
 impl Pipeline {
-    /// A run for a front end: through the project's own stages, but for its reporter.
-    pub fn of_tests(query: Query, keep: Keep) -> Self {
-        let project = PathBuf::from(&query.project);
-        let (origin, swaps) = match Swaps::load(&project, &[]) {
-            Ok(swaps) => (Origin::Tests(Box::new(query)), swaps),
-            Err(error) => (Origin::Failure(error), Swaps::default()),
+    /// A pipeline without a reporter, through the project's stages and those of `--stage` flags.
+    /// Even a mistake in those, or in making the origin, is a run that can be reported.
+    pub fn new(project: PathBuf, flags: &[String], origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Self {
+        let (origin, swaps) = match Swaps::load(&project, flags) {
+            Ok(swaps) => (origin(&swaps), swaps),
+            Err(error) => (Err(error), Swaps::default()),
         };
-        Self { origin, project, swaps, outputs: None, keep }
+        Self {
+            origin: origin.unwrap_or_else(Origin::Failure),
+            project,
+            swaps,
+            outputs: None,
+            keep: Keep::Failures,
+        }
+    }
+
+    /// A run for a front end.
+    pub fn of_tests(query: Query, keep: Keep) -> Self {
+        Self { keep, ..Self::new(query.project.clone().into(), &[], |_| Ok(Origin::Tests(Box::new(query)))) }
     }
 
     /// Runs until every stage has ended, and so until the run is stored. `observe` sees each event

@@ -131,7 +131,9 @@ impl<'a> Job<'a> {
 
     /// Sends an event that belongs to no process, such as a build error or a note.
     pub fn emit(&self, body: impl Into<Body>) {
-        self.emit_from(self.source, body.into());
+        let mut body = body.into();
+        outgoing::each_namespace(&mut body, |ns| outgoing::localise(ns, self.suite));
+        self.emit_from(self.source, body);
     }
 
     /// Selects among tests that the adapter has listed, and announces those chosen. Each of them
@@ -259,8 +261,8 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// The event's namespaces must be local already.
     pub(super) fn emit_from(&self, source: u32, mut body: Body) {
-        outgoing::each_namespace(&mut body, |ns| outgoing::localise(ns, self.suite));
         let mut ledger = self.ledger.lock().unwrap();
         match &mut body {
             Body::Plan(plan) => ledger.planned += plan.tests.len(),
