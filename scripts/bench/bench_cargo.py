@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import Command, medians, overhead
+from harness import Command, beside_native
 
 
 def write_workspace(root: Path, members: int, tests: int) -> None:
@@ -19,12 +19,5 @@ def run(scratch: Path) -> None:
     for members, tests in [(1, 10), (10, 500)]:
         root = scratch / f"cargo-{members}"
         write_workspace(root, members, tests)
-        ours, native = medians(Command(["verdikt"], root), Command(["cargo", "test"], root), runs=9)
-        overhead(
-            f"cargo, {members * tests} tests",
-            ours,
-            "cargo test",
-            native,
-            percent=3,
-            plus_ms=15,
-        )
+        ours, native = Command(["verdikt"], root), Command(["cargo", "test"], root)
+        beside_native(f"cargo, {members * tests} tests", ours, "cargo test", native, runs=31)

@@ -1,8 +1,8 @@
-"""verdikt beside `go test`, with the build cache warm and the result cache off."""
+"""verdikt beside `go test`, with the build cache warm."""
 
 from pathlib import Path
 
-from harness import Command, medians, overhead
+from harness import Command, beside_native
 
 
 def write_module(root: Path, packages: int, tests: int) -> None:
@@ -18,16 +18,9 @@ def run(scratch: Path) -> None:
     for packages, tests in [(1, 10), (20, 100)]:
         root = scratch / f"go-{packages}"
         write_module(root, packages, tests)
-        ours, native = medians(
-            Command(["verdikt", "--arg=-count=1"], root),
-            Command(["go", "test", "-count=1", "./..."], root),
-            runs=9,
-        )
-        overhead(
-            f"go, {packages * tests} tests",
-            ours,
-            "go test",
-            native,
-            percent=3,
-            plus_ms=15,
-        )
+        case = f"go, {packages * tests} tests"
+        ours, native = ["verdikt", "--arg=-count=1"], ["go", "test", "-count=1", "./..."]
+        beside_native(case, Command(ours, root), "go test", Command(native, root), runs=41)
+        # With nothing to run, the work is to replay each result, which only `-json` asks for.
+        replay = Command(["go", "test", "-json", "./..."], root)
+        beside_native(f"{case}, cached", Command(["verdikt"], root), "go test -json", replay, runs=41)

@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from harness import TOOLS, Command, medians, overhead
+from harness import TOOLS, Command, beside_native
 
 # The native command, the package's type, the start of a test file, and a check of the number `n`.
 FRAMEWORKS = {
@@ -20,7 +20,7 @@ FRAMEWORKS = {
 
 def run(scratch: Path) -> None:
     for name, (native, kind, head, check) in FRAMEWORKS.items():
-        for size, files, tests, runs in [("small", 2, 10, 15), ("large", 40, 50, 5)]:
+        for size, files, tests, runs in [("small", 2, 10, 31), ("large", 40, 50, 5)]:
             project = scratch / name / size
             (project / "node_modules").mkdir(parents=True)
             for package in (TOOLS / "javascript/node_modules").iterdir():
@@ -29,5 +29,5 @@ def run(scratch: Path) -> None:
             text = "".join(f"\ntest('case {n}', () => {{ const n = {n}; {check}; }});" for n in range(tests))
             for file in range(files):
                 (project / f"{file}.test.js").write_text(head + text)
-            ours, peer = medians(Command(["verdikt"], project), Command(native.split(), project), runs=runs)
-            overhead(f"{name}, {files * tests} tests", ours, name, peer, percent=3, plus_ms=15)
+            ours, peer = Command(["verdikt"], project), Command(native.split(), project)
+            beside_native(f"{name}, {files * tests} tests", ours, name, peer, runs)

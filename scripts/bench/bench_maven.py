@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from harness import CHECKOUT, Command, medians, overhead
+from harness import CHECKOUT, Command, beside_native
 
 # Its plugins and libraries are those that the set-up has fetched.
 POM = CHECKOUT / "tests/fixtures/conformance/maven/project/pom.xml"
@@ -22,16 +22,5 @@ def run(scratch: Path) -> None:
     for classes, tests in [(1, 10), (100, 20)]:
         root = scratch / f"maven-{classes}"
         write_project(root, classes, tests)
-        ours, native = medians(
-            Command(["verdikt"], root),
-            Command(["mvn", "--batch-mode", "test"], root),
-            runs=3,
-        )
-        overhead(
-            f"maven, {classes * tests} tests",
-            ours,
-            "mvn test",
-            native,
-            percent=3,
-            plus_ms=15,
-        )
+        ours, native = Command(["verdikt"], root), Command(["mvn", "--batch-mode", "test"], root)
+        beside_native(f"maven, {classes * tests} tests", ours, "mvn test", native, runs=3)

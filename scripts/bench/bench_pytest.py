@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from harness import TOOLS, Command, medians, overhead
+from harness import TOOLS, Command, beside_native
 
 
 def run(scratch: Path) -> None:
@@ -16,6 +16,5 @@ def run(scratch: Path) -> None:
             (project / f"tests/test_{file}.py").write_text(text)
         # Without cached bytecode, rewriting the assertions would hide everything else.
         env = {"PYTHONDONTWRITEBYTECODE": ""}
-        commands = [Command([program], project, env=env) for program in ["verdikt", ".venv/bin/pytest"]]
-        ours, peer = medians(*commands, runs=runs)
-        overhead(f"pytest, {files * tests} tests", ours, "pytest", peer, percent=3, plus_ms=15)
+        ours, native = (Command([program], project, env=env) for program in ["verdikt", ".venv/bin/pytest"])
+        beside_native(f"pytest, {files * tests} tests", ours, "pytest", native, runs)

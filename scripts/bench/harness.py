@@ -76,5 +76,13 @@ def overhead(case: str, ours: float, peer_name: str, peer: float, percent: float
     row(case, shown(ours), f"{peer_name} {shown(peer)}", f"{peer / ours:.2f}x", target, met)
 
 
+def beside_native(case: str, ours: Command, native_name: str, native: Command, runs: int) -> None:
+    """The margin is smaller than the machine's drift, so each run is compared with the one next to it."""
+    pairs = [(ours.run()[0], native.run()[0]) for _ in range(runs + 1)][1:]
+    peer = statistics.median(theirs for _, theirs in pairs)
+    excess = statistics.median(own - theirs for own, theirs in pairs)
+    overhead(case, peer + excess, native_name, peer, percent=3, plus_ms=15)
+
+
 def under(case: str, ours: float, limit: float, unit: str) -> None:
     row(case, f"{ours:.3g} {unit}", "", "", f"under {limit:g} {unit}", ours < limit)
