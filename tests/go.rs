@@ -112,6 +112,80 @@ fn after_a_subtest_hangs_the_rest_run_once() {
     assert_eq!(ended(&project, "errored"), ["cart/TestSteps/second"]);
 }
 
+/// The app, with these as the only tests of its package `other`.
+fn app_with(imports: &str, tests: &str) -> Project {
+    let project = app();
+    project.write("other/other_test.go", format!("package other\nimport (\"testing\"; {imports})\n{tests}"));
+    project
+}
+
+#[test]
+fn a_test_that_ends_beside_a_hanging_one_keeps_its_own_result() {
+    let tests = r#"func TestQuick(t *testing.T) { t.Parallel(); time.Sleep(time.Second / 10) }
+func TestFails(t *testing.T) { t.Parallel(); time.Sleep(time.Second / 20); t.Error("its own") }
+func TestHangs(t *testing.T) { t.Parallel(); time.Sleep(time.Hour) }"#;
+    for names in ["Quick|Hangs", "Fails|Hangs"] {
+        let only = format!("--arg=-run={names}");
+        let verdict =
+            app_with(r#""time""#, tests).verdict(&["other", "--timeout", "1", "--arg=-parallel=2", &only]);
+        let fails = u64::from(names.contains("Fails"));
+        assert_verdict(&verdict, "failed", [1 - fails, 1 + fails, 0]);
+        let hang = json!({"var": "example.com/app/other/TestHangs", "file": "other/other_test.go", "line": 5, "message": "timed out after 1 s"});
+        assert!(verdict["failures"].as_array().unwrap().contains(&hang), "{verdict:#}");
+        assert_eq!(verdict["failures"].to_string().contains("its own"), fails == 1);
+    }
+}
+
+#[test]
+fn what_a_stop_at_a_failure_prevents_stays_outstanding() {
+    let tests = r#"func TestParent(t *testing.T) {
+    t.Run("first", func(t *testing.T) { if _, err := os.Stat("mended"); err != nil { t.Fail() } })
+    t.Run("second", func(t *testing.T) {})
+}
+func TestLater(t *testing.T) {}"#;
+    let cases: [(&[&str], u64); 4] = [
+        (&["other", "--fail-fast"], 3),
+        (&["other", "--arg=-failfast"], 3),
+        (&["other/other_test.go", "--fail-fast"], 3),
+        (&["-f", "TestParent", "--fail-fast"], 2),
+    ];
+    for (args, left) in cases {
+        let project = app_with(r#""os""#, tests);
+        assert_verdict(&project.verdict(args), "failed", [0, 1, 0]);
+        let verdict = project.write("other/mended", "").verdict(&["retest"]);
+        assert_verdict(&verdict, "passed", [left, 0, 0]);
+        assert_eq!(verdict["note"], json!(null), "{args:?}");
+        assert_eq!(project.verdict(&["retest"])["status"], "no-tests");
+    }
+}
+
+#[test]
+fn a_failure_keeps_its_parents_output_and_lines_that_look_like_gos_own() {
+    let tests = r#"func TestIt(t *testing.T) {
+    t.Error("from the parent")
+    t.Run("child", func(t *testing.T) { fmt.Println("=== RUNNING\n--- CONTRIBUTING.md\n--- PASS: Other"); t.Fail() })
+}"#;
+    let ends = app_with(r#""fmt""#, tests).verdikt(&["other", "--format", "events"]).events("test-end");
+    let output = ends[0]["output"].as_str().unwrap();
+    assert!(
+        output.ends_with("from the parent\n=== RUNNING\n--- CONTRIBUTING.md\n--- PASS: Other\n"),
+        "{output}"
+    );
+}
+
+#[test]
+fn a_change_reaches_a_test_through_a_helper_whose_reach_is_unknown() {
+    let helpers = [("helper", r#""os/exec""#), ("_gen", r#""example.com/app/price""#)];
+    for (folder, import) in helpers {
+        let project = app_with(&format!(r#"_ "example.com/app/{folder}""#), "func TestIt(t *testing.T) {}");
+        project.write(&format!("{folder}/helper.go"), format!("package helper\nimport _ {import}"));
+        assert_verdict(&project.verdict(&["other"]), "passed", [1, 0, 0]);
+        assert_eq!(project.verdict(&["other", "--changed"])["status"], "no-tests");
+        project.replace("price/price.go", "2 * cents", "cents * 2");
+        assert_verdict(&project.verdict(&["other", "--changed"]), "passed", [1, 0, 0]);
+    }
+}
+
 #[test]
 fn a_change_selects_the_packages_that_import_it() {
     let project = app();

@@ -55,7 +55,8 @@ fn a_junit_4_test_is_timed_by_itself() {
     project.replace("old/src/test/java/old/PlainTest.java", "int nothing = 0", "while (true)");
     let verdict = project.verdict(&["old", "--timeout", "3"]);
     assert_verdict(&verdict, "failed", [1, 2, 0]);
-    assert!(failed_ids(&verdict).contains(&"old.PlainTest/works"), "{verdict:#}");
+    let hang = verdict["failures"].as_array().unwrap().iter().find(|one| one["var"] == "old.PlainTest/works");
+    assert_eq!(hang.unwrap()["file"], "old/src/test/java/old/PlainTest.java");
 }
 
 #[test]

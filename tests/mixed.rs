@@ -152,6 +152,18 @@ fn a_change_reaches_a_suite_whose_source_names_the_file() {
 }
 
 #[test]
+fn tests_that_no_adapter_runs_are_named() {
+    let project = repository();
+    add_go(&project, "server", "");
+    project.write("web/package.json", r#"{"scripts": {"test": "c8 mocha"}}"#);
+    project.write("app/build.gradle.kts", "").write("app/src/test/AppTest.kt", "");
+    let note = "not run, for want of a command suite in verdikt.toml: app (Gradle), web (mocha)";
+    assert_eq!(project.verdict(&[])["note"], note);
+    assert!(project.verdikt(&["doctor"]).stdout.contains(note));
+    assert_eq!(project.verdict(&["server"])["note"], Value::Null);
+}
+
+#[test]
 fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     let project = repository();
     let hidden = [

@@ -103,6 +103,19 @@ def test_last(): pass";
 }
 
 #[test]
+fn the_projects_own_stop_at_a_failure_is_no_error() {
+    let tests = "import os, pytest\n@pytest.mark.parametrize('n', range(20))\ndef test_n(n): assert n or os.path.exists('mended')";
+    for options in ["-x", "-x -n 1"] {
+        let settings = format!("[pytest]\naddopts = {options}");
+        let project = with_files("pytest-plugins", &[("pytest.ini", &settings), ("test_a.py", tests)]);
+        let verdict = project.verdict(&[]);
+        assert_eq!((&verdict["status"], &verdict["failed"]), (&json!("failed"), &json!(1)), "{verdict:#}");
+        let left = 20 - verdict["passed"].as_u64().unwrap();
+        assert_verdict(&project.write("mended", "").verdict(&["retest"]), "passed", [left, 0, 0]);
+    }
+}
+
+#[test]
 fn an_exit_at_import_or_through_pytest_spares_the_other_tests() {
     let quits = "import pytest\ndef test_quits(): pytest.exit('bye', 0)\ndef test_next(): pass";
     let project = with_files("pytest", &[("test_a.py", "import os; os._exit(0)"), ("test_b.py", quits)]);

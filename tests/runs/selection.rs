@@ -152,6 +152,6 @@ fn a_run_that_fail_fast_cut_short_is_not_green_when_a_filter_excuses_the_failure
     let filter = r#"filter=sed -u 's/"outcome":"failed"/"outcome":"skipped"/'"#;
     assert_error(
         &two_shops().verdict(&["-f", "refunds", "--fail-fast", "--stage", filter]),
-        "--fail-fast stopped",
+        "stopped at a failure",
     );
 }

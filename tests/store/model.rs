@@ -98,7 +98,8 @@ impl Run {
         self.tests.iter().filter(|test| matches(test.1)).map(|test| test.0).collect()
     }
 
-    fn apply(&self, state: &mut State) {
+    /// `failing` holds the tests that failed when they last ran.
+    fn apply(&self, state: &mut State, failing: &mut BTreeSet<Scope>) {
         let (failed, not_run) = (self.with_outcome(&["failed", "errored"]), self.with_outcome(&["not-run"]));
         let errors: Vec<Scope> = self.errors.iter().map(|error| error.0).collect();
         state.outstanding.retain(|old @ &[suite, _, var]| {
@@ -108,8 +109,11 @@ impl Run {
                 self.covered.contains(old) || var.is_empty() && self.covered.contains(&[suite, "", ""]);
             let is_replaced = suite.is_empty() && !self.tests.is_empty();
             let has_passed = self.with_outcome(&["passed"]).contains(old);
-            !(is_replaced || has_passed || is_covered && !is_cut_short && !self.is_cut)
+            let is_hidden = failing.contains(old) && self.with_outcome(&["skipped"]).contains(old);
+            !(is_replaced || has_passed || is_covered && !is_cut_short && !self.is_cut && !is_hidden)
         });
+        failing.retain(|test| !self.with_outcome(&["passed"]).contains(test) || not_run.contains(test));
+        failing.extend(&failed);
         state
             .outstanding
             .extend(failed.iter().chain(&not_run).chain(errors.iter().filter(|at| !at[0].is_empty())));
@@ -152,15 +156,16 @@ fn stored_state(project: &Project, session: &str) -> State {
 fn the_store_agrees_with_the_model() {
     for seed in 0..6 {
         let (project, mut random) = (Project::new(), Rng::with_seed(seed));
-        let mut states = BTreeMap::from([("", State::default())]);
+        let mut states = BTreeMap::from([("", (State::default(), BTreeSet::new()))]);
         for _ in 0..40 {
             let (run, session) =
                 (Run::random(&mut random), random.choice(["", "", "", "one", "two"]).unwrap());
             let inherited = states[""].clone();
-            run.apply(states.entry(session).or_insert(inherited));
+            let (state, failing) = states.entry(session).or_insert(inherited);
+            run.apply(state, failing);
             project.cache(run.stream(session), &[]);
-            assert_eq!(stored_state(&project, session), states[session], "seed {seed}, {session:?}: {run:?}");
+            assert_eq!(stored_state(&project, session), *state, "seed {seed}, {session:?}: {run:?}");
         }
-        states.iter().for_each(|(session, state)| assert_eq!(&stored_state(&project, session), state));
+        states.iter().for_each(|(session, (state, _))| assert_eq!(&stored_state(&project, session), state));
     }
 }

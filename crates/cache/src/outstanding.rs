@@ -62,11 +62,16 @@ fn is_cleared(tally: &Tally, old: &Scope) -> bool {
     }
     let Some(suite) = tally.suites.get(&old.suite) else { return false };
     match (&old.ns, &old.var) {
-        _ if suite.covered.contains(old) => true,
         (Some(ns), Some(var)) => {
-            let result = suite.namespaces.get(ns).and_then(|namespace| namespace.results.get(var));
-            result.is_some_and(|(mark, _)| mark.outcome() == Outcome::Passed)
+            let namespace = suite.namespaces.get(ns);
+            match namespace.and_then(|namespace| namespace.results.get(var)).map(|(mark, _)| mark.outcome()) {
+                Some(Outcome::Passed) => true,
+                // A neighbour's `.only` skips a test, and does not mend it.
+                Some(Outcome::Skipped) if namespace.is_some_and(|it| it.had_failed(var)) => false,
+                _ => suite.covered.contains(old),
+            }
         }
+        _ if suite.covered.contains(old) => true,
         _ => suite.covered.contains(&Scope::new(&old.suite, None, None)),
     }
 }

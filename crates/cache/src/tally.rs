@@ -1,7 +1,7 @@
 //! What one run has shown, by suite and namespace, in each suite's own names.
 
 use crate::ledger::Records;
-use crate::record::Mark;
+use crate::record::{Mark, Record};
 use crate::scope::Scope;
 use indexmap::IndexMap;
 use protocol::*;
@@ -108,7 +108,7 @@ impl Tally {
                 error.ns.iter().for_each(|ns| _ = suite.namespace(start, ns));
                 error.causes = Vec::new();
             }
-            Body::Prevented(Prevented { ns }) => suite.prevented.push(scope(ns, None)),
+            Body::Prevented(Prevented { ns, var }) => suite.prevented.push(scope(ns, var.as_deref())),
             Body::Covered(Covered { ns, var }) => _ = suite.covered.insert(scope(ns, var.as_deref())),
             Body::Inputs(Inputs { ns, digest }) => _ = suite.inputs.insert(scope(ns, None), digest.clone()),
             _ => {}
@@ -178,6 +178,12 @@ impl Suite {
 }
 
 impl Namespace {
+    /// Whether the test had failed when it last ran before this run.
+    pub fn had_failed(&self, var: &str) -> bool {
+        let marks = self.past.as_ref().and_then(|past| past.get(var)).into_iter().flat_map(Record::marks);
+        marks.filter(|&mark| mark != Mark::Skipped).last().is_some_and(|mark| mark.outcome().is_failure())
+    }
+
     fn mark(&mut self, var: String, end: &TestEnd) {
         let (mark, ms) = self.results.entry(var).or_insert((Mark::Skipped, None));
         *mark = Mark::of(end).max(*mark);

@@ -44,7 +44,7 @@ impl Audit {
         let from = event.source;
         match &mut event.body {
             Body::RunStart(start) => (self.start, self.is_open) = (start.clone(), true),
-            Body::RunEnd(_) => self.end_run(),
+            Body::RunEnd(end) => self.end_run(end.stopped),
             Body::SourceStart(start) => {
                 let decoder = self.start_source(from, start);
                 self.send(&event);
@@ -98,7 +98,10 @@ impl Audit {
         let new_decoder = if self.count_passes { formats::counting_decoder } else { formats::decoder };
         let source = self.source(from);
         (source.suite, source.log) = (start.suite.clone(), start.log.clone());
-        source.program = start.command.first().cloned();
+        // A shell only starts the framework.
+        let framework = start.suite.as_ref().map(|suite| &suite.framework).filter(|name| *name != "command");
+        let program = start.command.first();
+        source.program = framework.filter(|_| program.is_some_and(|name| name == "sh")).or(program).cloned();
         source.decoder = start.decode.take().as_deref().map(new_decoder).transpose()?;
         Ok(())
     }
@@ -184,11 +187,11 @@ impl Audit {
     }
 
     /// Gives a result to each planned test that has none.
-    fn end_run(&mut self) {
+    fn end_run(&mut self, is_stopped: bool) {
         for from in self.sources.keys().copied().collect::<Vec<_>>() {
             self.end_source(from, &mut SourceEnd::default());
         }
-        let was_stopped = self.start.fail_fast && self.was_any_red;
+        let was_stopped = (is_stopped || self.start.fail_fast) && self.was_any_red;
         for (suite, awaited) in std::mem::take(&mut self.awaited) {
             let missing = awaited.into_missing();
             let is_excused = was_stopped || self.excused.contains(&suite) || self.excused.contains(&None);

@@ -21,12 +21,7 @@ impl Awaited {
     /// Strikes off the test that has this result, and lends it the plan's location if it has none.
     pub fn settle(&mut self, result: &mut TestEnd) {
         // Only leaves have results, so a subtest answers for the planned test that it is in.
-        let id = result.id();
-        let parents = id
-            .rmatch_indices('/')
-            .map(|(at, _)| &id[..at])
-            .take_while(|parent| parent.len() > result.ns.len());
-        let found = std::iter::once(id.as_str()).chain(parents).find_map(|id| self.0.get_index_of(id));
+        let found = result.lineage().find_map(|id| self.0.get_index_of(&id));
         let Some((_, planned)) = found.and_then(|at| self.0[at].pop_front()) else { return };
         if result.file.is_none() {
             (result.file, result.line) = (planned.file, planned.line);

@@ -204,9 +204,11 @@ records! {
         pub var: Option<String>,
     }
 
-    /// The run stopped before it had planned this namespace, or without `ns` this suite.
+    /// The run stopped short of tests that it had not planned: within this test, this namespace, or
+    /// without either this suite.
     pub struct Prevented {
         pub ns: Option<String>,
+        pub var: Option<String>,
     }
 
     /// A digest of the files that could reach a namespace, or without `ns` a whole suite, when

@@ -188,7 +188,7 @@ impl Run {
                 Some(format!("{not_run} of the planned tests did not run"))
             }
             Progress::Closed if self.end.stopped && failed == 0 => {
-                Some("--fail-fast stopped the run at a failure that no longer counts".into())
+                Some("the run was stopped at a failure that no longer counts".into())
             }
             Progress::Closed => None,
         }

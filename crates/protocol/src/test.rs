@@ -97,6 +97,12 @@ impl TestEnd {
         test_id(&self.ns, &self.var)
     }
 
+    /// Its id, and then those of the tests that may hold it as a subtest or a case, innermost first.
+    pub fn lineage(&self) -> impl Iterator<Item = String> {
+        let cuts = self.var.rmatch_indices(['/', '[']).map(|(at, _)| at).filter(|&at| at > 0);
+        [self.var.len()].into_iter().chain(cuts).map(|end| test_id(&self.ns, &self.var[..end]))
+    }
+
     pub fn failures(&self) -> impl Iterator<Item = &Assertion> {
         self.assertions.iter().filter(|assertion| assertion.is_failure())
     }

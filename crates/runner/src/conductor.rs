@@ -51,8 +51,12 @@ fn plan_digest(query: &Query) -> String {
 
 fn run_suites(engine: &Engine) -> Result<RunEnd> {
     let query = &engine.query;
-    let suites =
-        if query.command.is_empty() { discover::suites(query)? } else { vec![GivenCommand::suite(query)] };
+    let (suites, unsupported) = if query.command.is_empty() {
+        discover::suites(query)?
+    } else {
+        (vec![GivenCommand::suite(query)], None)
+    };
+    unsupported.into_iter().for_each(|note| engine.emit(0, note));
     if suites.is_empty() && !query.retest {
         engine.emit(
             0,
@@ -66,13 +70,14 @@ fn run_suites(engine: &Engine) -> Result<RunEnd> {
     engine.in_parallel(suites.iter().collect(), |suite| {
         run_suite(engine, &criteria, suite).map(|end| ends.lock().unwrap().push(end))
     })?;
-    let (are_finished, left_out): (Vec<bool>, Vec<LeftOut>) = ends.into_inner().unwrap().into_iter().unzip();
-    let stopped = engine.stop.is_set();
-    let finished = !are_finished.contains(&false) && !stopped;
-    let has_left_out = left_out.iter().any(|left| left.is_everything || !left.namespaces.is_empty());
+    let ends = ends.into_inner().unwrap();
+    let stopped = engine.stop.is_set() || ends.iter().any(|end| end.has_given_up);
+    let finished = ends.iter().all(|end| end.is_finished) && !stopped;
+    let left_out = || ends.iter().map(|end| &end.left_out);
+    let has_left_out = left_out().any(|left| left.is_everything || !left.namespaces.is_empty());
     // A name may only have seemed to match nothing because the run never got to it.
     if finished && !query.dry_run {
-        let has_unseen_names = left_out.iter().any(|left| left.is_everything && left.namespaces.is_empty());
+        let has_unseen_names = left_out().any(|left| left.is_everything && left.namespaces.is_empty());
         let names = (!has_unseen_names).then(|| criteria.unmatched_names());
         let places = (!has_left_out).then(|| criteria.unmatched_places());
         names.into_iter().chain(places).flatten().for_each(|error| engine.emit(0, error));
@@ -82,8 +87,14 @@ fn run_suites(engine: &Engine) -> Result<RunEnd> {
     Ok(RunEnd { ms: None, nothing_to_do, split: split.filter(|_| finished), stopped })
 }
 
-/// Returns whether the suite ran to its end, and what `--changed` left out of it.
-fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(bool, LeftOut)> {
+struct SuiteEnd {
+    is_finished: bool,
+    has_given_up: bool,
+    /// By `--changed`.
+    left_out: LeftOut,
+}
+
+fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<SuiteEnd> {
     let query = &engine.query;
     std::thread::scope(|scope| {
         let mut changes = Changes::survey(scope, query, suite, criteria.suites);
@@ -107,9 +118,11 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(boo
         }
         changes.hurry();
         let is_real = !query.list && !query.dry_run;
-        if is_real && job.is_stopped() && is_wanted {
+        let has_given_up = job.ledger.lock().unwrap().has_given_up;
+        let is_cut_short = job.is_stopped() || has_given_up;
+        if is_real && is_cut_short && is_wanted {
             coverage::report_prevented(&job);
-        } else if is_real && !job.is_stopped() {
+        } else if is_real && !is_cut_short {
             if is_selected {
                 coverage::report_covered(&job, is_finished);
             }
@@ -118,7 +131,7 @@ fn run_suite(engine: &Engine, criteria: &Criteria, suite: &Suite) -> Result<(boo
         if query.fail_fast && !failed.is_empty() {
             engine.stop.halt();
         }
-        Ok((is_finished, left_out))
+        Ok(SuiteEnd { is_finished, has_given_up, left_out })
     })
 }
 
@@ -131,5 +144,8 @@ fn pass(job: &Job) -> bool {
         job.emit(SuiteError::from(error));
     }
     let ledger = job.ledger.lock().unwrap();
-    !ledger.has_errors && !job.is_stopped() && (job.query.list || ledger.ended >= ledger.planned)
+    !ledger.has_errors
+        && !ledger.has_given_up
+        && !job.is_stopped()
+        && (job.query.list || ledger.ended >= ledger.planned)
 }

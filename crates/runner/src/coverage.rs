@@ -16,7 +16,7 @@ pub fn report_prevented(job: &Job) {
         _ => wanted.difference(&ledger.reached).cloned().map(Some).collect(),
     };
     drop(ledger);
-    scopes.into_iter().for_each(|ns| job.emit(Prevented { ns }));
+    scopes.into_iter().for_each(|ns| job.emit(Prevented { ns, var: None }));
 }
 
 /// Names what this run selected all of.

@@ -5,6 +5,9 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
+const MARKERS: [&str; 7] =
+    ["=== RUN   ", "--- PASS: ", "--- FAIL: ", "--- SKIP: ", "=== PAUSE ", "=== CONT  ", "=== NAME  "];
+
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]
 pub struct Event<'a> {
@@ -30,13 +33,12 @@ impl<'a> Event<'a> {
         plain(self.output.and_then(|raw| serde_json::from_str(raw.get()).ok()).unwrap_or_default())
     }
 
-    /// The first word of output that only repeats a `run`, `pass` or like event of its test.
+    /// The marker of output that only repeats a `run`, `pass` or like event of its test.
     pub fn framing(&self) -> Option<&'static str> {
         let text = self.output?.get().trim_start_matches(['"', ' ']);
-        let word = text.strip_prefix("=== ").or_else(|| text.strip_prefix("--- "))?;
-        ["RUN", "PASS:", "FAIL:", "SKIP:", "PAUSE", "CONT", "NAME"]
-            .into_iter()
-            .find(|known| word.starts_with(known))
+        let marker = MARKERS.into_iter().find(|marker| text.starts_with(marker))?;
+        let has_escapes = matches!(self.test, Cow::Owned(_));
+        (has_escapes || text[marker.len()..].starts_with(&*self.test)).then_some(marker)
     }
 
     pub(super) fn is_from_go(&self) -> bool {

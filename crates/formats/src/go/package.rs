@@ -141,7 +141,12 @@ impl Package {
 
     fn fail(&mut self, test: &str, mut open: Open, ms: Option<f64>) {
         self.any_failed = true;
-        let is_subtest = self.parent(test).map(|parent| parent.child_failed = true).is_some();
+        // A parent gets no result beside its failed subtests, so the first of them shows what it has said.
+        let preface = self.parent(test).map(|parent| {
+            parent.child_failed = true;
+            parent.output.take()
+        });
+        let is_subtest = preface.is_some();
         let text = open.output.take();
         let failure = output::failure(&text);
         if failure.fault && self.panic.is_none() {
@@ -154,11 +159,12 @@ impl Package {
             self.leaves += 1;
             TestEnd { ms, ..TestEnd::new("", test, Outcome::Failed) }
         });
+        result.output = printed(preface.unwrap_or_default() + &result.output.unwrap_or_default() + &text);
         if is_subtest && text.is_empty() {
             self.silent = Some(result);
         } else {
             add_failure(&mut result, failure);
-            self.results.push(TestEnd { output: printed(text), ..result });
+            self.results.push(result);
         }
     }
 

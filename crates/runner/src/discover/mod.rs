@@ -2,6 +2,7 @@
 
 mod faulty;
 mod folders;
+mod unsupported;
 
 pub(crate) use folders::{is_foreign, is_scanned, neighbours, own_files};
 
@@ -11,12 +12,15 @@ use crate::suite::{Folder, Suite, assign_prefixes};
 use anyhow::{Context, Result, bail};
 use folders::has_files_for;
 use protocol::config::{self, Config, SuiteConfig};
-use protocol::{Query, SuiteId, project};
+use protocol::{Note, Query, SuiteId, project};
+use std::cell::RefCell;
 use std::path::Path;
 
-pub fn suites(query: &Query) -> Result<Vec<Suite>> {
+/// With a note of the tests that were found and that no adapter runs.
+pub fn suites(query: &Query) -> Result<(Vec<Suite>, Option<Note>)> {
     let framework = query.framework.as_deref().map(adapters::named).transpose()?;
-    let finder = Finder { project: query.project.as_ref(), framework };
+    let unsupported = &RefCell::default();
+    let finder = Finder { project: query.project.as_ref(), framework, unsupported };
     let mut suites = match query.paths.as_slice() {
         _ if query.retest => finder.outstanding(query)?,
         [] => finder.around(query.cwd.as_ref()),
@@ -27,12 +31,13 @@ pub fn suites(query: &Query) -> Result<Vec<Suite>> {
     if suites.iter().filter(|suite| suite.prefix.is_none()).count() > 1 {
         assign_prefixes(&mut suites);
     }
-    Ok(suites)
+    Ok((suites, unsupported::note(&unsupported.take()).filter(|_| framework.is_none())))
 }
 
 struct Finder<'a> {
     project: &'a Path,
     framework: Option<&'static dyn Adapter>,
+    unsupported: &'a RefCell<Vec<String>>,
 }
 
 impl Finder<'_> {
@@ -109,6 +114,7 @@ impl Finder<'_> {
         if is_covered(suites, top) {
             return;
         }
+        self.look_for_unsupported(&Folder::read(top), suites);
         let mut walk = project::walker(top);
         walk.ignore(true).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
         for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
@@ -124,7 +130,15 @@ impl Finder<'_> {
                     suites.push(found);
                 }
             }
+            self.look_for_unsupported(&folder, suites);
         }
+    }
+
+    fn look_for_unsupported(&self, folder: &Folder, suites: &[Suite]) {
+        let tool =
+            unsupported::tool_in(folder).filter(|_| suites.iter().all(|suite| suite.root != folder.path));
+        let place = |tool| format!("{} ({tool})", project::relative(&folder.path, self.project));
+        self.unsupported.borrow_mut().extend(tool.map(place));
     }
 
     /// The suites that a retest concerns. One that is no longer there is run all the same if its

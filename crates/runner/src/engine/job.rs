@@ -41,9 +41,10 @@ pub(crate) struct Ledger {
     /// Those whose tests were offered or listed, or that ran to their end.
     pub reached: HashSet<String>,
     pub failed: Vec<String>,
-    /// In a retest, the ids of all results.
+    /// In a retest, the ids of all results, and of the tests that hold them as subtests or cases.
     pub retested: HashSet<String>,
     pub has_errors: bool,
+    pub has_given_up: bool,
 }
 
 /// What a command that runs no tests has printed.
@@ -77,6 +78,17 @@ impl<'a> Job<'a> {
     /// Whether the run has been interrupted, or stopped by `--fail-fast`.
     pub fn is_stopped(&self) -> bool {
         self.engine.stop.is_set()
+    }
+
+    /// Whether nothing has gone wrong in this pass so far.
+    pub fn is_green(&self) -> bool {
+        let ledger = self.ledger.lock().unwrap();
+        ledger.failed.is_empty() && !ledger.has_errors && !self.is_stopped()
+    }
+
+    /// Tells that the framework has stopped at a failure, as the project has set it to. Other suites go on.
+    pub fn give_up(&self) {
+        self.ledger.lock().unwrap().has_given_up = true;
     }
 
     /// The arguments for the framework: the suite's, then those of `--arg`.
@@ -248,6 +260,11 @@ impl<'a> Job<'a> {
         })
     }
 
+    pub(super) fn has_tests_left(&self) -> bool {
+        let ledger = self.ledger.lock().unwrap();
+        ledger.ended < ledger.planned || !self.selector.wanted().is_subset(&ledger.reached)
+    }
+
     pub(super) fn reach(&self, tests: &[Test]) {
         let namespaces = tests.chunk_by(|a, b| a.ns == b.ns).map(|tests| tests[0].ns.clone());
         self.ledger.lock().unwrap().reached.extend(namespaces);
@@ -272,7 +289,9 @@ impl<'a> Job<'a> {
                 self.selector.saw(&test.ns, &test.var);
                 test.attempt += self.attempt;
                 ledger.ended += 1;
-                ledger.retested.extend(self.query.retest.then(|| test.id()));
+                if self.query.retest {
+                    ledger.retested.extend(test.lineage());
+                }
                 ledger.failed.extend(test.outcome.is_failure().then(|| test.id()));
                 if !ledger.namespaces.contains(&test.ns) {
                     ledger.namespaces.insert(test.ns.clone());

@@ -73,6 +73,8 @@ pub(super) struct Message {
     pub timed: bool,
     /// `done`: the remaining tests need a fresh process.
     pub resume: bool,
+    /// `done`: the framework has stopped at a failure, and may have left tests out.
+    pub stopped: bool,
 }
 
 /// Writes embedded sources, as `(path, text)`, to a folder named by their contents.

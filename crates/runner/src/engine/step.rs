@@ -1,6 +1,7 @@
 //! An adapter's description of one process that runs tests.
 
 use formats::Decoder;
+use protocol::TestEnd;
 use std::collections::{HashMap, HashSet};
 use std::process::Command;
 use std::time::Duration;
@@ -24,6 +25,8 @@ pub struct Step {
     pub grace: Duration,
     /// The tool cannot stop at its first failure, so `--fail-fast` ends the process.
     pub ended_by_fail_fast: bool,
+    /// Gives a file and a line to a test that is blamed for the end of the process, if no plan will.
+    pub locate: Box<dyn FnMut(&mut TestEnd) + Send>,
     /// Exit codes that mean nothing worse than "no tests here".
     pub benign_exits: &'static [i32],
     /// `spare` or `cold`, for the report.
@@ -51,6 +54,7 @@ impl Step {
             decode: None,
             grace: Duration::ZERO,
             ended_by_fail_fast: false,
+            locate: Box::new(|_| ()),
             benign_exits: &[],
             startup: None,
         }
@@ -77,11 +81,12 @@ impl Progress {
     }
 
     /// A subtest that no probe offered answers for the offered test that it is in.
-    pub(super) fn end(&mut self, id: String) {
-        let mut ids =
-            [id.len()].into_iter().chain(id.rmatch_indices('/').map(|(at, _)| at)).map(|end| &id[..end]);
-        if let Some(parent) = ids.find(|one| self.planned.contains_key(*one)).filter(|one| **one != id) {
-            self.ended.entry(parent.into()).or_insert(1);
+    pub(super) fn end(&mut self, test: &TestEnd) {
+        let id = test.id();
+        if !self.planned.contains_key(&id)
+            && let Some(parent) = test.lineage().skip(1).find(|one| self.planned.contains_key(one))
+        {
+            self.ended.entry(parent).or_insert(1);
         }
         *self.ended.entry(id).or_default() += 1;
     }

@@ -1,21 +1,19 @@
 //! Follows `go test -json`. The decoder gives the results; this keeps track of what is under way.
 
 use super::module::Module;
+use super::places::Places;
 use super::seen::{Seen, TestRun};
-use super::source;
 use crate::adapters::command::LineDecoder;
-use crate::suite::{Folder, text_of};
 use anyhow::Result;
 use formats::{Decoder, GoEvent};
 use protocol::clip::Capture;
-use protocol::{Body, NsEnd, NsStart, Outcome, Problem, SourceEnd, SuiteError, Test, TestStart};
+use protocol::{Body, NsEnd, NsStart, Outcome, Problem, SourceEnd, SuiteError, TestStart};
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::sync::{Arc, Mutex};
 
 pub struct Events {
     decoder: Box<dyn Decoder>,
-    module: Module,
     /// The ids of tests whose passes mean nothing.
     parents: HashSet<String>,
     is_timed: bool,
@@ -23,8 +21,7 @@ pub struct Events {
     seen: Arc<Mutex<Seen>>,
     /// What `go` said outside its events.
     complaint: Capture,
-    /// The tests of each package that had a failure, by name.
-    places: HashMap<String, HashMap<String, Test>>,
+    places: Places,
 }
 
 impl Events {
@@ -37,13 +34,12 @@ impl Events {
         let decoder = formats::live_decoder("go-json")?;
         Ok(Self {
             decoder,
-            module,
             parents,
             is_timed,
             is_finishing: false,
             seen,
             complaint: Capture::default(),
-            places: HashMap::new(),
+            places: Places::new(module),
         })
     }
 
@@ -83,8 +79,8 @@ impl Events {
             }
             "pass" | "fail" | "skip" => {
                 let test = run.tests.entry(name.into()).or_default();
-                test.has_ended = true;
-                if test.is_parent || event.action == "fail" {
+                (test.has_ended, test.has_failed) = (true, event.action == "fail");
+                if test.is_parent || test.has_failed {
                     time(name, true);
                 }
                 if let Some((name, parent)) = parent.and_then(|name| Some((name, run.tests.get_mut(name)?))) {
@@ -98,6 +94,13 @@ impl Events {
         }
     }
 
+    /// Go prints a test's outcome at once, but holds back its event until some test says more.
+    fn stop_timing(&self, event: &GoEvent, out: &mut Vec<Body>) {
+        let (ns, var) = (event.package.to_string(), event.test.to_string());
+        self.seen.lock().unwrap().package(&ns).tests.entry(var.clone()).or_default().has_returned = true;
+        out.push(TestStart { ns, var, paused: true }.into());
+    }
+
     fn pass_on(&mut self, bodies: Vec<Body>, out: &mut Vec<Body>) {
         for mut body in bodies {
             match &mut body {
@@ -106,13 +109,18 @@ impl Events {
                     continue;
                 }
                 Body::TestEnd(test) if test.outcome.is_failure() => {
+                    let mut seen = self.seen.lock().unwrap();
+                    let run = seen.package(&test.ns);
+                    // Its result was lost when another test's time ran out, and it will run again.
+                    if self.is_finishing
+                        && run.tests.get(&test.var).is_some_and(|it| it.has_returned && !it.has_ended)
+                    {
+                        continue;
+                    }
                     if test.outcome == Outcome::Errored {
-                        self.seen.lock().unwrap().package(&test.ns).errored.push(test.var.clone());
+                        run.errored.push(test.var.clone());
                     }
-                    let top = test.var.split('/').next().unwrap_or_default();
-                    if let Some(found) = self.tests_of(&test.ns).get(top) {
-                        (test.file, test.line) = (found.file.clone(), found.line);
-                    }
+                    self.places.locate(test);
                 }
                 Body::TestEnd(test)
                     if test.outcome == Outcome::Passed
@@ -135,29 +143,19 @@ impl Events {
             out.push(body);
         }
     }
-
-    fn tests_of(&mut self, ns: &str) -> &HashMap<String, Test> {
-        self.places.entry(ns.into()).or_insert_with(|| {
-            let folder = Folder::read(self.module.folder_of(ns).unwrap_or_default());
-            let files = folder
-                .names
-                .iter()
-                .filter(|name| name.ends_with("_test.go"))
-                .map(|name| folder.path.join(name));
-            files
-                .flat_map(|file| source::tests(ns, &file, &text_of(&file)))
-                .map(|test| (test.var.clone(), test))
-                .collect()
-        })
-    }
 }
 
 impl LineDecoder for Events {
     fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Body>) -> Option<Cow<'a, str>> {
         let event = GoEvent::parse(line);
-        // Half of all lines are these, which neither the decoder nor a reader needs.
-        if event.as_ref().and_then(GoEvent::framing).is_some_and(|word| !matches!(word, "FAIL:" | "SKIP:")) {
-            return None;
+        if let Some((event, marker)) = event.as_ref().and_then(|event| Some((event, event.framing()?))) {
+            if self.is_timed && marker.starts_with("---") {
+                self.stop_timing(event, out);
+            }
+            // Half of all lines are these, which neither the decoder nor a reader needs.
+            if !matches!(marker, "--- FAIL: " | "--- SKIP: ") {
+                return None;
+            }
         }
         let mut text = event.as_ref().map(GoEvent::text).unwrap_or_default();
         text.truncate(text.trim_end_matches('\n').len());

@@ -49,12 +49,18 @@ pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
     };
     for (at, file) in files.iter().enumerate().filter(|(_, file)| is_read(file)) {
         let text = text_of(file);
-        let is_test = file.to_string_lossy().ends_with("_test.go");
-        // A test that builds or runs other code, or reads the folders above, may reach anything.
+        let is_for_tests = file.to_string_lossy().ends_with("_test.go") || text.contains(r#""testing""#);
+        // Code that runs other code, or a test that reads the folders above, may reach anything. So
+        // may a package in a folder that `./...` leaves out, whose imports are not followed.
         let reaches_all = |text: &str| {
-            text == "os/exec" || text == ".." || text.starts_with("../") || text.starts_with("go/")
+            text == "os/exec"
+                || is_for_tests && (text == ".." || text.starts_with("../") || text.starts_with("go/"))
+                || text
+                    .strip_prefix(&module.path)
+                    .and_then(|path| path.strip_prefix('/'))
+                    .is_some_and(|path| !Path::new(path).iter().all(|name| is_package_folder(name.as_ref())))
         };
-        if is_test && quoted(&text).any(reaches_all) {
+        if quoted(&text).any(reaches_all) {
             graph
                 .requires
                 .extend(packages.values().flat_map(|package| package.code.first()).map(|&first| (at, first)));

@@ -3,17 +3,19 @@
 mod events;
 mod graph;
 mod module;
+mod places;
 mod seen;
 mod select;
 mod source;
 
 use super::command::{by_line, run_once};
 use crate::adapter::{Adapter, Grain, Graph, Traits};
-use crate::engine::Job;
+use crate::engine::{Job, Step};
 use crate::suite::{Folder, Suite};
 use anyhow::Result;
 use events::Events;
 use module::Module;
+use places::Places;
 use protocol::{Outcome, Test, TestEnd};
 use seen::{PackageRun, Seen};
 use select::Batch;
@@ -40,7 +42,7 @@ impl Adapter for Go {
             false => select::batches(job, &module)?,
         };
         batches.reverse();
-        while let Some(batch) = batches.pop().filter(|_| !job.is_stopped()) {
+        while let Some(batch) = batches.pop() {
             batches.extend(run_batch(job, &module, batch)?);
         }
         Ok(())
@@ -61,10 +63,21 @@ impl Adapter for Go {
 fn run_batch(job: &Job, module: &Module, batch: Batch) -> Result<Vec<Batch>> {
     let shared = Arc::new(Mutex::new(Seen::default()));
     let events = Events::new(module.clone(), batch.parents(), job.query.timeout.is_some(), shared.clone())?;
-    let step = by_line(batch.command(job, module)?, events);
+    let mut places = Places::new(module.clone());
+    let locate = Box::new(move |test: &mut TestEnd| places.locate(test));
+    let step = Step { locate, ..by_line(batch.command(job, module)?, events) };
     let was_cut = run_once(job, step, |progress| shared.lock().unwrap().settle(progress))?.is_some();
     let seen = shared.lock().unwrap();
-    seen.unknown_subtests(job, &batch);
+    let has_failure = || seen.packages.values().any(PackageRun::has_failure);
+    let has_given_up = module::flag(job, "failfast", false).is_some_and(|it| it != "false") && has_failure();
+    if has_given_up {
+        job.give_up();
+    }
+    if job.is_stopped() || has_given_up {
+        seen.report_prevented(job, &batch);
+    } else {
+        seen.unknown_subtests(job, &batch);
+    }
     if !was_cut && seen.packages.values().all(|run| run.death.is_none()) {
         return Ok(Vec::new());
     }

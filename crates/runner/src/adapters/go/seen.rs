@@ -2,7 +2,7 @@
 
 use super::select::{Batch, Fit};
 use crate::engine::{Job, Progress};
-use protocol::{Problem, SuiteError, TestEnd, test_id};
+use protocol::{Prevented, Problem, SuiteError, TestEnd, test_id};
 use std::collections::HashMap;
 
 #[derive(Default)]
@@ -25,7 +25,10 @@ pub struct PackageRun {
 
 #[derive(Default)]
 pub struct TestRun {
+    /// Its outcome has been printed, which under `--timeout` is noted before its event comes.
+    pub has_returned: bool,
     pub has_ended: bool,
+    pub has_failed: bool,
     pub is_parent: bool,
     pub open_subtests: u32,
 }
@@ -39,6 +42,23 @@ impl Seen {
     pub fn settle(&mut self, progress: &Progress) {
         for (ns, run) in &mut self.packages {
             run.tests.iter_mut().for_each(|(name, test)| test.has_ended |= progress.has_ended(ns, name));
+        }
+    }
+
+    /// After `--fail-fast`, names what may hold tests that never started. Go says nothing of those.
+    pub fn report_prevented(&self, job: &Job, batch: &Batch) {
+        let unseen = PackageRun::default();
+        let run = |ns: &str| self.packages.get(ns).unwrap_or(&unseen);
+        for ns in batch.packages.iter().filter(|_| batch.tests.is_empty()) {
+            if run(ns).tests.is_empty() || run(ns).has_failure() {
+                job.emit(Prevented { ns: Some(ns.clone()), var: None });
+            }
+        }
+        for wanted in &batch.tests {
+            let name = if wanted.fit == Fit::Whole { &wanted.name } else { wanted.top() };
+            if run(&wanted.ns).tests.get(name).is_none_or(|test| test.is_parent && test.has_failed) {
+                job.emit(Prevented { ns: Some(wanted.ns.clone()), var: Some(name.into()) });
+            }
         }
     }
 
@@ -69,6 +89,10 @@ impl PackageRun {
             |name: &String| !name.contains('/') && self.tests.get(name).is_some_and(|test| !test.is_parent);
         matches!(self.errored.as_slice(), [name] if is_leaf(name))
             && self.tests.values().all(|test| test.has_ended)
+    }
+
+    pub fn has_failure(&self) -> bool {
+        self.tests.values().any(|test| test.has_failed)
     }
 
     pub fn has_started(&self, test: &str) -> bool {

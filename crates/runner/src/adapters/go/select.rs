@@ -147,7 +147,7 @@ fn choose(job: &Job, package: &Package) -> (Vec<Wanted>, HashSet<String>) {
 }
 
 impl Wanted {
-    fn top(&self) -> &str {
+    pub fn top(&self) -> &str {
         self.name.split('/').next().unwrap_or_default()
     }
 

@@ -86,7 +86,17 @@ impl Build<'_> {
             state: Default::default(),
         };
         let command = launch::command(job, &self.modules, choices.as_deref(), &listening)?;
-        let step = Step { probe: true, ended_by_fail_fast: true, ..by_line(command, console) };
+        let modules = self.modules.clone();
+        let locate = Box::new(move |test: &mut TestEnd| {
+            let Some(class) = source::classes(&modules).into_iter().find(|class| class.name == test.ns)
+            else {
+                return;
+            };
+            let method = class.tests.into_iter().find(|method| method.var == test.var);
+            (test.file, test.line) =
+                method.map_or((Some(class.file.display().to_string()), None), |it| (it.file, it.line));
+        });
+        let step = Step { probe: true, locate, ended_by_fail_fast: true, ..by_line(command, console) };
         let all = || {
             choices
                 .clone()

@@ -28,6 +28,14 @@ impl Follower<'_> {
                     is_timed: message.timed,
                 });
             }
+            "done" if message.stopped => {
+                // What was under way is not to blame.
+                (self.done, self.is_explained) = (Some(Outcome::Over), self.has_failure);
+                self.busy.clear();
+                if self.job.has_tests_left() {
+                    self.job.give_up();
+                }
+            }
             "done" => self.done = Some(if message.resume { Outcome::Resume } else { Outcome::Over }),
             _ => {}
         }

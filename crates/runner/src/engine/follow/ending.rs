@@ -47,7 +47,8 @@ impl Follower<'_> {
             let ms = Some(since.elapsed().as_millis() as f64);
             match var {
                 Some(var) => {
-                    let test = TestEnd::new(ns, var, protocol::Outcome::Errored);
+                    let mut test = TestEnd::new(ns, var, protocol::Outcome::Errored);
+                    (self.step.locate)(&mut test);
                     self.take(TestEnd { ms, assertions: vec![Assertion::fault(&cause)], ..test }.into());
                 }
                 None if can_resume => {

@@ -234,7 +234,7 @@ impl<'a> Follower<'a> {
                     .ms
                     .map(|ms| ((self.job.engine.elapsed_ms() - ms).max(0.0) * 10.0).round() / 10.0));
                 if let Some(progress) = &mut self.progress {
-                    progress.end(end.id());
+                    progress.end(end);
                 }
             }
             Body::NsEnd(protocol::NsEnd { ns, .. })

@@ -45,6 +45,7 @@ class Session:
     def __init__(self, channel: Channel, config: pytest.Config) -> None:
         self.channel = channel
         self.rootdir = config.rootpath
+        self.is_stopped = False
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         plugins = session.config.pluginmanager
@@ -68,6 +69,10 @@ class Session:
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.channel.send({**load_error(None, excinfo.value), "problem": "other"})
 
+    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+        controller = session.config.pluginmanager.get_plugin("dsession")
+        self.is_stopped = bool(session.shouldfail or session.shouldstop or getattr(controller, "shouldstop", False))
+
     def pytest_unconfigure(self, config: pytest.Config) -> None:
         if not hasattr(config, "workerinput"):
-            self.channel.send({"event": "done"})
+            self.channel.send({"event": "done", "stopped": self.is_stopped})
