@@ -112,15 +112,18 @@ fn jest_keeps_the_projects_reporters_environment_and_retries() {
 fn jest_gives_each_file_its_own_instance_of_a_package_that_is_compiled_once() {
     let project = project("jest");
     let stateful =
-        "let count = 0; module.exports = { next: () => ++count, list: [], stack: () => new Error().stack };";
+        "let count = 0; module.exports = { next: () => ++count, list: [], stack: () => new Error().stack,
+        strings: (all => all)`text` };";
     project.write("node_modules/stateful/index.cjs", stateful);
     project.write("node_modules/importer/index.cjs", "module.exports = () => import('../../api.js');");
     let tests = "import stateful from 'stateful/index.cjs'; import importer from 'importer/index.cjs';
+        import { jest } from '@jest/globals';
         test('state', () => equal([stateful.next(), stateful.list instanceof Array], [1, true]));
         test('place', () => equal(/stateful.index.cjs:(\\d+:\\d+)/.exec(stateful.stack())[1], '1:79'));
-        test('import', async () => equal((await importer()).equal, equal));";
+        test('import', async () => equal((await importer()).equal, equal));
+        test('reset', () => { jest.resetModules(); equal(jest.requireActual('stateful/index.cjs').strings === stateful.strings, false) });";
     ["a", "b", "c"].into_iter().for_each(|name| write_tests(&project, &format!("{name}.test.js"), tests));
-    assert_verdict(&project.verdict(&["-j", "1"]), "passed", [9, 0, 0]);
+    assert_verdict(&project.verdict(&["-j", "1"]), "passed", [12, 0, 0]);
 }
 
 #[test]
@@ -137,6 +140,17 @@ fn vitest_s_spare_worker_is_fresh_and_has_its_projects_settings() {
         write_tests(&project, &format!("{name}/{file}.js"), &test);
     }
     assert_verdict(&project.verdict(&["-j", "1"]), "passed", [4, 0, 0]);
+}
+
+#[test]
+fn vitest_starts_no_worker_early_that_would_run_the_projects_code() {
+    let project = project("vitest");
+    project.write("vitest.config.js", "export default { test: { execArgv: ['--import', './start.js'] } }");
+    project.write("start.js", "import fs from 'node:fs'; fs.writeFileSync('latest', '' + process.pid)");
+    let test = "test('it', async () => { await new Promise(done => setTimeout(done, 200));
+        equal(fs.readFileSync('latest', 'utf8'), '' + process.pid) });";
+    ["a", "b"].into_iter().for_each(|name| write_tests(&project, &format!("{name}.test.js"), test));
+    assert_verdict(&project.verdict(&["-j", "1"]), "passed", [2, 0, 0]);
 }
 
 #[test]
@@ -239,22 +253,83 @@ fn node_exiting_before_its_tests_start_is_no_pass() {
 }
 
 #[test]
-fn the_test_script_builds_and_sets_up_but_does_not_lint() {
+fn the_test_script_builds_sets_up_and_checks_but_does_not_lint() {
     let project = project("node");
     let scripts = json!({
         "pretest": "eslint missing && cp src.js built.js",
-        "test": "export A=1 && B=2 npm run unit && node --test other.js && exit 7",
+        "test": "export A=1 && B=2 npm run unit && node --test other.js && cat checked && npm test --workspaces",
         "unit": "node --test --test-reporter=junit --test-reporter-destination=report.xml built.js",
     });
     package(&project, ".", json!({"type": "module", "scripts": scripts}));
     write_tests(&project, "src.js", "test('env', () => equal(process.env.A + process.env.B, '12'));");
     write_tests(&project, "other.js", "test('other', () => {});");
-    let run = Results::of(&project, &[]);
+    assert_error(&project.verdict(&[]), "`export A=1 && cat checked` of the test script failed");
+    assert_verdict(&project.verdict(&["other.js"]), "passed", [1, 0, 0]);
+    let run = Results::of(project.write("checked", ""), &["retest"]);
     assert_verdict(&run.verdict, "passed", [2, 0, 0]);
     assert_eq!(run.ids(), ["built.js/env", "other.js/other"]);
     assert!(project.read("report.xml").contains("env"));
     project.shell("rm src.js");
     assert_error(&project.verdict(&[]), "`cp src.js built.js` of the test script failed");
+}
+
+#[test]
+fn a_wrapper_runs_the_tool_with_the_options_of_npmrc() {
+    let project = project("jest");
+    project.write(".npmrc", "fund=false\r\nnode-options = \"--experimental-vm-modules\"\r\n");
+    let json = json!({"type": "module", "scripts": {"test": "sh run.sh"}, "devDependencies": {"jest": "30"}});
+    package(&project, ".", json);
+    write_tests(&project, "a.test.js", "test('plain', () => {});");
+    write_tests(&project, "b.e2e.js", "test('wrapped', () => {});");
+    let wrapper = "jest --testMatch '**/*.e2e.js' --testPathIgnorePatterns bench standard\n";
+    assert_eq!(Results::of(project.write("run.sh", wrapper), &[]).ids(), ["b.e2e.js/wrapped"]);
+    assert_error(&project.write("run.sh", wrapper.repeat(2)).verdict(&[]), "more than once");
+    let verdict = project.write("run.sh", "make check").verdict(&[]);
+    assert_verdict(&verdict, "passed", [1, 0, 0]);
+    assert_eq!(verdict["note"], "plain `jest` stands in for `sh run.sh`, which was not seen to run it");
+}
+
+#[test]
+fn what_the_projects_own_bail_prevents_stays_outstanding() {
+    for (tool, flags) in [("jest", "--bail -i"), ("vitest", "--bail 1 --no-file-parallelism")] {
+        let project = project(tool);
+        project.replace("package.json", tool, &format!("{tool} {flags}"));
+        let tests = "test('first', () => equal(fs.existsSync('mended'), true)); test('second', () => {});";
+        ["a", "b"].into_iter().for_each(|name| write_tests(&project, &format!("{name}.test.js"), tests));
+        let verdict = project.verdict(&[]);
+        let passed = u64::from(tool == "jest");
+        assert_verdict(&verdict, "failed", [passed, 1, 0]);
+        assert_verdict(&project.write("mended", "").verdict(&["retest"]), "passed", [4 - passed, 0, 0]);
+    }
+}
+
+#[test]
+fn a_failure_that_a_neighbour_s_only_skips_stays_outstanding() {
+    let project = project("jest");
+    write_tests(&project, "a.test.js", "test('bad', () => equal(1, 2)); test ('good', () => {});");
+    assert_verdict(&project.verdict(&[]), "failed", [1, 1, 0]);
+    assert_verdict(
+        &project.replace("a.test.js", "test (", "test.only(").verdict(&["retest"]),
+        "no-tests",
+        [0, 0, 1],
+    );
+    assert_verdict(&project.replace("a.test.js", ".only", "").verdict(&["retest"]), "failed", [0, 1, 0]);
+}
+
+#[test]
+fn node_s_lines_follow_a_loaders_source_map() {
+    let project = project("node");
+    project.replace("package.json", "node --test", "node --require ./loader.cjs --test");
+    project.write("loader.cjs", "process.setSourceMapsEnabled(true)");
+    // The second and third lines come from lines 10 and 20.
+    let map = json!({"version": 3, "sources": ["a.test.js"], "names": [], "mappings": ";AASA;AAUA"});
+    project.write("a.map", map.to_string());
+    write_tests(
+        &project,
+        "a.test.js",
+        "test('one', () => {});\ntest('two', () => {});\n//# sourceMappingURL=a.map",
+    );
+    assert_eq!(Results::of(&project, &["a.test.js:10"]).ids(), ["a.test.js/one"]);
 }
 
 #[test]

@@ -4,8 +4,9 @@ use super::package::Package;
 use super::script;
 use super::tool::Tool;
 use crate::engine::Job;
-use crate::suite::Folder;
+use crate::suite::{Folder, text_of};
 use anyhow::{Context, Result, bail};
+use protocol::{Note, clip};
 use std::env;
 use std::path::Path;
 use std::process::Command;
@@ -16,48 +17,74 @@ const MANAGERS: &[(&str, &str)] = &[("pnpm-lock.yaml", "pnpm"), ("yarn.lock", "y
 /// One run of the tool. A script may have several, each with another configuration.
 pub struct Launch {
     tool: Tool,
-    /// Shell text: the builds that come before it, and then the run.
+    /// Shell text: the builds that come before it, the run, and whatever checks end the script.
     builds: Vec<String>,
     run: String,
+    checks: Vec<String>,
 }
 
 impl Launch {
     pub fn all(tool: Tool, job: &Job) -> Result<Vec<Self>> {
-        let plain = if tool == Tool::Node { "node --test" } else { tool.name() };
-        let mut launches = Vec::new();
-        if job.suite.config.command.is_empty() {
-            launches = Self::scripted(tool, Package::read(&Folder::read(&job.suite.root)).test_commands());
-            if launches.iter().all(|launch| script::words(&launch.run).any(|word| word == tool.name())) {
-                check_installed(tool, &job.suite.root)?;
-            }
+        let run = if tool == Tool::Node { "node --test" } else { tool.name() };
+        let plain = Self { tool, builds: Vec::new(), run: run.into(), checks: Vec::new() };
+        if !job.suite.config.command.is_empty() {
+            return Ok(vec![plain]);
         }
-        launches.extend(launches.is_empty().then(|| Self { tool, builds: Vec::new(), run: plain.into() }));
-        Ok(launches)
+        let root = &job.suite.root;
+        let commands = Package::read(&Folder::read(root)).test_commands();
+        let launches = Self::scripted(tool, root, &commands);
+        if launches.iter().all(|launch| script::words(&launch.run).any(|word| word == tool.name())) {
+            check_installed(tool, root)?;
+        }
+        if !launches.is_empty() {
+            return Ok(launches);
+        }
+        if !commands.is_empty() && commands.iter().all(|command| Tool::run_by(command).is_none()) {
+            let script = clip::one_line(&commands.join(" && "), 100);
+            job.emit(Note::new(format!(
+                "plain `{run}` stands in for `{script}`, which was not seen to run it"
+            )));
+        }
+        Ok(vec![plain])
     }
 
-    /// Linters, other tools' tests and whatever follows the last run are left out.
-    fn scripted(tool: Tool, commands: Vec<String>) -> Vec<Self> {
-        let (mut launches, mut builds, mut state) = (Vec::new(), Vec::new(), String::new());
+    /// Linters, and the tests of other suites, are left out.
+    fn scripted(tool: Tool, root: &Path, commands: &[String]) -> Vec<Self> {
+        let (mut launches, mut others, mut state) = (Vec::<Self>::new(), Vec::new(), String::new());
         for command in commands {
-            match Tool::run_by(&command) {
+            match Tool::run_by(command).or_else(|| tool.is_wrapped_by(command, root).then_some(tool)) {
                 Some(found) if found == tool => {
                     let run = script::keep_preload(&format!("{state}{command}"));
-                    launches.push(Self { tool, builds: std::mem::take(&mut builds), run });
+                    launches.push(Self {
+                        tool,
+                        builds: std::mem::take(&mut others),
+                        run,
+                        checks: Vec::new(),
+                    });
                 }
-                None if script::sets_state(&command) => state += &format!("{command} && "),
-                None if !script::is_lint(&command) => builds.push(format!("{state}{command}")),
-                _ => {}
+                None if script::sets_state(command) => state += &format!("{command} && "),
+                None if script::is_lint(command) || script::hands_over(command) => {}
+                None => others.push(format!("{state}{command}")),
+                Some(_) => {}
             }
+        }
+        // Of a script with several tools, the last answers for its end.
+        let last_tool = commands.iter().rev().find_map(|command| Tool::run_by(command));
+        if let Some(last) = launches.last_mut().filter(|_| last_tool.is_none_or(|last| last == tool)) {
+            last.checks = others;
         }
         launches
     }
 
     /// Tests may import what a build makes, and would pass on a stale copy.
     pub fn prepare(&self, job: &Job) -> Result<()> {
-        for build in self.builds.iter().filter(|_| !job.query.dry_run) {
-            job.read(shell(job, build)?).with_context(|| format!("`{build}` of the test script failed"))?;
-        }
-        Ok(())
+        run_all(job, &self.builds)
+    }
+
+    /// As under `npm test`, the checks follow a run of everything in which nothing has failed.
+    pub fn conclude(&self, job: &Job) -> Result<()> {
+        let is_due = job.selector.wants_everything() && !job.query.list && job.is_green();
+        run_all(job, if is_due { &self.checks } else { &[] })
     }
 
     pub fn command(&self, job: &Job, preload: &str) -> Result<Command> {
@@ -76,7 +103,8 @@ impl Launch {
             }
             None => shell(job, &format!("{} {}", self.run, shell_words::join(job.args().chain(paths))))?,
         };
-        let inherited = variable(job, "NODE_OPTIONS");
+        let configured = job.suite.config.command.is_empty().then(|| npm_node_options(job)).flatten();
+        let inherited = configured.unwrap_or_else(|| variable(job, "NODE_OPTIONS"));
         command
             .env("NODE_OPTIONS", format!("{preload} {inherited}").trim_end())
             .env("VERDIKT_PRELOAD", preload);
@@ -84,6 +112,23 @@ impl Launch {
         command.env_remove("NODE_TEST_CONTEXT");
         Ok(command)
     }
+}
+
+fn run_all(job: &Job, commands: &[String]) -> Result<()> {
+    for command in commands.iter().filter(|_| !job.query.dry_run) {
+        job.read(shell(job, command)?).with_context(|| format!("`{command}` of the test script failed"))?;
+    }
+    Ok(())
+}
+
+/// The `node-options` of the nearest `.npmrc` that has them, which take the place of `NODE_OPTIONS`.
+fn npm_node_options(job: &Job) -> Option<String> {
+    job.suite.folders().find_map(|folder| {
+        let text = text_of(&folder.join(".npmrc"));
+        let mut settings = text.lines().filter_map(|line| line.split_once('='));
+        let (_, value) = settings.rfind(|(key, _)| key.trim() == "node-options")?;
+        Some(value.trim().trim_matches(['"', '\'']).into())
+    })
 }
 
 /// Runs shell text with what a package manager gives a script.

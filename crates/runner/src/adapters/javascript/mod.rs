@@ -78,6 +78,7 @@ impl Adapter for Tool {
                 let greeting = Some(settings(job, &preload));
                 Ok(Some(Step { greeting, ..Step::probed(launch.command(job, &preload)?) }))
             })?;
+            launch.conclude(job)?;
         }
         Ok(())
     }

@@ -58,8 +58,7 @@ fn call<'a>(package: &'a Package, command: &'a str) -> Option<Call<'a>> {
     let name = std::iter::repeat_with(&mut next_word)
         .find(|word| !matches!(*word, "run" | "run-script" | "-s" | "--silent"))?;
     let (flags, args) = rest.split_once("-- ").unwrap_or((rest, rest));
-    let is_elsewhere =
-        words(flags).any(|flag| matches!(flag, "-w" | "-ws" | "--prefix") || flag.starts_with("--workspace"));
+    let is_elsewhere = words(flags).any(leads_elsewhere);
     (package.script(name).is_some() && !is_elsewhere).then(|| Call { prefix, names: vec![name], args })
 }
 
@@ -98,10 +97,40 @@ pub fn sets_state(command: &str) -> bool {
     matches!(words(command).next(), Some("cd" | "export" | "set" | "unset" | "ulimit" | "."))
 }
 
+/// The program that the command runs and its subcommand, without whatever only starts it.
+pub fn program(command: &str) -> (&str, &str) {
+    const STARTERS: &[&str] =
+        &["bunx", "cross-env", "dlx", "env", "exec", "npm", "npx", "pnpm", "run", "yarn"];
+    let mut words = words(command)
+        .filter(|word| !STARTERS.contains(word) && !word.starts_with('-') && !word.contains('='));
+    let program = words.next().unwrap_or_default();
+    (program.rsplit('/').next().unwrap_or(program), words.next().unwrap_or_default())
+}
+
 /// Whether the command checks the code and makes nothing that tests could need.
 pub fn is_lint(command: &str) -> bool {
-    const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "standard", "tsd", "xo", "--noEmit"];
-    words(command).any(|word| LINTERS.contains(&word) || word.ends_with("lint") && !word.contains('/'))
+    const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "standard", "tsd", "xo"];
+    let (program, subcommand) = program(command);
+    LINTERS.contains(&program)
+        || program.ends_with("lint")
+        || subcommand.ends_with("lint") && !subcommand.contains('/')
+        || words(command).any(|word| word == "--noEmit")
+}
+
+/// Whether the command runs the tests of other packages or languages, which are suites of their own.
+pub fn hands_over(command: &str) -> bool {
+    let (program, subcommand) = program(command);
+    let is_elsewhere = matches!(program, "lerna" | "nx" | "turbo")
+        || words(command).any(leads_elsewhere)
+        || command.starts_with("pnpm -r ")
+        || command.starts_with("yarn workspaces ");
+    program == "pytest"
+        || matches!(program, "cargo" | "go" | "mvn") && subcommand == "test"
+        || is_elsewhere && words(command).any(|word| word == "test")
+}
+
+fn leads_elsewhere(flag: &str) -> bool {
+    matches!(flag, "-w" | "-ws" | "--prefix") || flag.starts_with("--workspace")
 }
 
 /// The command, with `$VERDIKT_PRELOAD` kept in any `NODE_OPTIONS` that it sets.
@@ -134,6 +163,18 @@ mod tests {
         let expected =
             ["tsc", "TZ=UTC jest -t 'a && b' --ci", "vitest run -b", "eslint .", "npm run unit --workspaces"];
         assert_eq!(test_commands(scripts), expected);
+    }
+
+    #[test]
+    fn only_the_program_makes_a_command_a_linter() {
+        for command in
+            ["eslint .", "CI=1 npx --yes prettier -c .", "next lint", "tsc -p . --noEmit", ".bin/standard"]
+        {
+            assert!(is_lint(command), "{command}");
+        }
+        for command in ["jest --selectProjects standard", "node build.js --skip lint", "tsc"] {
+            assert!(!is_lint(command), "{command}");
+        }
     }
 
     #[test]

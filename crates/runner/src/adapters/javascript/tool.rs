@@ -38,11 +38,24 @@ impl Tool {
         };
         let wraps_jest = has("test") && ["react-scripts", "craco", "react-app-rewired"].into_iter().any(has);
         match () {
-            _ if script::is_lint(command) || has("--clearCache") || has("bench") => None,
+            _ if has("--clearCache") || script::program(command) == ("vitest", "bench") => None,
+            _ if script::is_lint(command) && !matches!(script::program(command).0, "jest" | "vitest") => None,
             _ if has_program("jest") || wraps_jest => Some(Self::Jest),
             _ if has_program("vitest") => Some(Self::Vitest),
             _ => has("--test").then_some(Self::Node),
         }
+    }
+
+    /// Whether the command is a shell script of the project's that runs this tool.
+    pub fn is_wrapped_by(self, command: &str, root: &Path) -> bool {
+        let runs_tool = |line: &str| !line.trim_start().starts_with('#') && Self::run_by(line) == Some(self);
+        let is_wrapper = |file: PathBuf| {
+            let text = text_of(&file);
+            let is_shell = file.extension().is_some_and(|it| it == "sh")
+                || text.lines().next().is_some_and(|line| line.starts_with("#!") && line.ends_with("sh"));
+            is_shell && text.lines().any(runs_tool)
+        };
+        words(command).map(|word| root.join(word)).filter(|file| file.is_file()).any(is_wrapper)
     }
 
     pub fn is_used_in(self, folder: &Folder) -> bool {

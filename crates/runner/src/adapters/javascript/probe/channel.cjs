@@ -185,12 +185,18 @@ function channel() {
  */
 function lead(isComplete) {
   const { VERDIKT_EVENTS: events = '', VERDIKT_REPLIES: replies = '' } = process.env;
+  // A second would wait for ever for its settings.
+  if (!attempt(() => linkSync(events, `${events}-led`))) {
+    const message = 'the command runs the tool more than once; give each run a [[suite]] in verdikt.toml';
+    writeSync(openSync(events, 'a'), `${stringify({ event: 'suite-error', message })}\n`);
+    process.exit(1);
+  }
   const opened = (current = new Channel({ events, replies }));
   for (const name of ['VERDIKT_EVENTS', 'VERDIKT_REPLIES', 'VERDIKT_PRELOAD']) delete process.env[name];
   opened.bequeath();
   process.on('exit', () => {
     const resume = opened.hasCrashed();
-    if (resume || isComplete()) opened.send({ event: 'done', resume });
+    if (resume || isComplete()) opened.send({ event: 'done', resume, stopped: opened.flag('stop').isSet() });
   });
   return opened;
 }

@@ -66,9 +66,9 @@ class TestFile {
     tests.forEach((test, at) => picks[at] && this.pending.set(test, found[at].var));
   }
 
-  /** Whether `--fail-fast` has stopped the run. What is pending is then left without a result. */
+  /** Whether `--fail-fast` or the project's `bail` has stopped the run. What is pending is then left without a result. */
   isStopped() {
-    const isStopped = this.channel.settings.failFast && this.stop.isSet();
+    const isStopped = this.stop.isSet();
     if (isStopped) for (const test of this.pending.keys()) if (!this.running.has(test)) this.pending.delete(test);
     return isStopped;
   }

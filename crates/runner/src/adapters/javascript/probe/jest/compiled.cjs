@@ -17,12 +17,15 @@ const modules = new Map();
  */
 function shareCompiled(context) {
   const { compileFunction } = vm;
+  // Two instances in one context would share the strings of their tagged templates.
+  const used = new Set();
   vm.compileFunction = (source, parameters = [], options = {}) => {
     const { filename = '', parsingContext } = options;
     const isPackage = parsingContext === context && filename.includes('/node_modules/');
     const head = `(function (${parameters}) {`;
     const known = modules.get(head + filename);
-    if (isPackage && known?.source === source) {
+    if (isPackage && known?.source === source && !used.has(known)) {
+      used.add(known);
       known.script ??=
         !UNSHARABLE.test(source) && new vm.Script(`${head}\n${source}\n})`, { filename, lineOffset: -1 });
       if (known.script) return known.script.runInContext(context);

@@ -8,6 +8,11 @@ const run = require('./preload.cjs');
 const { projectName } = require('./runner.cjs');
 
 module.exports = class {
+  /** @param {{bail: number}} config */
+  constructor({ bail }) {
+    this.bail = bail;
+  }
+
   /**
    * @param {any} test
    * @param {any} result
@@ -35,7 +40,12 @@ module.exports = class {
     file.close();
   }
 
-  onRunComplete() {
+  /**
+   * @param {unknown} _contexts
+   * @param {{numFailedTests: number}} results
+   */
+  onRunComplete(_contexts, { numFailedTests }) {
+    if (this.bail > 0 && numFailedTests >= this.bail) channel().flag('stop').set();
     run.isComplete = true;
   }
 };

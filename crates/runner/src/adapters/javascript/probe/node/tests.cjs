@@ -2,6 +2,7 @@
 
 'use strict';
 
+const { findSourceMap } = require('node:module');
 const { channel } = require('../channel.cjs');
 const { TestFile, explaining, tap } = require('../test-file.cjs');
 const { isFile, skip, wrap } = require('./wrap.cjs');
@@ -21,6 +22,16 @@ const isBuilt = test => !isSuite(test) || (test.buildPhaseFinished && test.subte
 
 /** The test that made this one as it ran, if any. @type {(test: any) => any} */
 const makerOf = ({ parent }) => parent.parent && (isSuite(parent) ? makerOf(parent) : parent);
+
+/** With this flag, Node has mapped the tests' places itself. A loader such as tsx turns maps on without it. */
+const IS_MAPPED = `${process.execArgv} ${process.env.NODE_OPTIONS}`.includes('--enable-source-maps');
+
+/** @param {any} test */
+function lineOf({ loc }) {
+  /** @type {any} */
+  const entry = !IS_MAPPED && loc?.file && findSourceMap(loc.file)?.findEntry(loc.line - 1, loc.column - 1);
+  return entry?.originalLine >= 0 ? entry.originalLine + 1 : loc?.line;
+}
 
 /** @type {Map<string, TestFile<any>>} */
 const files = new Map();
@@ -47,7 +58,7 @@ function offerNewTests() {
   const tests = unoffered.splice(0).filter(test => test.parent && !isSuite(test) && !isFile(test));
   for (const file of new Set(tests.map(fileOf))) {
     const own = tests.filter(test => fileOf(test) === file);
-    const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? test.loc.line : undefined);
+    const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? lineOf(test) : undefined);
     file.offer(
       own.filter(test => !makerOf(test)),
       test => ({ var: nameOf(test), line: line(test) }),
@@ -89,7 +100,7 @@ function failure(test) {
   let { error, parent } = test;
   for (; error?.failureType === 'cancelledByParent' && parent; parent = parent.parent) error = parent.error ?? error;
   if (error !== test.error) told.add(error);
-  const place = { file: test.loc?.file, line: test.loc?.line };
+  const place = { file: test.loc?.file, line: lineOf(test) };
   const found = explaining().explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
   return found.file ? found : { ...found, ...place };
 }

@@ -52,6 +52,7 @@ function attach(vitest) {
     if (isHere) config.runner ??= require.resolve('./runner.mjs');
     config.includeTaskLocation ||= details;
   }
+  vitest.onCancel(() => channel().flag('stop').set());
   const runFiles = vitest.runFiles.bind(vitest);
   vitest.runFiles = (/** @type {{moduleId: string}[]} */ found, /** @type {boolean} */ isAll) => {
     const wanted = channel().wanted(found, one => one.moduleId);

@@ -48,6 +48,18 @@ export default class extends (vitest.TestRunner ?? vitest.VitestTestRunner) {
     return super.onAfterRunFiles?.(...args);
   }
 
+  /** The project's `bail` has been reached. @param {string} reason */
+  cancel(reason) {
+    this.#follower?.file.stop.set();
+    return super.cancel?.(reason);
+  }
+
+  /** The same, before vitest 3. @param {string} reason */
+  onCancel(reason) {
+    this.#follower?.file.stop.set();
+    return super.onCancel?.(reason);
+  }
+
   /** @param {any} root */
   #open(root) {
     this.#close();

@@ -17,9 +17,8 @@ function keepSpare(files) {
   let spare;
   const discard = () => spare?.worker.kill('SIGKILL');
   processes.fork = (/** @type {any[]} */ ...args) => {
-    const recipe = String(args[0]).endsWith('/vitest/dist/workers/forks.js') ? JSON.stringify(args) : '';
-    // A debugger's port takes one process.
-    if (!recipe || recipe.includes('--inspect')) return fork(...args);
+    if (!String(args[0]).endsWith('/vitest/dist/workers/forks.js') || startsWithEffects(args[2])) return fork(...args);
+    const recipe = JSON.stringify(args);
     const ready = spare?.recipe === recipe && spare.worker.connected && spare.worker;
     if (!ready) discard();
     const worker = ready || fork(...args);
@@ -32,6 +31,16 @@ function keepSpare(files) {
     processes.fork = fork;
     syncBuiltinESMExports();
   };
+}
+
+/**
+ * Whether a worker's start runs the project's own code, or takes a debugger's port.
+ * @param {{execArgv: string[], env: NodeJS.ProcessEnv}} options
+ */
+function startsWithEffects({ execArgv, env }) {
+  const isVitests = (/** @type {number} */ at) => execArgv[at + 1]?.includes('/node_modules/vitest/');
+  const flags = [...execArgv.filter((_, at) => !isVitests(at)), ...(env.NODE_OPTIONS ?? '').split(' ')];
+  return flags.some(flag => /^(-r$|--(require|import|(experimental-)?loader|env-file|inspect))/.test(flag));
 }
 
 module.exports = { keepSpare };
