@@ -110,7 +110,8 @@ impl Run {
             let is_replaced = suite.is_empty() && !self.tests.is_empty();
             let has_passed = self.with_outcome(&["passed"]).contains(old);
             let is_hidden = failing.contains(old) && self.with_outcome(&["skipped"]).contains(old);
-            !(is_replaced || has_passed || is_covered && !is_cut_short && !self.is_cut && !is_hidden)
+            let is_gone = is_covered && !is_cut_short && !self.is_cut && !is_hidden;
+            !(is_replaced || has_passed || is_gone)
         });
         failing.retain(|test| !self.with_outcome(&["passed"]).contains(test) || not_run.contains(test));
         failing.extend(&failed);
