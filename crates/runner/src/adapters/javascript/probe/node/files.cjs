@@ -4,8 +4,10 @@
 
 const { resolve } = require('node:path');
 const { channel } = require('../channel.cjs');
-const { TestFile, explaining } = require('../test-file.cjs');
-const { isFile, skip, wrap } = require('./wrap.cjs');
+const { FLAGS, isFile, skip, wrap } = require('./wrap.cjs');
+
+/** Needed only for a file that could not report. */
+const reporting = () => require('../test-file.cjs');
 
 const MAX_STDERR = 64 * 1024;
 
@@ -20,8 +22,8 @@ function follow(prototype) {
     if (!isWanted || channel().flag('stop').isSet()) return skip(test);
     stderr.set(test, '');
     channel().isShared = test.parent.concurrency > 1;
-    const hasOwnReporter = /--test-reporter|config-file/.test(`${process.execArgv} ${process.env.NODE_OPTIONS}`);
-    const isPlain = process.execArgv.includes('--test') && !hasOwnReporter;
+    const isPlain = process.execArgv.includes('--test') && !/--test-reporter|config-file/.test(FLAGS);
+    if (isPlain && !Object.hasOwn(test.reporter, 'push')) hidePasses(test.reporter);
     channel().bequeath({ isShared: channel().isShared, isPlain });
     wrap(test, 'addToReport', (_, { type, data }) => {
       if (type === 'test:stderr') stderr.set(test, (stderr.get(test) + data.message).slice(-MAX_STDERR));
@@ -37,15 +39,21 @@ function follow(prototype) {
     if (test.error) {
       const isExplained = channel().flag('has-failures', ns).isSet() || channel().inFlight(ns).isSet();
       if (!isExplained)
-        channel().send(explaining().suiteError(ns, uncaught(said, test.error), hasTests ? 'other' : 'load'));
+        channel().send(reporting().explaining().suiteError(ns, uncaught(said, test.error), hasTests ? 'other' : 'load'));
     } else if (!hasTests) {
       // Node counts a file without tests as one test, since it may be a script of assertions.
-      const file = new TestFile(ns);
+      const file = new (reporting().TestFile)(ns);
       file.offer([test], () => ({ var: '(file)' }));
       file.end(test, { ms: test.duration() });
       file.close();
     }
   });
+}
+
+/** Spares the default reporter the lines that would only bury a failure in the raw output. @param {any} stream */
+function hidePasses(stream) {
+  const { push } = stream;
+  stream.push = (/** @type {any} */ message) => /^test:(start|pass)$/.test(message?.type) || push.call(stream, message);
 }
 
 /**

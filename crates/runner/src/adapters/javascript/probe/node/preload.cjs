@@ -16,9 +16,10 @@ function follow(test) {
   let prototype = test;
   while (!Object.hasOwn(prototype, 'createSubtest')) prototype = Object.getPrototypeOf(prototype);
   if (canLead()) lead(() => isComplete);
-  const { wrap } = require('./wrap.cjs');
+  const { FLAGS, wrap } = require('./wrap.cjs');
   // Without isolation, or without --test, the tests too run in the main process.
-  require('./tests.cjs').follow(prototype, test, isChild ? process.argv[1] : undefined);
+  const hasChildren = process.execArgv.includes('--test') && !/isolation|config-file/.test(FLAGS);
+  if (isChild || !hasChildren) require('./tests.cjs').follow(prototype, test, isChild ? process.argv[1] : undefined);
   if (isChild) return;
   require('./files.cjs').follow(prototype);
   wrap(prototype, 'postRun', test => void (isComplete ||= test.parent === null));

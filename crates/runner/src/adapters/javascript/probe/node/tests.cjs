@@ -5,7 +5,7 @@
 const { findSourceMap } = require('node:module');
 const { channel } = require('../channel.cjs');
 const { TestFile, explaining, tap } = require('../test-file.cjs');
-const { isFile, skip, wrap } = require('./wrap.cjs');
+const { FLAGS, isFile, skip, wrap } = require('./wrap.cjs');
 
 const UNHEARD = { enqueue() {}, dequeue() {}, complete() {} };
 
@@ -24,7 +24,7 @@ const isBuilt = test => !isSuite(test) || (test.buildPhaseFinished && test.subte
 const makerOf = ({ parent }) => parent.parent && (isSuite(parent) ? makerOf(parent) : parent);
 
 /** With this flag, Node has mapped the tests' places itself. A loader such as tsx turns maps on without it. */
-const IS_MAPPED = `${process.execArgv} ${process.env.NODE_OPTIONS}`.includes('--enable-source-maps');
+const IS_MAPPED = FLAGS.includes('--enable-source-maps');
 
 /** @param {any} test */
 function lineOf({ loc }) {

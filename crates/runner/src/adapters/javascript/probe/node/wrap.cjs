@@ -1,5 +1,7 @@
 'use strict';
 
+const FLAGS = `${process.execArgv} ${process.env.NODE_OPTIONS}`;
+
 /**
  * Calls `listener` before each call of a method, with its receiver and arguments. If that returns
  * true, the method is not called.
@@ -23,4 +25,4 @@ function skip(test) {
   Object.assign(test, { fn() {}, skipped: true, expectedAssertions: null, expectFailure: false });
 }
 
-module.exports = { isFile, skip, wrap };
+module.exports = { FLAGS, isFile, skip, wrap };
