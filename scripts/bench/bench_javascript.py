@@ -20,7 +20,7 @@ FRAMEWORKS = {
 
 def run(scratch: Path) -> None:
     for name, (native, kind, head, check) in FRAMEWORKS.items():
-        for size, files, tests, runs in [("small", 2, 10, 31), ("large", 40, 50, 5)]:
+        for size, files, tests, runs in [("small", 2, 10, 61), ("large", 40, 50, 5)]:
             project = scratch / name / size
             (project / "node_modules").mkdir(parents=True)
             for package in (TOOLS / "javascript/node_modules").iterdir():

@@ -6,8 +6,9 @@ use std::io::{self, BufRead, BufReader, BufWriter, Read, Write};
 
 pub use crate::frame::MAX_FRAME;
 
-/// A writer sends its batch once it holds this many bytes.
-const BATCH_BYTES: usize = 64 << 10;
+/// A writer sends its batch once it holds this many bytes, so that later stages keep up with a burst.
+const BATCH_BYTES: usize = 16 << 10;
+const BUFFER_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
@@ -42,7 +43,7 @@ pub struct Reader {
 
 impl Reader {
     pub fn new(input: impl Read + Send + 'static, encoding: Encoding) -> Self {
-        let input = BufReader::with_capacity(BATCH_BYTES, Box::new(input) as Box<dyn Read + Send>);
+        let input = BufReader::with_capacity(BUFFER_BYTES, Box::new(input) as Box<dyn Read + Send>);
         Self { input, encoding, greeted: false, lines_read: 0, failure: None }
     }
 
@@ -104,7 +105,7 @@ pub struct Writer {
 impl Writer {
     pub fn new(output: impl Write + Send + 'static, encoding: Encoding) -> Self {
         let output: Box<dyn Write + Send> = Box::new(output);
-        let mut output = BufWriter::with_capacity(2 * BATCH_BYTES, output);
+        let mut output = BufWriter::with_capacity(BUFFER_BYTES, output);
         if encoding == Encoding::Frames {
             frame::write_handshake(&mut output).expect("the buffer has room");
         }
@@ -117,7 +118,7 @@ impl Writer {
             return event.write_json_line(&mut self.output);
         }
         frame::encode(event, &mut self.frame);
-        if self.frame.len() >= BATCH_BYTES { self.end_frame() } else { Ok(()) }
+        if self.frame.len() >= BATCH_BYTES { self.flush() } else { Ok(()) }
     }
 
     /// Sends the events and flushes.
