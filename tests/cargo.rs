@@ -112,3 +112,13 @@ fn a_change_to_a_path_dependency_outside_the_project_counts() {
     project.replace("lib/src/lib.rs", "true", "false");
     assert_verdict(&project.verdict(&["-C", "app", "--changed"]), "failed", [0, 1, 0]);
 }
+
+#[test]
+fn a_broken_example_is_an_error_in_any_whole_run() {
+    let project = Project::new();
+    project.write("Cargo.toml", "[package]\nname = 'app'\n").write("src/lib.rs", "#[test] fn ok() {}");
+    project.write("examples/demo.rs", "fn main() { missing() }");
+    for args in [&[][..], &["-j", "2"], &["--timeout", "60"]] {
+        assert_error(&project.verdict(args), "missing");
+    }
+}

@@ -143,9 +143,10 @@ fn what_a_stop_at_a_failure_prevents_stays_outstanding() {
     t.Run("second", func(t *testing.T) {})
 }
 func TestLater(t *testing.T) {}"#;
-    let cases: [(&[&str], u64); 4] = [
+    let cases: [(&[&str], u64); 5] = [
         (&["other", "--fail-fast"], 3),
         (&["other", "--arg=-failfast"], 3),
+        (&["other", "--arg=-test.failfast", "--retries=1"], 3),
         (&["other/other_test.go", "--fail-fast"], 3),
         (&["-f", "TestParent", "--fail-fast"], 2),
     ];

@@ -274,6 +274,25 @@ fn the_test_script_builds_sets_up_and_checks_but_does_not_lint() {
 }
 
 #[test]
+fn the_rest_of_a_script_is_still_due_after_a_failure() {
+    let project = project("node");
+    let scripts =
+        json!({"test": "node --test a.js && node --test b.js; rm nothing; echo", "posttest": "cat checked"});
+    package(&project, ".", json!({"type": "module", "scripts": scripts}));
+    let flaky = "const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); equal(seen, true)";
+    write_tests(&project, "a.js", &format!("test('flaky', () => {{ {flaky} }});"));
+    write_tests(&project, "b.js", "test('second', () => {});");
+    assert_error(&project.verdict(&["--retries", "1"]), "cat checked");
+    project.write("checked", "");
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    for (args, passed) in [(&[][..], 1), (&["--fail-fast"], 0)] {
+        project.shell("rm seen");
+        assert_verdict(&project.verdict(args), "failed", [passed, 1, 0]);
+        assert_verdict(&project.verdict(&["retest"]), "passed", [2, 0, 0]);
+    }
+}
+
+#[test]
 fn a_wrapper_runs_the_tool_with_the_options_of_npmrc() {
     let project = project("jest");
     project.write(".npmrc", "fund=false\r\nnode-options = \"--experimental-vm-modules\"\r\n");
@@ -284,7 +303,7 @@ fn a_wrapper_runs_the_tool_with_the_options_of_npmrc() {
     let wrapper = "jest --testMatch '**/*.e2e.js' --testPathIgnorePatterns bench standard\n";
     assert_eq!(Results::of(project.write("run.sh", wrapper), &[]).ids(), ["b.e2e.js/wrapped"]);
     assert_error(&project.write("run.sh", wrapper.repeat(2)).verdict(&[]), "more than once");
-    let verdict = project.write("run.sh", "make check").verdict(&[]);
+    let verdict = project.write("run.sh", "echo checking with jest").verdict(&[]);
     assert_verdict(&verdict, "passed", [1, 0, 0]);
     assert_eq!(verdict["note"], "plain `jest` stands in for `sh run.sh`, which was not seen to run it");
 }

@@ -77,3 +77,35 @@ fn a_broken_pom_is_an_error_at_its_line() {
         (Some("old/pom.xml"), Some(10))
     );
 }
+
+#[test]
+fn the_list_takes_in_what_an_execution_includes() {
+    let includes = "<configuration><includes><include>**/*Check.java</include></includes></configuration>";
+    let project = build();
+    project.replace(
+        "pom.xml",
+        "</plugin>",
+        &format!("<executions><execution>{includes}</execution></executions></plugin>"),
+    );
+    project.write(
+        "old/src/test/java/old/LateCheck.java",
+        "package old; public class LateCheck { @Test public void holds() {} }",
+    );
+    assert!(project.verdikt(&["list"]).stdout.contains("old.LateCheck/holds"));
+}
+
+#[test]
+fn what_surefire_skips_after_a_failure_stays_outstanding() {
+    let project = build();
+    let test =
+        "package old; public class ATest { @org.junit.Test public void first() { throw new Error(); } }";
+    project.write("old/src/test/java/old/ATest.java", test);
+    let verdict = project.verdict(&[
+        "old",
+        "--arg=-Dsurefire.skipAfterFailureCount=1",
+        "--arg=-Dsurefire.runOrder=alphabetical",
+    ]);
+    assert_eq!(failed_ids(&verdict), ["old.ATest/first"]);
+    project.replace("old/src/test/java/old/ATest.java", "throw new", "new");
+    assert_eq!(failed_ids(&project.verdict(&["retest"])), ["old.SizesTest/fits[1]"]);
+}

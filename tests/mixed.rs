@@ -155,7 +155,7 @@ fn a_change_reaches_a_suite_whose_source_names_the_file() {
 fn tests_that_no_adapter_runs_are_named() {
     let project = repository();
     add_go(&project, "server", "");
-    project.write("web/package.json", r#"{"scripts": {"test": "c8 mocha"}}"#);
+    project.write("web/package.json", r#"{"scripts": {"test": "npm run unit", "unit": "c8 mocha"}}"#);
     project.write("app/build.gradle.kts", "").write("app/src/test/AppTest.kt", "");
     let note = "not run, for want of a command suite in verdikt.toml: app (Gradle), web (mocha)";
     assert_eq!(project.verdict(&[])["note"], note);
@@ -246,4 +246,16 @@ fn jobs_run_suites_side_by_side() {
     let suite = |words| format!("[[suite]]\nframework = 'command'\ncommand = ['sh', 'wait.sh', {words}]\n");
     project.write("verdikt.toml", suite("'a', 'b'") + &suite("'b', 'a'"));
     assert_verdict(&project.verdict(&["-j", "2"]), "passed", [2, 0, 0]);
+}
+
+#[test]
+fn a_suite_that_fail_fast_keeps_from_starting_is_outstanding_if_it_may_hold_a_selected_test() {
+    for (selection, left) in [(["-f", "TestIt"], 2), (["--var", "a:shop/TestIt"], 1)] {
+        let project = repository();
+        add_go(&project, "a", "t.Fail()");
+        add_go(&project, "b", "");
+        assert_verdict(&project.verdict(&[&selection[..], &["--fail-fast"]].concat()), "failed", [0, 1, 0]);
+        add_go(&project, "a", "");
+        assert_verdict(&project.verdict(&["retest"]), "passed", [left, 0, 0]);
+    }
 }

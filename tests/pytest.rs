@@ -116,6 +116,22 @@ fn the_projects_own_stop_at_a_failure_is_no_error() {
 }
 
 #[test]
+fn the_files_that_a_stop_keeps_from_being_collected_stay_outstanding() {
+    let files = [
+        ("pytest.ini", "[pytest]\naddopts = -x"),
+        ("test_a.py", "import nope"),
+        ("test_b.py", "def test_b(): pass"),
+    ];
+    let project = with_files("pytest", &files);
+    assert_error(&project.verdict(&[]), "nope");
+    assert_verdict(
+        &project.write("test_a.py", "def test_a(): pass").verdict(&["retest"]),
+        "passed",
+        [2, 0, 0],
+    );
+}
+
+#[test]
 fn an_exit_at_import_or_through_pytest_spares_the_other_tests() {
     let quits = "import pytest\ndef test_quits(): pytest.exit('bye', 0)\ndef test_next(): pass";
     let project = with_files("pytest", &[("test_a.py", "import os; os._exit(0)"), ("test_b.py", quits)]);

@@ -51,14 +51,15 @@ fn leiningen() {
              :global-vars {*assert* false}
              :injections [(def injected :yes)]
              :test-selectors {:default (complement :integration)}
-             :profiles {:test {:jvm-opts ["-Dprofile=test"]}})"#,
+             :aliases {"test" ["with-profile" "+more" "test"]}
+             :profiles {:test {:jvm-opts ["-Dprofile=test"]} :more {:jvm-opts ["-Dmore=yes"]}})"#,
     );
     project.write("java/app/Answer.java", "package app; public class Answer { public static int N = 1; }");
     write_tests(
         &project,
         "a",
         r#"(deftest settings (assert false) (is (= [:yes "test"] [user/injected (System/getProperty "profile")])))
-           (deftest java (is (= 1 app.Answer/N)))
+           (deftest java (is (System/getProperty "more")) (is (= 1 app.Answer/N)))
            (deftest ^:integration left-out (is false))"#,
     );
     assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);

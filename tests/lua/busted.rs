@@ -266,3 +266,15 @@ fn a_crash_in_a_teardown_costs_one_test() {
     );
     assert_verdict(&project.verdict(&[]), "failed", [1, 1, 0]);
 }
+
+#[test]
+fn the_blocks_and_files_that_a_stop_prevents_stay_outstanding() {
+    for stop in ["--fail-fast", "--arg=--no-keep-going"] {
+        let spec = "describe('a', function() it('one', function() assert(io.open('mended')) end) end)
+            describe('b', function() it('two', print) end)";
+        let project = busted_suite(spec);
+        project.write("spec/b_spec.lua", "it('three', print)");
+        assert_verdict(&project.verdict(&[stop]), "failed", [0, 1, 0]);
+        assert_verdict(&project.write("mended", "").verdict(&["retest"]), "passed", [3, 0, 0]);
+    }
+}

@@ -77,3 +77,16 @@ fn changed_sees_a_search_path_above_the_suite() {
     assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
     assert_eq!(rerun_after(&project, &[], "../lib/shared.lua"), "a");
 }
+
+#[test]
+fn changed_sees_the_globals_that_one_test_file_gives_to_others() {
+    let project = busted_suite("expose('helpers', function() _G.helper = print it('gives', print) end)");
+    project.write("spec/b_spec.lua", "it('takes', helper)");
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    assert_eq!(rerun_after(&project, &[], "spec/a_spec.lua"), "helpers gives takes");
+
+    let project = plugin("it('gives', print) end)\nfunction helper() end\ndescribe('b', function()");
+    project.write("tests/b_test.lua", "describe('c', function() it('takes', helper) end)");
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    assert!(rerun_after(&project, &[], "tests/a_test.lua").ends_with("takes"));
+}

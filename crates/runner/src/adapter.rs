@@ -16,6 +16,11 @@ pub trait Adapter: Sync {
     /// Whether a suite has its root in this folder. Called for every folder of a project.
     fn detect(&self, folder: &Folder) -> bool;
 
+    /// The tool that runs the tests of a folder in which nothing is detected, if it is a neighbour of this one.
+    fn unsupported(&self, _folder: &Folder) -> Option<String> {
+        None
+    }
+
     /// Whether the suite at `outer` already runs the one detected at `inner`, further down.
     fn owns(&self, _outer: &Path, _inner: &Path) -> bool {
         false

@@ -5,18 +5,30 @@ use protocol::{Covered, Note, Prevented, Target, test_id};
 
 /// Names what a stopped run never planned, and so cannot report as not run.
 pub fn report_prevented(job: &Job) {
-    let (query, wanted) = (job.query, job.selector.wanted());
+    let wanted = job.selector.wanted();
     let ledger = job.ledger.lock().unwrap();
-    let scopes: Vec<Option<String>> = match () {
-        // All that a retest or `--changed` does not reach is still due the next time.
-        _ if query.retest || query.changed.is_some() => Vec::new(),
-        _ if wanted.is_empty() && ledger.planned == 0 => {
-            Vec::from_iter(job.selector.is_whole_suite().then_some(None))
-        }
-        _ => wanted.difference(&ledger.reached).cloned().map(Some).collect(),
-    };
+    let was_collecting = ledger.ended == 0 && (ledger.has_given_up || job.selector.is_whole_suite());
+    let knows_nothing = ledger.planned == 0 && (wanted.is_empty() || was_collecting);
+    let unreached: Vec<String> = wanted.difference(&ledger.reached).cloned().collect();
     drop(ledger);
-    scopes.into_iter().for_each(|ns| job.emit(Prevented { ns, var: None }));
+    if knows_nothing {
+        report_unstarted(job);
+    }
+    for ns in unreached.into_iter().filter(|_| !is_still_due(job)) {
+        job.emit(Prevented { ns: Some(ns), var: None });
+    }
+}
+
+/// A part of the suite never began, so only a run of all of it is sure to take in what was selected.
+pub fn report_unstarted(job: &Job) {
+    if !is_still_due(job) && !job.selector.has_found_its_names() {
+        job.emit(Prevented::default());
+    }
+}
+
+/// All that a retest or `--changed` does not reach is still due the next time.
+fn is_still_due(job: &Job) -> bool {
+    job.query.retest || job.query.changed.is_some()
 }
 
 /// Names what this run selected all of.

@@ -32,6 +32,11 @@ impl Suite {
         self.root.ancestors().take(1 + depth.unwrap_or(below_project.count()))
     }
 
+    /// The value that its commands get for an environment variable, which may be empty.
+    pub fn variable(&self, name: &str) -> String {
+        self.config.env.get(name).cloned().or_else(|| std::env::var(name).ok()).unwrap_or_default()
+    }
+
     /// A command that runs in the suite's root, with its configured environment.
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         // A relative path would be looked up from our directory on some systems.

@@ -2,7 +2,6 @@
 
 mod faulty;
 mod folders;
-mod unsupported;
 
 pub(crate) use folders::{is_foreign, is_scanned, neighbours, own_files};
 
@@ -15,6 +14,8 @@ use protocol::config::{self, Config, SuiteConfig};
 use protocol::{Note, Query, SuiteId, project};
 use std::cell::RefCell;
 use std::path::Path;
+
+const MOST_NAMED: usize = 5;
 
 /// With a note of the tests that were found and that no adapter runs.
 pub fn suites(query: &Query) -> Result<(Vec<Suite>, Option<Note>)> {
@@ -31,7 +32,15 @@ pub fn suites(query: &Query) -> Result<(Vec<Suite>, Option<Note>)> {
     if suites.iter().filter(|suite| suite.prefix.is_none()).count() > 1 {
         assign_prefixes(&mut suites);
     }
-    Ok((suites, unsupported::note(&unsupported.take()).filter(|_| framework.is_none())))
+    Ok((suites, left_out(&unsupported.take()).filter(|_| framework.is_none())))
+}
+
+/// A report of the other suites must not pass over these in silence.
+fn left_out(places: &[String]) -> Option<Note> {
+    let (named, others) = places.split_at(places.len().min(MOST_NAMED));
+    let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+    let text = format!("not run, for want of a command suite in verdikt.toml: {}{more}", named.join(", "));
+    (!places.is_empty()).then(|| Note::new(text))
 }
 
 struct Finder<'a> {
@@ -135,8 +144,8 @@ impl Finder<'_> {
     }
 
     fn look_for_unsupported(&self, folder: &Folder, suites: &[Suite]) {
-        let tool =
-            unsupported::tool_in(folder).filter(|_| suites.iter().all(|suite| suite.root != folder.path));
+        let tool = adapters::all().find_map(|adapter| adapter.unsupported(folder));
+        let tool = tool.filter(|_| suites.iter().all(|suite| suite.root != folder.path));
         let place = |tool| format!("{} ({tool})", project::relative(&folder.path, self.project));
         self.unsupported.borrow_mut().extend(tool.map(place));
     }

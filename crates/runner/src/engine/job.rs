@@ -80,6 +80,10 @@ impl<'a> Job<'a> {
         self.engine.stop.is_set()
     }
 
+    pub fn is_retry(&self) -> bool {
+        self.attempt > 0
+    }
+
     /// Whether nothing has gone wrong in this pass so far.
     pub fn is_green(&self) -> bool {
         let ledger = self.ledger.lock().unwrap();

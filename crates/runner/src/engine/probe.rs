@@ -61,6 +61,8 @@ pub(super) struct Message {
     pub tests: Vec<Test>,
     /// `offer`: more offers will follow after some of these tests have run.
     pub more: bool,
+    /// `offer`: the namespace may have further tests, until its `ns-end`.
+    pub partial: bool,
     /// `offer`: positions of tests that the project runs only when they are asked for.
     pub optional: Vec<usize>,
     /// `offer`: all run or none, and the framework alone knows which will report.

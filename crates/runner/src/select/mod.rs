@@ -192,6 +192,11 @@ impl<'a> Selector<'a> {
             && (self.suite.traits().grain != Grain::Suite || is_in_shard())
     }
 
+    /// Whether tests were selected by name, and each name has been found in some suite.
+    pub(crate) fn has_found_its_names(&self) -> bool {
+        self.names.is_some() && self.criteria.unmatched_names().is_empty()
+    }
+
     /// Whether all of the suite runs. A module that the adapter selects itself is only a part.
     pub(crate) fn is_whole_suite(&self) -> bool {
         self.wants_everything() && self.criteria.query.modules.is_empty()

@@ -164,6 +164,8 @@ pub fn wanted(cargo: &Invocation) -> Result<Vec<Target>> {
     if cargo.targets.contains(&"--doc") {
         targets.retain(Target::is_doc);
     } else if cargo.chooses_packages()
+        // A whole run also builds the examples.
+        || selector.wants_everything() && !cargo.job.query.list
         || !cargo.targets.is_empty()
         || targets.iter().any(|target| needs_features.contains(&target.ns()))
     {

@@ -60,11 +60,32 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
             graph.namespaces.push((declared.name.clone(), by_name[&declared.name.replace('_', "-")].clone()));
         }
     }
+    graph.requires.extend(extensions(&sources));
     // Clojure loads user.clj before any test.
     for &user in by_name.get("user").into_iter().flatten() {
         graph.namespaces.iter_mut().for_each(|(_, own)| own.push(user));
     }
     graph
+}
+
+/// Each file that defines a multimethod or a protocol, with each that extends one of that name. A caller
+/// need not require the extension itself.
+fn extensions(sources: &[Source]) -> Vec<(usize, usize)> {
+    let pattern = r"\((?:(defmulti|defprotocol)|defmethod|extend-protocol|extend(?:-type)?_W)_(?:\^W_)*(W)";
+    let pattern = pattern.replace('_', r"[ \t\r\n]+").replace('W', r"[^ \t\r\n()]+");
+    let pattern = Regex::new(&pattern).expect("a valid pattern");
+    let mut files: HashMap<&str, [Vec<usize>; 2]> = HashMap::new();
+    for Source { at, text, .. } in sources {
+        for found in pattern.captures_iter(text) {
+            let name = found.get(2).and_then(|name| name.as_str().rsplit('/').next()).unwrap_or_default();
+            let [defining, extending] = files.entry(name).or_default();
+            if found.get(1).is_some() { defining } else { extending }.push(*at);
+        }
+    }
+    let pairs = files.values().flat_map(|[defining, extending]| {
+        defining.iter().flat_map(|&from| extending.iter().map(move |&to| (from, to)))
+    });
+    pairs.collect()
 }
 
 /// Libraries such as Integrant and Kaocha load the namespaces that such a file names.
@@ -118,4 +139,24 @@ fn loaded_later(text: &str) -> Option<Vec<String>> {
         is_known &= mentions == plain_calls;
     }
     is_known.then_some(found.requires)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_definition_reaches_its_extensions() {
+        let texts = [
+            "(ns shape) (defmulti ^:api area :kind) (defprotocol Named (label [_]))",
+            "(ns square) (defmethod shape/area :square [_] 1)",
+            "(ns text) (extend-type String\n  s/Named (label [_] 1))",
+            "(ns other) (defmethod print-method Object [_ _])",
+        ];
+        let source =
+            |(at, text): (usize, &str)| Source { at, declared: Declaration::default(), text: text.into() };
+        let mut found = extensions(&Vec::from_iter(texts.into_iter().enumerate().map(source)));
+        found.sort_unstable();
+        assert_eq!(found, [(0, 1), (0, 2)]);
+    }
 }

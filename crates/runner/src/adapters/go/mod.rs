@@ -69,7 +69,7 @@ fn run_batch(job: &Job, module: &Module, batch: Batch) -> Result<Vec<Batch>> {
     let was_cut = run_once(job, step, |progress| shared.lock().unwrap().settle(progress))?.is_some();
     let seen = shared.lock().unwrap();
     let has_failure = || seen.packages.values().any(PackageRun::has_failure);
-    let has_given_up = module::flag(job, "failfast", false).is_some_and(|it| it != "false") && has_failure();
+    let has_given_up = module::has_own_fail_fast(job) && has_failure();
     if has_given_up {
         job.give_up();
     }

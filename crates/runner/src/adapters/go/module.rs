@@ -131,6 +131,12 @@ pub fn tags(job: &Job) -> Option<String> {
     (!all.is_empty()).then(|| format!("-tags={}", all.join(",").replace(' ', ",")))
 }
 
+pub fn has_own_fail_fast(job: &Job) -> bool {
+    let defaults = job.suite.variable("GOFLAGS");
+    let mut flags = job.args().map(String::as_str).chain(defaults.split_whitespace());
+    flags.any(|flag| flag.trim_end_matches("=true").ends_with("failfast"))
+}
+
 /// The value that the user's arguments give a flag.
 pub fn flag<'a>(job: &'a Job, name: &str, has_value: bool) -> Option<&'a str> {
     let args: Vec<&str> = job.args().map(String::as_str).take_while(|arg| *arg != "-args").collect();

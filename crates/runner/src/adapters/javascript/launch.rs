@@ -6,7 +6,7 @@ use super::tool::Tool;
 use crate::engine::Job;
 use crate::suite::{Folder, text_of};
 use anyhow::{Context, Result, bail};
-use protocol::{Note, clip};
+use protocol::{Note, Prevented, clip};
 use std::env;
 use std::path::Path;
 use std::process::Command;
@@ -20,13 +20,13 @@ pub struct Launch {
     /// Shell text: the builds that come before it, the run, and whatever checks end the script.
     builds: Vec<String>,
     run: String,
-    checks: Vec<String>,
+    checks: Option<String>,
 }
 
 impl Launch {
     pub fn all(tool: Tool, job: &Job) -> Result<Vec<Self>> {
         let run = if tool == Tool::Node { "node --test" } else { tool.name() };
-        let plain = Self { tool, builds: Vec::new(), run: run.into(), checks: Vec::new() };
+        let plain = Self { tool, builds: Vec::new(), run: run.into(), checks: None };
         if !job.suite.config.command.is_empty() {
             return Ok(vec![plain]);
         }
@@ -40,7 +40,7 @@ impl Launch {
             return Ok(launches);
         }
         if !commands.is_empty() && commands.iter().all(|command| Tool::run_by(command).is_none()) {
-            let script = clip::one_line(&commands.join(" && "), 100);
+            let script = clip::one_line(&script::join(&commands), 100);
             job.emit(Note::new(format!(
                 "plain `{run}` stands in for `{script}`, which was not seen to run it"
             )));
@@ -50,41 +50,49 @@ impl Launch {
 
     /// Linters, and the tests of other suites, are left out.
     fn scripted(tool: Tool, root: &Path, commands: &[String]) -> Vec<Self> {
-        let (mut launches, mut others, mut state) = (Vec::<Self>::new(), Vec::new(), String::new());
+        let (mut launches, mut builds, mut state) = (Vec::<Self>::new(), Vec::new(), String::new());
+        // The shell's state at the last run, and all that follows it. That stays one text, for its variables.
+        let mut tail = (String::new(), Vec::new());
         for command in commands {
+            let whole = format!("{state}{}", command.trim_end_matches(';'));
             match Tool::run_by(command).or_else(|| tool.is_wrapped_by(command, root).then_some(tool)) {
                 Some(found) if found == tool => {
-                    let run = script::keep_preload(&format!("{state}{command}"));
-                    launches.push(Self {
-                        tool,
-                        builds: std::mem::take(&mut others),
-                        run,
-                        checks: Vec::new(),
-                    });
+                    let run = script::keep_preload(&whole);
+                    launches.push(Self { tool, builds: std::mem::take(&mut builds), run, checks: None });
+                    tail = (state.clone(), Vec::new());
+                    continue;
                 }
-                None if script::sets_state(command) => state += &format!("{command} && "),
-                None if script::is_lint(command) || script::hands_over(command) => {}
-                None => others.push(format!("{state}{command}")),
-                Some(_) => {}
+                Some(_) => continue,
+                None if script::is_lint(command) || script::hands_over(command) => continue,
+                None if script::sets_state(command) => state = format!("{whole} && "),
+                None => builds.push(whole),
             }
+            tail.1.push(command.clone());
         }
         // Of a script with several tools, the last answers for its end.
         let last_tool = commands.iter().rev().find_map(|command| Tool::run_by(command));
         if let Some(last) = launches.last_mut().filter(|_| last_tool.is_none_or(|last| last == tool)) {
-            last.checks = others;
+            let is_check = |command: &String| !script::sets_state(command) && !script::is_chatter(command);
+            last.checks = tail.1.iter().any(is_check).then(|| tail.0 + &script::join(&tail.1));
         }
         launches
     }
 
     /// Tests may import what a build makes, and would pass on a stale copy.
     pub fn prepare(&self, job: &Job) -> Result<()> {
-        run_all(job, &self.builds)
+        self.builds.iter().try_for_each(|build| run_part(job, build))
     }
 
     /// As under `npm test`, the checks follow a run of everything in which nothing has failed.
     pub fn conclude(&self, job: &Job) -> Result<()> {
-        let is_due = job.selector.wants_everything() && !job.query.list && job.is_green();
-        run_all(job, if is_due { &self.checks } else { &[] })
+        let is_whole =
+            job.selector.wants_everything() || job.is_retry() && job.query.selects_only_by_the_past();
+        match &self.checks {
+            Some(checks) if is_whole && !job.query.list && job.is_green() => return run_part(job, checks),
+            Some(_) if is_whole && !job.query.list => job.emit(Prevented::default()),
+            _ => {}
+        }
+        Ok(())
     }
 
     pub fn command(&self, job: &Job, preload: &str) -> Result<Command> {
@@ -104,7 +112,7 @@ impl Launch {
             None => shell(job, &format!("{} {}", self.run, shell_words::join(job.args().chain(paths))))?,
         };
         let configured = job.suite.config.command.is_empty().then(|| npm_node_options(job)).flatten();
-        let inherited = configured.unwrap_or_else(|| variable(job, "NODE_OPTIONS"));
+        let inherited = configured.unwrap_or_else(|| job.suite.variable("NODE_OPTIONS"));
         command
             .env("NODE_OPTIONS", format!("{preload} {inherited}").trim_end())
             .env("VERDIKT_PRELOAD", preload);
@@ -114,9 +122,9 @@ impl Launch {
     }
 }
 
-fn run_all(job: &Job, commands: &[String]) -> Result<()> {
-    for command in commands.iter().filter(|_| !job.query.dry_run) {
-        job.read(shell(job, command)?).with_context(|| format!("`{command}` of the test script failed"))?;
+fn run_part(job: &Job, text: &str) -> Result<()> {
+    if !job.query.dry_run {
+        job.read(shell(job, text)?).with_context(|| format!("`{text}` of the test script failed"))?;
     }
     Ok(())
 }
@@ -137,18 +145,16 @@ fn shell(job: &Job, text: &str) -> Result<Command> {
     let mut command = job.suite.command(if has_plug_n_play(root) { "yarn" } else { "sh" });
     command.args([if has_plug_n_play(root) { "exec" } else { "-c" }, text.trim_end()]);
     let bins = root.ancestors().map(|folder| folder.join("node_modules/.bin")).filter(|bin| bin.is_dir());
-    command.env("PATH", env::join_paths(bins.chain(env::split_paths(&variable(job, "PATH"))))?);
+    command.env("PATH", env::join_paths(bins.chain(env::split_paths(&job.suite.variable("PATH"))))?);
     let package = Package::read(&Folder::read(root));
     for key in ["name", "version"] {
         command
             .envs(package.get(key).and_then(|value| Some((format!("npm_package_{key}"), value.as_str()?))));
     }
-    command.env("npm_lifecycle_event", "test");
+    command
+        .env("npm_lifecycle_event", "test")
+        .envs(npm_node_options(job).map(|value| ("NODE_OPTIONS", value)));
     Ok(command)
-}
-
-fn variable(job: &Job, name: &str) -> String {
-    job.suite.config.env.get(name).cloned().or_else(|| env::var(name).ok()).unwrap_or_default()
 }
 
 fn has_plug_n_play(root: &Path) -> bool {

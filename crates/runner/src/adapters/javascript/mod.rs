@@ -6,9 +6,9 @@ mod script;
 mod tool;
 
 use crate::adapter::{Adapter, Grain, Traits};
-use crate::discover;
 use crate::engine::{Job, Step, install_probe};
 use crate::suite::{Folder, Suite};
+use crate::{coverage, discover};
 use anyhow::Result;
 use launch::Launch;
 use serde_json::json;
@@ -60,6 +60,10 @@ impl Adapter for Tool {
         self.is_used_in(folder)
     }
 
+    fn unsupported(&self, folder: &Folder) -> Option<String> {
+        (*self == Self::Node).then(|| tool::other_in(folder))?
+    }
+
     fn owns(&self, outer: &Path, inner: &Path) -> bool {
         self.runs_member(outer, inner)
     }
@@ -73,6 +77,10 @@ impl Adapter for Tool {
         let file = install_probe(PROBE)?.join(format!("node_modules/verdikt/{}/preload.cjs", self.name()));
         let preload = format!("--require {}", json!(file));
         for launch in Launch::all(*self, job)? {
+            if job.is_stopped() {
+                coverage::report_unstarted(job);
+                break;
+            }
             launch.prepare(job)?;
             job.run_to_the_end(|_| {
                 let greeting = Some(settings(job, &preload));

@@ -1,28 +1,47 @@
 //! Takes a script of `package.json` apart into its commands, which stay shell text.
 
 use super::package::Package;
+use super::tool::Tool;
 
 /// How deep scripts may call each other.
 const MAX_DEPTH: usize = 8;
 
-/// The commands of the script and of its `pre` script, with calls of other scripts expanded.
+/// The commands of the script and of its `pre` and `post` scripts, with calls of other scripts expanded.
+/// One whose failure does not stop the next ends with `;`.
 pub fn commands(package: &Package, name: &str) -> Vec<String> {
     expand(package, name, "", "", MAX_DEPTH)
 }
 
+/// The commands as one shell text.
+pub fn join(commands: &[String]) -> String {
+    let parts =
+        commands.iter().map(|one| if one.ends_with(';') { format!("{one} ") } else { format!("{one} && ") });
+    parts.collect::<String>().trim_end_matches(" && ").into()
+}
+
 /// `prefix` and `args` are what stood before and after the call.
 fn expand(package: &Package, name: &str, prefix: &str, args: &str, depth: usize) -> Vec<String> {
-    let before = package.script(&format!("pre{name}")).map(String::from);
+    let hook = |kind: &str| package.script(&format!("{kind}{name}")).map(String::from);
     let own = package.script(name).map(|text| format!("{text} {args}"));
-    let all = before.iter().chain(&own).flat_map(|text| split(text));
-    all.flat_map(|command| match call(package, command).filter(|_| depth > 0) {
-        Some(Call { prefix: inner, names, args }) => {
+    let mut commands = Vec::new();
+    for text in [hook("pre"), own, hook("post")].iter().flatten() {
+        let mut is_here = depth > 0;
+        for command in split(text) {
+            is_here &= words(command).next() != Some("cd");
+            let bare = command.trim_end_matches(';');
+            let Some(Call { prefix: inner, names, args }) = call(package, bare).filter(|_| is_here) else {
+                commands.push(format!("{prefix}{command}"));
+                continue;
+            };
+            // What races the tests is a server, and would never end by itself.
+            let is_race = names.len() > 1 && words(bare).any(|word| matches!(word, "--race" | "-r"));
             let prefix = format!("{prefix}{inner}");
-            names.iter().flat_map(|name| expand(package, name, &prefix, args, depth - 1)).collect()
+            let called = names.iter().flat_map(|name| expand(package, name, &prefix, args, depth - 1));
+            commands.extend(called.filter(|one| !is_race || Tool::run_by(one).is_some()));
+            commands.last_mut().into_iter().for_each(|last| last.push_str(&command[bare.len()..]));
         }
-        None => vec![format!("{prefix}{command}")],
-    })
-    .collect()
+    }
+    commands
 }
 
 /// A command that runs other scripts of the same package.
@@ -62,7 +81,7 @@ fn call<'a>(package: &'a Package, command: &'a str) -> Option<Call<'a>> {
     (package.script(name).is_some() && !is_elsewhere).then(|| Call { prefix, names: vec![name], args })
 }
 
-/// Cuts at each `&&` and `;` that is outside quotes and parentheses.
+/// Cuts at each `&&` and after each `;` that is outside quotes and parentheses.
 fn split(text: &str) -> Vec<&str> {
     let (mut parts, mut start) = (Vec::new(), 0);
     let (mut quote, mut depth, mut is_escaped) = (None, 0, false);
@@ -75,7 +94,7 @@ fn split(text: &str) -> Vec<&str> {
             '(' | '{' => depth += 1,
             ')' | '}' => depth -= 1,
             ';' | '&' if depth == 0 && (c == ';' || text[at..].starts_with("&&")) => {
-                parts.push(&text[start..at]);
+                parts.push(&text[start..at + usize::from(c == ';')]);
                 start = at + if c == ';' { 1 } else { 2 };
             }
             _ => {}
@@ -97,10 +116,28 @@ pub fn sets_state(command: &str) -> bool {
     matches!(words(command).next(), Some("cd" | "export" | "set" | "unset" | "ulimit" | "."))
 }
 
+/// Whether the command runs nothing, whatever it names.
+pub fn is_chatter(command: &str) -> bool {
+    matches!(program(command).0, "echo" | "exit" | "printf" | "true" | "which") && !command.contains('|')
+}
+
 /// The program that the command runs and its subcommand, without whatever only starts it.
 pub fn program(command: &str) -> (&str, &str) {
-    const STARTERS: &[&str] =
-        &["bunx", "cross-env", "dlx", "env", "exec", "npm", "npx", "pnpm", "run", "yarn"];
+    const STARTERS: &[&str] = &[
+        "bunx",
+        "c8",
+        "cross-env",
+        "dlx",
+        "env",
+        "exec",
+        "npm",
+        "npx",
+        "nyc",
+        "pnpm",
+        "run",
+        "xargs",
+        "yarn",
+    ];
     let mut words = words(command)
         .filter(|word| !STARTERS.contains(word) && !word.starts_with('-') && !word.contains('='));
     let program = words.next().unwrap_or_default();
@@ -110,7 +147,7 @@ pub fn program(command: &str) -> (&str, &str) {
 /// Whether the command checks the code and makes nothing that tests could need.
 pub fn is_lint(command: &str) -> bool {
     const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "standard", "tsd", "xo"];
-    let (program, subcommand) = program(command);
+    let (program, subcommand) = program(command.split_once("| xargs").map_or(command, |(_, fed)| fed));
     LINTERS.contains(&program)
         || program.ends_with("lint")
         || subcommand.ends_with("lint") && !subcommand.contains('/')
@@ -160,9 +197,25 @@ mod tests {
             "e2e": "vitest run",
             "check:a": "eslint .",
         });
-        let expected =
-            ["tsc", "TZ=UTC jest -t 'a && b' --ci", "vitest run -b", "eslint .", "npm run unit --workspaces"];
+        let expected = [
+            "tsc",
+            "TZ=UTC jest -t 'a && b' --ci",
+            "vitest run -b;",
+            "eslint .",
+            "npm run unit --workspaces",
+        ];
         assert_eq!(test_commands(scripts), expected);
+    }
+
+    #[test]
+    fn a_script_is_read_as_its_shell_and_npm_would() {
+        let scripts = json!({
+            "test": "run-p --race unit serve; rc=$?; cd web && npm test",
+            "unit": "jest",
+            "serve": "node mock.js",
+            "posttest": "node check.js",
+        });
+        assert_eq!(join(&test_commands(scripts)), "jest; rc=$?; cd web && npm test && node check.js");
     }
 
     #[test]

@@ -38,6 +38,7 @@ impl Tool {
         };
         let wraps_jest = has("test") && ["react-scripts", "craco", "react-app-rewired"].into_iter().any(has);
         match () {
+            _ if script::is_chatter(command) => None,
             _ if has("--clearCache") || script::program(command) == ("vitest", "bench") => None,
             _ if script::is_lint(command) && !matches!(script::program(command).0, "jest" | "vitest") => None,
             _ if has_program("jest") || wraps_jest => Some(Self::Jest),
@@ -53,7 +54,8 @@ impl Tool {
             let text = text_of(&file);
             let is_shell = file.extension().is_some_and(|it| it == "sh")
                 || text.lines().next().is_some_and(|line| line.starts_with("#!") && line.ends_with("sh"));
-            is_shell && text.lines().any(runs_tool)
+            let drops_probe = text.contains("NODE_OPTIONS=") && !text.contains("$NODE_OPTIONS");
+            is_shell && !drops_probe && text.lines().any(runs_tool)
         };
         words(command).map(|word| root.join(word)).filter(|file| file.is_file()).any(is_wrapper)
     }
@@ -130,6 +132,19 @@ impl Tool {
         };
         !patterns.iter().any(|pattern| pattern.starts_with('!')) && patterns.iter().any(names_member)
     }
+}
+
+/// The last program of a `test` script that runs none of the three tools, but seems to test something.
+pub fn other_in(folder: &Folder) -> Option<String> {
+    let commands = Package::read(folder).test_commands();
+    let is_chore = |command: &&String| {
+        script::is_lint(command)
+            || script::hands_over(command)
+            || script::sets_state(command)
+            || script::is_chatter(command)
+    };
+    let last = commands.iter().rfind(|command| !is_chore(command))?;
+    commands.iter().all(|command| Tool::run_by(command).is_none()).then(|| script::program(last).0.into())
 }
 
 /// Tests of node:test need no package.

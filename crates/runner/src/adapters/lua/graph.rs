@@ -29,6 +29,7 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
     let mut graph = Graph::default();
     // Files that can load anything all go through the first of them, which keeps the edges few.
     let mut hub = None;
+    let mut sharers = Vec::new();
     for at in (0..files.len()).filter(|at| is_lua(at) || files[*at].ends_with(".busted")) {
         let text = read(&files[at]);
         let mut named: Vec<usize> = literals(&text)
@@ -44,10 +45,25 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
         graph.requires.extend(named.into_iter().map(|to| (at, to)));
         if is_test(&files[at]) {
             graph.namespaces.push((project::relative(&files[at], root), vec![at]));
+            sharers.extend(shares_globals(&text).then_some(at));
         }
     }
     graph.requires.extend(hub.into_iter().flat_map(|hub| scripts.iter().map(move |&to| (hub, to))));
+    if let Some(&first) = sharers.first() {
+        graph.requires.extend(sharers.iter().map(|&other| (first, other)));
+        graph.requires.extend(graph.namespaces.iter().map(|(_, own)| (own[0], first)));
+    }
     graph
+}
+
+/// Whether a test file defines something for the files that run after it.
+fn shares_globals(text: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let defines = |line: &str| {
+        let head = line.strip_prefix("function ").map_or(line.split_once('='), |rest| rest.split_once('('));
+        head.is_some_and(|(name, _)| is_name(name.trim_start_matches("_G.").trim_end()))
+    };
+    text.lines().any(defines) || arguments_of(text, "expose").next().is_some()
 }
 
 /// The text of a file, or none if it cannot be read.

@@ -13,11 +13,11 @@ mod source;
 use super::command::{by_line, run_once};
 use crate::adapter::{Adapter, Grain, Traits};
 use crate::engine::{Job, Progress, Step};
-use crate::suite::{Folder, Suite};
+use crate::suite::{Folder, Suite, text_of};
 use anyhow::Result;
 use console::{Console, Seen};
 use pom::Module;
-use protocol::{Note, Outcome, Problem, SuiteError, TestEnd, test_id};
+use protocol::{Note, Outcome, Prevented, Problem, SuiteError, TestEnd, test_id};
 use results::{Results, WHOLE_CLASS, method_of};
 use select::Choice;
 use std::collections::{HashMap, HashSet};
@@ -57,6 +57,11 @@ impl Adapter for Maven {
             .any(|ns| classes.iter().all(|class| class.name != *ns));
         let choices = select::choose(job, classes);
         build.run(Some(choices).filter(|_| !is_unknown || job.query.list), &HashSet::new())
+    }
+
+    fn unsupported(&self, folder: &Folder) -> Option<String> {
+        let is_gradle = folder.has("build.gradle") || folder.has("build.gradle.kts");
+        (is_gradle && folder.path.join("src/test").is_dir()).then(|| "Gradle".into())
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
@@ -107,6 +112,12 @@ impl Build<'_> {
         if job.query.timeout.is_some() && !listening.exists() && !seen.results.is_empty() {
             job.emit(Note::new("no listener could be loaded, so --timeout did not apply to single tests"));
         }
+        if !job.is_green() && self.skips_after_failures() {
+            // What Surefire has then left out looks like any skipped test.
+            job.give_up();
+            let prevented = |choice: &Choice| Prevented { ns: Some(choice.class.name.clone()), var: None };
+            choices.iter().flatten().for_each(|choice| job.emit(prevented(choice)));
+        }
         seen.results.extend(earlier.iter().cloned());
         match (rest, seen.crash.take()) {
             _ if job.is_stopped() || job.query.dry_run => {}
@@ -126,6 +137,11 @@ impl Build<'_> {
             }
         }
         Ok(())
+    }
+
+    fn skips_after_failures(&self) -> bool {
+        let poms = self.modules.iter().map(|module| text_of(&module.folder.join(pom::FILE_NAME)));
+        poms.chain(self.job.args().cloned()).any(|text| text.contains("skipAfterFailureCount"))
     }
 
     fn report_missing<'c>(&self, choices: impl Iterator<Item = &'c Choice>, seen: &Seen) {

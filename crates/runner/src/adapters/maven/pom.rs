@@ -60,16 +60,13 @@ pub fn modules(root: &Path) -> Vec<Module> {
             for (patterns, list, item) in
                 [(&mut module.includes, "includes", "include"), (&mut module.excludes, "excludes", "exclude")]
             {
-                let own: Vec<_> = surefire
-                    .texts(&["configuration", list, item])
-                    .iter()
-                    .flat_map(|text| text.split(','))
-                    .filter_map(matcher)
-                    .collect();
+                let own = matchers(surefire, &["configuration", list, item]);
                 if !own.is_empty() {
                     *patterns = own;
                 }
             }
+            let of_executions = ["executions", "execution", "configuration", "includes", "include"];
+            module.includes.extend(matchers(surefire, &of_executions));
         }
         pending.extend(
             pom.modules(&module.folder).into_iter().rev().map(|folder| Module { folder, ..module.clone() }),
@@ -110,6 +107,10 @@ pub fn outside_inputs(root: &Path) -> Vec<PathBuf> {
 fn folder_of(from: &Path, path: &str) -> PathBuf {
     let path = path_clean::clean(from.join(path));
     if path.is_file() { path.with_file_name("") } else { path }
+}
+
+fn matchers(plugin: &Element, path: &[&str]) -> Vec<GlobMatcher> {
+    plugin.texts(path).iter().flat_map(|text| text.split(',')).filter_map(matcher).collect()
 }
 
 /// From `**/*Test.java`, `com.shop.*` or `FooTest`. Patterns with `%regex` or `${…}` give nothing.

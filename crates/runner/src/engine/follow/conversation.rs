@@ -44,7 +44,7 @@ impl Follower<'_> {
     fn answer(&mut self, mut offer: Message) {
         let (job, selector) = (self.job, &self.job.selector);
         offer.tests.iter_mut().for_each(|test| outgoing::localise(&mut test.ns, job.suite));
-        job.reach(&offer.tests);
+        job.reach(if offer.partial { &[] } else { &offer.tests });
         let mut picks =
             if offer.together { selector.pick_together(&offer.tests) } else { selector.pick(&offer.tests) };
         for &at in offer.optional.iter().filter(|&&at| at < offer.tests.len()) {

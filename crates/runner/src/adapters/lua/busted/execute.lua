@@ -197,7 +197,9 @@ function execute.children(block, options, broken)
   local own = not broken and run_hooks(block, "strict_setup") or nil
   for _, child in ipairs(block.children) do
     if session.stopped then
-      break
+      if child.children and block.file then
+        block.file.is_cut = true
+      end
     elseif child.children then
       execute.block(child, options, broken or own)
     elseif child.picked then
@@ -259,7 +261,7 @@ function execute.block(block, options, broken)
   if not thrown then
     execute.order(block.children, options["sort-tests"], block.shuffle_seed)
     if block.tests[1] then
-      session.offer(block.tests, true)
+      session.offer(block.tests, true, true)
     end
     execute.children(block, options, broken)
   else

@@ -22,6 +22,7 @@ local PICKED = byte("1")
 ---@field last_caller function? one that is known to be in this file
 ---@field errors table[] kept until its end, so that a restart after a crash still runs the file
 ---@field started number?
+---@field is_cut boolean? a stop has kept some of its blocks from being defined
 
 ---@class Test
 ---@field file File
@@ -158,7 +159,8 @@ end
 --- Asks the runner which of these tests to run, and marks them as `picked`.
 ---@param tests Test[]
 ---@param more boolean whether other offers may follow
-function session.offer(tests, more)
+---@param partial boolean? whether they may be for the same file
+function session.offer(tests, more, partial)
   local entries, optional = {}, setmetatable({}, json.ARRAY)
   for at = 1, #tests do
     local test = tests[at]
@@ -166,7 +168,8 @@ function session.offer(tests, more)
     entries[at] = settings.takes_all and entry or entry .. extent(test)
     optional[#optional + 1] = test.optional and at - 1 or nil
   end
-  write('{"event":"offer","more":', tostring(more), ',"optional":', json.encode(optional))
+  write('{"event":"offer","more":', tostring(more), ',"partial":', tostring(partial or false))
+  write(',"optional":', json.encode(optional))
   write(',"tests":[', tests[1] and "{" .. concat(entries, "},{") .. "}" or "", "]}\n")
   local picks = channel.reply(settings.takes_all and not optional[1])
   for at = 1, #tests do
@@ -188,7 +191,7 @@ function session.leave(file)
   for _, event in ipairs(file.errors) do
     channel.send(event)
   end
-  if not settings.list then
+  if not settings.list and not file.is_cut then
     write('{"event":"ns-end","ns":"', file.name, '","ms":', milliseconds(now() - file.started), "}\n")
   end
 end
@@ -265,7 +268,7 @@ function session.run(dialect)
   guard.install(hear)
   dialect()
   release()
-  channel.send({ event = "done" })
+  channel.send({ event = "done", stopped = session.stopped or nil })
   os.exit(0)
 end
 

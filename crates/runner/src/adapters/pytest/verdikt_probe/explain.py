@@ -124,7 +124,11 @@ def place(error: BaseException) -> Event:
     for frame, line in frames(error):
         if is_project(frame.f_code.co_filename) and not frame.f_locals.get("__tracebackhide__"):
             return {"file": frame.f_code.co_filename, "line": line}
-    return {}
+    return place(members(error)[0]) if members(error) else {}
+
+
+def members(error: BaseException) -> tuple[BaseException, ...]:
+    return getattr(error, "exceptions", ()) if "ExceptionGroup" in type(error).__name__ else ()
 
 
 def chain(error: BaseException) -> list[Event]:
@@ -132,8 +136,7 @@ def chain(error: BaseException) -> list[Event]:
     errors = [error]
     for one in errors:
         cause = one.__cause__ if one.__suppress_context__ else one.__context__
-        members = getattr(one, "exceptions", ()) if "ExceptionGroup" in type(one).__name__ else ()
-        for other in (*members, cause):
+        for other in (*members(one), cause):
             is_new = isinstance(other, BaseException) and not any(other is known for known in errors)
             if is_new and other is not None and len(errors) < MAX_CAUSES:
                 errors.append(other)

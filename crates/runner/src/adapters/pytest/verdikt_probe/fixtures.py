@@ -11,6 +11,8 @@ from typing import Any
 
 import pytest
 
+from .explain import members
+
 
 class Fixtures:
     def __init__(self) -> None:
@@ -32,5 +34,5 @@ class Fixtures:
         # In a set-up, what ends is the fixture with an earlier test's parameter.
         if ended and (phase == "setup" or ended[-1].argname not in item.fixturenames):
             return {self.users[ended[-1]]}
-        parts = [self.culprits(part, item, phase) for part in getattr(error, "exceptions", ())]
+        parts = [self.culprits(part, item, phase) for part in members(error)]
         return set().union(*parts) or {item.nodeid}

@@ -3,7 +3,8 @@
   (:require [clojure.string :as string]
             [leiningen.core.classpath :as classpath]
             [leiningen.core.eval :as eval]
-            [leiningen.core.project :as project]))
+            [leiningen.core.project :as project]
+            [leiningen.with-profile :as with-profile]))
 
 (defn- say
   "One line for each value, which is written in hexadecimal so that no encoding can harm it."
@@ -17,8 +18,16 @@
   (let [compiles-clojure? (or (= :all aot) (seq aot) (seq (remove #{"javac" "compile"} prep-tasks)))]
     (concat java-source-paths [compile-path] (when compiles-clojure? (concat source-paths test-paths)))))
 
+(defn- as-aliased
+  "Applies the profiles of an alias that stands for `test`. Of several sets, it takes the first."
+  [project]
+  (let [[task groups] (get-in project [:aliases "test"])]
+    (if (#{"with-profile" "with-profiles"} task)
+      (project/set-profiles project (with-profile/profiles-in-group project (first (string/split groups #":"))))
+      project)))
+
 (defn verdikt [base]
-  (let [project (project/merge-profiles base [:test])
+  (let [project (project/merge-profiles (as-aliased base) [:test])
         _ (eval/prep project)
         classpath-words (eval/classpath-arg project)
         agents (take-while #(not= "-classpath" %) classpath-words)

@@ -133,7 +133,7 @@
 (defn- finish [result]
   (when-some [seed (when @record/failed? (:kaocha.plugin.randomize/seed result))]
     (channel/emit :note {:text (str "Kaocha's order was random: --seed " seed " repeats it")}))
-  (record/finish)
+  (record/finish (and (:kaocha/fail-fast? result) @record/failed?))
   result)
 
 (def ^:private plugin

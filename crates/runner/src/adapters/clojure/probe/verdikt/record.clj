@@ -197,8 +197,8 @@
            (some->> (:classpath settings) (System/setProperty "java.class.path"))
            settings)))
 
-(defn finish []
+(defn finish [& [stopped?]]
   (reset! finished? true)
   (end-test)
   (channel/release-output)
-  (channel/emit :done {}))
+  (channel/emit :done {:stopped (boolean stopped?)}))
