@@ -269,6 +269,8 @@ fn the_test_script_builds_sets_up_and_checks_but_does_not_lint() {
     assert_verdict(&run.verdict, "passed", [2, 0, 0]);
     assert_eq!(run.ids(), ["built.js/env", "other.js/other"]);
     assert!(project.read("report.xml").contains("env"));
+    package(&project, "member", json!({"scripts": {"test": "mocha"}}));
+    assert_error(&project.verdict(&[]), "npm test --workspaces` of the test script failed");
     project.shell("rm src.js");
     assert_error(&project.verdict(&[]), "`cp src.js built.js` of the test script failed");
 }

@@ -2,7 +2,7 @@
 
 use super::package::Package;
 use super::script;
-use super::tool::Tool;
+use super::tool::{self, Tool};
 use crate::engine::Job;
 use crate::suite::{Folder, text_of};
 use anyhow::{Context, Result, bail};
@@ -63,7 +63,8 @@ impl Launch {
                     continue;
                 }
                 Some(_) => continue,
-                None if script::is_lint(command) || script::hands_over(command) => continue,
+                None if script::is_lint(command) => continue,
+                None if script::hands_over(command) && !tool::has_other_below(root) => continue,
                 None if script::sets_state(command) => state = format!("{whole} && "),
                 None => builds.push(whole),
             }

@@ -4,6 +4,7 @@ use super::package::Package;
 use super::script::{self, words};
 use crate::discover;
 use crate::suite::{Folder, text_of};
+use protocol::project;
 use regex::Regex;
 use std::path::{Path, PathBuf};
 
@@ -145,6 +146,12 @@ pub fn other_in(folder: &Folder) -> Option<String> {
     };
     let last = commands.iter().rfind(|command| !is_chore(command))?;
     commands.iter().all(|command| Tool::run_by(command).is_none()).then(|| script::program(last).0.into())
+}
+
+/// Whether a package below this one has tests that no suite will run.
+pub fn has_other_below(root: &Path) -> bool {
+    let mut folders = project::walker(root).filter_entry(discover::is_scanned).build().flatten().skip(1);
+    folders.any(|folder| other_in(&Folder::read(folder.path())).is_some())
 }
 
 /// Tests of node:test need no package.

@@ -8,7 +8,8 @@ use anyhow::{Result, ensure};
 use std::path::PathBuf;
 use std::process::Command;
 
-const TASK: &[(&str, &str)] = &[("leiningen/verdikt.clj", include_str!("../probe/leiningen/verdikt.clj"))];
+pub const TASK: &[(&str, &str)] =
+    &[("leiningen/verdikt.clj", include_str!("../probe/leiningen/verdikt.clj"))];
 
 const VARIABLES: &[&str] =
     &["LEIN_HOME", "HOME", "JVM_OPTS", "JAVA_OPTS", "DEBUG", "http_proxy", "https_proxy"];

@@ -134,7 +134,7 @@ impl Project {
         let suite = job.suite;
         let aliases: Vec<&str> = aliases.iter().map(|name| name.trim_start_matches(':')).collect();
         let (program, environment) = (tool.program(suite)?, environment(suite));
-        let memo = Memo::new("project", (&suite.root, &aliases, &program, stamp(&program)))?;
+        let memo = Memo::new("project", (&suite.root, &aliases, &program, stamp(&program), lein::TASK))?;
         let is_fresh = |known: &Resolved| {
             known.expires.is_none_or(|time| SystemTime::now() < time) && known.inputs.hold(&environment)
         };
