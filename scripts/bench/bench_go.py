@@ -20,7 +20,8 @@ def run(scratch: Path) -> None:
         write_module(root, packages, tests)
         case = f"go, {packages * tests} tests"
         ours, native = ["verdikt", "--arg=-count=1"], ["go", "test", "-count=1", "./..."]
-        beside_native(case, Command(ours, root), "go test", Command(native, root), runs=41)
+        # Linking varies by more than the margin from one run to the next.
+        beside_native(case, Command(ours, root), "go test", Command(native, root), runs=101)
         # With nothing to run, the work is to replay each result, which only `-json` asks for.
         replay = Command(["go", "test", "-json", "./..."], root)
         beside_native(f"{case}, cached", Command(["verdikt"], root), "go test -json", replay, runs=41)

@@ -78,7 +78,11 @@ def overhead(case: str, ours: float, peer_name: str, peer: float, percent: float
 
 def beside_native(case: str, ours: Command, native_name: str, native: Command, runs: int) -> None:
     """The margin is smaller than the machine's drift, so each run is compared with the one next to it."""
-    pairs = [(ours.run()[0], native.run()[0]) for _ in range(runs + 1)][1:]
+
+    def pair(order: int) -> list[float]:
+        return [command.run()[0] for command in (ours, native)[::order]][::order]
+
+    pairs = [pair((-1) ** turn) for turn in range(runs + 1)][1:]
     peer = statistics.median(theirs for _, theirs in pairs)
     excess = statistics.median(own - theirs for own, theirs in pairs)
     overhead(case, peer + excess, native_name, peer, percent=3, plus_ms=15)
