@@ -117,7 +117,7 @@ impl Jvm {
 
     /// The quick compiler alone, and the simplest collector.
     pub fn flags_for_a_short_run(&self) -> Vec<String> {
-        self.flags(&["-XX:TieredStopAtLevel=1"], "-XX:+UseSerialGC")
+        self.flags(&["-XX:TieredStopAtLevel=1"], Some("-XX:+UseSerialGC"))
     }
 
     /// The optimising compiler waits for code that is really hot, which the loading of Clojure is not.
@@ -127,11 +127,11 @@ impl Jvm {
             "-XX:Tier4MinInvocationThreshold=12000",
             "-XX:Tier4CompileThreshold=150000",
         ];
-        self.flags(&patience, "-XX:+UseParallelGC")
+        self.flags(&patience, None)
     }
 
     /// The flags on each topic that the project has not settled for itself.
-    fn flags(&self, compiler: &[&str], collector: &str) -> Vec<String> {
+    fn flags(&self, compiler: &[&str], collector: Option<&str>) -> Vec<String> {
         let is_free = |topics: &[&str]| {
             !self.all_options().any(|one| {
                 one.starts_with('@')
@@ -141,7 +141,7 @@ impl Jvm {
         let compiler =
             compiler.iter().copied().filter(|_| is_free(&["Tier", "Compil", "JVMCI", "File", "Flags"]));
         let collector =
-            is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]).then_some(collector);
+            collector.filter(|_| is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]));
         compiler.chain(collector).map(String::from).collect()
     }
 
