@@ -1,6 +1,7 @@
 //! The commands that run a tool as the project's `test` script does, without a package manager's start-up.
 
 use super::package::Package;
+use super::purpose;
 use super::script;
 use super::tool::{self, Tool};
 use crate::engine::Job;
@@ -63,9 +64,9 @@ impl Launch {
                     continue;
                 }
                 Some(_) => continue,
-                None if script::is_lint(command) => continue,
-                None if script::hands_over(command) && !tool::has_other_below(root) => continue,
-                None if script::sets_state(command) => state = format!("{whole} && "),
+                None if purpose::is_lint(command) => continue,
+                None if purpose::hands_over(command) && !tool::has_other_below(root) => continue,
+                None if purpose::sets_state(command) => state = format!("{whole} && "),
                 None => builds.push(whole),
             }
             tail.1.push(command.clone());
@@ -73,7 +74,7 @@ impl Launch {
         // Of a script with several tools, the last answers for its end.
         let last_tool = commands.iter().rev().find_map(|command| Tool::run_by(command));
         if let Some(last) = launches.last_mut().filter(|_| last_tool.is_none_or(|last| last == tool)) {
-            let is_check = |command: &String| !script::sets_state(command) && !script::is_chatter(command);
+            let is_check = |command: &String| !purpose::sets_state(command) && !purpose::is_chatter(command);
             last.checks = tail.1.iter().any(is_check).then(|| tail.0 + &script::join(&tail.1));
         }
         launches

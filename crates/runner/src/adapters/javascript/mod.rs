@@ -2,6 +2,7 @@
 
 mod launch;
 mod package;
+mod purpose;
 mod script;
 mod tool;
 

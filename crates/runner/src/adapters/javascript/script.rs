@@ -1,6 +1,7 @@
 //! Takes a script of `package.json` apart into its commands, which stay shell text.
 
 use super::package::Package;
+use super::purpose::leads_elsewhere;
 use super::tool::Tool;
 
 /// How deep scripts may call each other.
@@ -111,65 +112,6 @@ pub fn words(command: &str) -> impl Iterator<Item = &str> {
     command.split_whitespace().map(|word| word.trim_matches(['"', '\'', '(', ')', ';']))
 }
 
-/// Whether the command only sets up the shell for those after it.
-pub fn sets_state(command: &str) -> bool {
-    matches!(words(command).next(), Some("cd" | "export" | "set" | "unset" | "ulimit" | "."))
-}
-
-/// Whether the command runs nothing, whatever it names.
-pub fn is_chatter(command: &str) -> bool {
-    matches!(program(command).0, "echo" | "exit" | "printf" | "true" | "which") && !command.contains('|')
-}
-
-/// The program that the command runs and its subcommand, without whatever only starts it.
-pub fn program(command: &str) -> (&str, &str) {
-    const STARTERS: &[&str] = &[
-        "bunx",
-        "c8",
-        "cross-env",
-        "dlx",
-        "env",
-        "exec",
-        "npm",
-        "npx",
-        "nyc",
-        "pnpm",
-        "run",
-        "xargs",
-        "yarn",
-    ];
-    let mut words = words(command)
-        .filter(|word| !STARTERS.contains(word) && !word.starts_with('-') && !word.contains('='));
-    let program = words.next().unwrap_or_default();
-    (program.rsplit('/').next().unwrap_or(program), words.next().unwrap_or_default())
-}
-
-/// Whether the command checks the code and makes nothing that tests could need.
-pub fn is_lint(command: &str) -> bool {
-    const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "standard", "tsd", "xo"];
-    let (program, subcommand) = program(command.split_once("| xargs").map_or(command, |(_, fed)| fed));
-    LINTERS.contains(&program)
-        || program.ends_with("lint")
-        || subcommand.ends_with("lint") && !subcommand.contains('/')
-        || words(command).any(|word| word == "--noEmit")
-}
-
-/// Whether the command runs the tests of other packages or languages, which are suites of their own.
-pub fn hands_over(command: &str) -> bool {
-    let (program, subcommand) = program(command);
-    let is_elsewhere = matches!(program, "lerna" | "nx" | "turbo")
-        || words(command).any(leads_elsewhere)
-        || command.starts_with("pnpm -r ")
-        || command.starts_with("yarn workspaces ");
-    program == "pytest"
-        || matches!(program, "cargo" | "go" | "mvn") && subcommand == "test"
-        || is_elsewhere && words(command).any(|word| word == "test")
-}
-
-fn leads_elsewhere(flag: &str) -> bool {
-    matches!(flag, "-w" | "-ws" | "--prefix") || flag.starts_with("--workspace")
-}
-
 /// The command, with `$VERDIKT_PRELOAD` kept in any `NODE_OPTIONS` that it sets.
 pub fn keep_preload(command: &str) -> String {
     let assignments = command.split_inclusive(' ').map(|word| match word.strip_prefix("NODE_OPTIONS=") {
@@ -216,18 +158,6 @@ mod tests {
             "posttest": "node check.js",
         });
         assert_eq!(join(&test_commands(scripts)), "jest; rc=$?; cd web && npm test && node check.js");
-    }
-
-    #[test]
-    fn only_the_program_makes_a_command_a_linter() {
-        for command in
-            ["eslint .", "CI=1 npx --yes prettier -c .", "next lint", "tsc -p . --noEmit", ".bin/standard"]
-        {
-            assert!(is_lint(command), "{command}");
-        }
-        for command in ["jest --selectProjects standard", "node build.js --skip lint", "tsc"] {
-            assert!(!is_lint(command), "{command}");
-        }
     }
 
     #[test]

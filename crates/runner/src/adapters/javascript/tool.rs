@@ -1,7 +1,8 @@
 //! Which folders use which tool, and which of them an outer suite runs.
 
 use super::package::Package;
-use super::script::{self, words};
+use super::purpose;
+use super::script::words;
 use crate::discover;
 use crate::suite::{Folder, text_of};
 use protocol::project;
@@ -39,9 +40,11 @@ impl Tool {
         };
         let wraps_jest = has("test") && ["react-scripts", "craco", "react-app-rewired"].into_iter().any(has);
         match () {
-            _ if script::is_chatter(command) => None,
-            _ if has("--clearCache") || script::program(command) == ("vitest", "bench") => None,
-            _ if script::is_lint(command) && !matches!(script::program(command).0, "jest" | "vitest") => None,
+            _ if purpose::is_chatter(command) => None,
+            _ if has("--clearCache") || purpose::program(command) == ("vitest", "bench") => None,
+            _ if purpose::is_lint(command) && !matches!(purpose::program(command).0, "jest" | "vitest") => {
+                None
+            }
             _ if has_program("jest") || wraps_jest => Some(Self::Jest),
             _ if has_program("vitest") => Some(Self::Vitest),
             _ => has("--test").then_some(Self::Node),
@@ -139,13 +142,13 @@ impl Tool {
 pub fn other_in(folder: &Folder) -> Option<String> {
     let commands = Package::read(folder).test_commands();
     let is_chore = |command: &&String| {
-        script::is_lint(command)
-            || script::hands_over(command)
-            || script::sets_state(command)
-            || script::is_chatter(command)
+        purpose::is_lint(command)
+            || purpose::hands_over(command)
+            || purpose::sets_state(command)
+            || purpose::is_chatter(command)
     };
     let last = commands.iter().rfind(|command| !is_chore(command))?;
-    commands.iter().all(|command| Tool::run_by(command).is_none()).then(|| script::program(last).0.into())
+    commands.iter().all(|command| Tool::run_by(command).is_none()).then(|| purpose::program(last).0.into())
 }
 
 /// Whether a package below this one has tests that no suite will run.
