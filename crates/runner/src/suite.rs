@@ -3,7 +3,7 @@
 use crate::adapter::{Adapter, Traits};
 use protocol::SuiteId;
 use protocol::config::SuiteConfig;
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
 
@@ -32,9 +32,9 @@ impl Suite {
         self.root.ancestors().take(1 + depth.unwrap_or(below_project.count()))
     }
 
-    /// The value that its commands get for an environment variable, which may be empty.
-    pub fn variable(&self, name: &str) -> String {
-        self.config.env.get(name).cloned().or_else(|| std::env::var(name).ok()).unwrap_or_default()
+    /// An environment variable as the suite's processes will see it.
+    pub fn variable(&self, name: &str) -> Option<OsString> {
+        self.config.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name))
     }
 
     /// A command that runs in the suite's root, with its configured environment.

@@ -2,7 +2,6 @@
 
 use super::sources::{self, Source, Sources};
 use crate::adapters::clojure::jvm::joined;
-use crate::adapters::clojure::stamp::variable;
 use crate::engine::{Job, Step, install_probe};
 use anyhow::{Context, Result, ensure};
 use protocol::{Output, Stream};
@@ -58,7 +57,7 @@ impl<'a> Session<'a> {
             return Ok(launcher);
         }
         let own = self.node_modules().map(|folder| folder.join(".bin").join(name)).find(|file| file.exists());
-        let found = own.or_else(|| which::which_in(name, variable(suite, "PATH"), &suite.root).ok());
+        let found = own.or_else(|| which::which_in(name, suite.variable("PATH"), &suite.root).ok());
         let advice =
             || format!("{name} is not installed: run `npm install`, or `npm install --save-dev {name}`");
         Ok(suite.command(found.with_context(advice)?))
@@ -105,7 +104,7 @@ impl<'a> Session<'a> {
     /// Node on what `tool` has compiled into `output`, which need not be within the project.
     pub fn node(&self, tool: &str, output: &Path) -> Command {
         let mut command = self.job.suite.command("node");
-        let inherited = variable(self.job.suite, "NODE_PATH").map(PathBuf::from);
+        let inherited = self.job.suite.variable("NODE_PATH").map(PathBuf::from);
         command.env("NODE_PATH", joined(&self.node_modules().chain(inherited).collect::<Vec<_>>()));
         command.arg(self.probe.join("compiled.cjs")).arg(tool).arg(output);
         command

@@ -1,9 +1,10 @@
 //! Which files a test namespace can reach, for `--changed`. In doubt, it reaches more.
 
 use super::namespaces::may_hold_tests;
-use super::source::{Declaration, is_clojure, read_text};
+use super::source::{Declaration, is_clojure};
 use super::syntax::{Form, Reader, is_in_token};
 use crate::adapter::Graph;
+use crate::suite::text_of;
 use regex::Regex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -22,7 +23,7 @@ struct Source {
 
 pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
     let read = |(at, file): (usize, &PathBuf)| {
-        let text = read_text(file);
+        let text = text_of(file);
         Some(Source { at, declared: Declaration::find(&mut Reader::new(&text, ":clj"))?, text })
     };
     let sources: Vec<Source> =
@@ -37,7 +38,7 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
     };
     let mut graph = Graph::default();
     for (at, file) in files.iter().enumerate().filter(|(_, file)| is_configuration(file)) {
-        let text = read_text(file);
+        let text = text_of(file);
         let named = qualified_words(&text).flat_map(namespaces_behind).flat_map(files_of);
         graph.requires.extend(named.map(|other| (at, other)));
     }

@@ -1,7 +1,7 @@
 //! How to start a project's JVM with the probe in it.
 
 use super::project::Project;
-use super::stamp::{Environment, digest, stamp, variable};
+use super::stamp::{Environment, digest, stamp};
 use crate::engine::install_probe;
 use crate::suite::Suite;
 use anyhow::{Context, Result};
@@ -170,7 +170,7 @@ impl Jvm {
 
 /// Lets any launcher's JVM find the probe.
 pub fn offer_probe(launcher: &mut Command, suite: &Suite) -> Result<()> {
-    let mut options = variable(suite, "JAVA_TOOL_OPTIONS").unwrap_or_default();
+    let mut options = suite.variable("JAVA_TOOL_OPTIONS").unwrap_or_default();
     options.push(format!(" \"-Xbootclasspath/a:{}\"", install_probe(PROBE)?.display()));
     launcher.env("JAVA_TOOL_OPTIONS", options);
     Ok(())
@@ -182,13 +182,13 @@ pub fn joined(classpath: &[PathBuf]) -> OsString {
 
 /// The one that the Clojure CLI and Leiningen would use.
 pub fn find_java(suite: &Suite, named: Option<&str>) -> Result<PathBuf> {
-    let find = |name: OsString| which::which_in(name, variable(suite, "PATH"), &suite.root).ok();
+    let find = |name: OsString| which::which_in(name, suite.variable("PATH"), &suite.root).ok();
     if let Some(name) =
-        named.map(OsString::from).or_else(|| variable(suite, "JAVA_CMD")).filter(|name| !name.is_empty())
+        named.map(OsString::from).or_else(|| suite.variable("JAVA_CMD")).filter(|name| !name.is_empty())
     {
         return find(name.clone()).with_context(|| format!("there is no java at {}", name.display()));
     }
-    let at_home = || find(PathBuf::from(variable(suite, "JAVA_HOME")?).join("bin/java").into());
+    let at_home = || find(PathBuf::from(suite.variable("JAVA_HOME")?).join("bin/java").into());
     find("java".into()).or_else(at_home).context("`java` is not on PATH: install a JDK, or set JAVA_HOME")
 }
 
@@ -201,7 +201,7 @@ pub fn environment(suite: &Suite) -> Environment {
     // Under the C locale, a JVM cannot open a file whose path is not ASCII.
     let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
         .iter()
-        .find_map(|name| variable(suite, name).filter(|set| !set.is_empty()));
+        .find_map(|name| suite.variable(name).filter(|set| !set.is_empty()));
     if !suite.root.as_os_str().is_ascii() && locale.is_none_or(|name| name == "C" || name == "POSIX") {
         all.insert("LC_ALL".into(), "C.UTF-8".into());
     }

@@ -1,10 +1,10 @@
 //! Finding the namespaces that hold tests.
 
 use super::project::Project;
-use super::source::{Declaration, is_clojure, read_text};
+use super::source::{Declaration, is_clojure};
 use super::syntax::Reader;
 use crate::engine::Job;
-use crate::suite::Suite;
+use crate::suite::{Suite, text_of};
 use anyhow::{Context, Result, ensure};
 use regex::RegexSet;
 use std::collections::BTreeMap;
@@ -53,7 +53,7 @@ pub fn place_tests(project: &mut Project, suite: &Suite) -> Result<()> {
 /// False if the names of its namespaces start above or below it.
 fn is_source_root(folder: &Path) -> bool {
     sources(folder).any(|file| {
-        let declared = Declaration::find(&mut Reader::new(&read_text(&file), ":clj"));
+        let declared = Declaration::find(&mut Reader::new(&text_of(&file), ":clj"));
         declared.is_none_or(|declared| declared.name.replace('_', "-") == name_by_path(&file, folder))
     })
 }
@@ -86,7 +86,7 @@ pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
     }
     let mut found = BTreeMap::<String, Namespace>::new();
     for (folder, file) in folders.iter().flat_map(|folder| sources(folder).map(move |file| (folder, file))) {
-        let text = read_text(&file);
+        let text = text_of(&file);
         let mut reader = Reader::new(&text, ":clj");
         // A file that cannot be read must fail to load, and not vanish from the run.
         let unreadable = || Declaration { name: name_by_path(&file, folder), ..Declaration::default() };
@@ -110,7 +110,7 @@ pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
 /// Every namespace below `root` that git does not ignore, for a framework that knows its own folders.
 pub fn anywhere(root: &Path) -> Vec<Namespace> {
     let read = |file: PathBuf| {
-        let declared = Declaration::find(&mut Reader::new(&read_text(&file), ":clj"))?;
+        let declared = Declaration::find(&mut Reader::new(&text_of(&file), ":clj"))?;
         Some(Namespace { is_default: may_hold_tests(&file, root, &declared), name: declared.name, file })
     };
     let files = protocol::project::files(root, None, Vec::new()).filter(|file| is_clojure(file));

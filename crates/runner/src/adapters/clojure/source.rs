@@ -3,11 +3,6 @@
 use super::syntax::{Form, Reader};
 use std::path::{Path, PathBuf};
 
-/// A file that cannot be read is empty: whatever loads it will say why.
-pub(crate) fn read_text(path: &Path) -> String {
-    encoding_rs::UTF_8.decode(&std::fs::read(path).unwrap_or_default()).0.into()
-}
-
 pub(crate) fn is_clojure(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "clj" || extension == "cljc")
 }

@@ -1,6 +1,5 @@
 //! Telling whether the files and variables behind something cached are still the same.
 
-use crate::suite::Suite;
 use anyhow::{Context, Result};
 use protocol::os;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -18,11 +17,6 @@ pub fn digest(value: impl Hash) -> String {
 pub fn stamp(path: &Path) -> Option<[i64; 4]> {
     let found = std::fs::metadata(path).ok()?;
     Some(if found.is_dir() { [0; 4] } else { os::file_stamp(&found) })
-}
-
-/// A variable as the suite's processes will see it.
-pub fn variable(suite: &Suite, name: &str) -> Option<OsString> {
-    suite.config.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name))
 }
 
 /// Something that was read to make a cached result.

@@ -102,7 +102,7 @@ impl Module {
         let mut command = job.launcher()?.unwrap_or_else(|| job.suite.command("go"));
         command.arg(verb);
         // Go refuses to work in a module that the workspace above it leaves out.
-        let is_chosen = std::env::var_os("GOWORK").is_some() || job.suite.config.env.contains_key("GOWORK");
+        let is_chosen = job.suite.variable("GOWORK").is_some();
         if !is_chosen
             && self.workspace().is_some_and(|file| !local_modules(&file, "use").contains(&self.root))
         {
@@ -132,7 +132,7 @@ pub fn tags(job: &Job) -> Option<String> {
 }
 
 pub fn has_own_fail_fast(job: &Job) -> bool {
-    let defaults = job.suite.variable("GOFLAGS");
+    let defaults = job.suite.variable("GOFLAGS").unwrap_or_default().into_string().unwrap_or_default();
     let mut flags = job.args().map(String::as_str).chain(defaults.split_whitespace());
     flags.any(|flag| flag.trim_end_matches("=true").ends_with("failfast"))
 }

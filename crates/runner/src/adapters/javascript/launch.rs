@@ -114,7 +114,8 @@ impl Launch {
             None => shell(job, &format!("{} {}", self.run, shell_words::join(job.args().chain(paths))))?,
         };
         let configured = job.suite.config.command.is_empty().then(|| npm_node_options(job)).flatten();
-        let inherited = configured.unwrap_or_else(|| job.suite.variable("NODE_OPTIONS"));
+        let inherited =
+            configured.or_else(|| job.suite.variable("NODE_OPTIONS")?.into_string().ok()).unwrap_or_default();
         command
             .env("NODE_OPTIONS", format!("{preload} {inherited}").trim_end())
             .env("VERDIKT_PRELOAD", preload);
@@ -147,7 +148,8 @@ fn shell(job: &Job, text: &str) -> Result<Command> {
     let mut command = job.suite.command(if has_plug_n_play(root) { "yarn" } else { "sh" });
     command.args([if has_plug_n_play(root) { "exec" } else { "-c" }, text.trim_end()]);
     let bins = root.ancestors().map(|folder| folder.join("node_modules/.bin")).filter(|bin| bin.is_dir());
-    command.env("PATH", env::join_paths(bins.chain(env::split_paths(&job.suite.variable("PATH"))))?);
+    let inherited = job.suite.variable("PATH").unwrap_or_default();
+    command.env("PATH", env::join_paths(bins.chain(env::split_paths(&inherited)))?);
     let package = Package::read(&Folder::read(root));
     for key in ["name", "version"] {
         command

@@ -1,6 +1,7 @@
 //! Which Lua files can load which, judged from their text and erring towards more.
 
 use crate::adapter::Graph;
+use crate::suite::text_of;
 use memchr::{memchr3_iter, memmem, memrchr2};
 use protocol::project;
 use std::collections::HashMap;
@@ -31,7 +32,7 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
     let mut hub = None;
     let mut sharers = Vec::new();
     for at in (0..files.len()).filter(|at| is_lua(at) || files[*at].ends_with(".busted")) {
-        let text = read(&files[at]);
+        let text = text_of(&files[at]);
         let mut named: Vec<usize> = literals(&text)
             .filter_map(|literal| by_name.get(last_part(literal)))
             .flatten()
@@ -64,11 +65,6 @@ fn shares_globals(text: &str) -> bool {
         head.is_some_and(|(name, _)| is_name(name.trim_start_matches("_G.").trim_end()))
     };
     text.lines().any(defines) || arguments_of(text, "expose").next().is_some()
-}
-
-/// The text of a file, or none if it cannot be read.
-pub fn read(path: &Path) -> String {
-    encoding_rs::UTF_8.decode(&std::fs::read(path).unwrap_or_default()).0.into()
 }
 
 /// Whatever stands between two quotes or brackets and could be a name, which takes in every such literal.

@@ -20,8 +20,7 @@ pub fn command(
     let root = &job.suite.root;
     let mut command = launcher(job)?;
     // Maven's own JVM lives too briefly to repay the optimising compiler. Tests get their own.
-    let has_options =
-        std::env::var_os("MAVEN_OPTS").is_some() || job.suite.config.env.contains_key("MAVEN_OPTS");
+    let has_options = job.suite.variable("MAVEN_OPTS").is_some();
     command.envs((!has_options).then_some(("MAVEN_OPTS", "-XX:TieredStopAtLevel=1")));
     command.args([
         "--batch-mode",

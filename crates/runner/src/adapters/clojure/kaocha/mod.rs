@@ -7,12 +7,12 @@ use super::jvm::{self, Jvm};
 use super::namespaces::{self, Namespace};
 use super::project::Project;
 use super::settings::Settings;
-use super::source::{read_text, resource_name};
+use super::source::resource_name;
 use super::speed::{Load, Starter};
 use super::stamp::Memo;
 use crate::adapter::{Adapter, Graph, Traits};
 use crate::engine::{Job, Progress, Step};
-use crate::suite::{Folder, Suite};
+use crate::suite::{Folder, Suite, text_of};
 use anyhow::Result;
 use config::{claim_suites, is_plain, plugins};
 use std::path::{Path, PathBuf};
@@ -43,7 +43,7 @@ impl Adapter for Kaocha {
 
     fn run(&self, job: &Job) -> Result<()> {
         let Some(way) = way::find(job)? else { return Ok(()) };
-        let config = read_text(&job.suite.root.join("tests.edn"));
+        let config = text_of(&job.suite.root.join("tests.edn"));
         let all = namespaces::anywhere(&job.suite.root);
         let suites = claim_suites(job, &config, &all)?;
         let wanted = all.iter().filter(|one| job.selector.wants_namespace(&one.name, Some(&one.file)));

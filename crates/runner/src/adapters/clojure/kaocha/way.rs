@@ -1,10 +1,9 @@
 //! How a project starts its Kaocha.
 
 use super::super::project::{Project, Tool};
-use super::super::source::read_text;
 use super::super::syntax::{Form, Reader};
 use crate::engine::Job;
-use crate::suite::Suite;
+use crate::suite::{Suite, text_of};
 use anyhow::Result;
 
 pub enum Way {
@@ -25,7 +24,7 @@ pub fn find(job: &Job) -> Result<Option<Way>> {
     }
     let script = suite.root.join("bin/kaocha");
     let (tool, aliases) = if suite.config.aliases.is_none() && script.exists() {
-        let Some(plain) = plain_script(&read_text(&script), suite) else { return Ok(Some(Way::Launcher)) };
+        let Some(plain) = plain_script(&text_of(&script), suite) else { return Ok(Some(Way::Launcher)) };
         plain
     } else {
         let tool = Tool::of(suite)?;
@@ -51,7 +50,7 @@ fn plain_script(script: &str, suite: &Suite) -> Option<(Tool, Vec<String>)> {
     };
     let line = line.trim_start_matches("exec ").strip_suffix(" \"$@\"")?;
     if line == "lein kaocha" {
-        let text = read_text(&suite.root.join("project.clj"));
+        let text = text_of(&suite.root.join("project.clj"));
         let alias = Reader::new(&text, ":clj").find_map(|form| {
             let aliases = form.get(":aliases")?.items();
             aliases.chunks_exact(2).find(|pair| pair[0].word() == Some("kaocha")).map(|pair| pair[1].clone())

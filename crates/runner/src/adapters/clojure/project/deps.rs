@@ -1,10 +1,9 @@
 //! deps.edn, through the Clojure CLI.
 
-use super::super::source::read_text;
-use super::super::stamp::{Input, variable};
+use super::super::stamp::Input;
 use super::super::syntax::{Form, Reader};
 use super::Project;
-use crate::suite::Suite;
+use crate::suite::{Suite, text_of};
 use anyhow::{Context, Result};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -12,7 +11,7 @@ use std::process::Command;
 const VARIABLES: &[&str] = &["CLJ_CONFIG", "XDG_CONFIG_HOME", "HOME", "GITLIBS", "JAVA_OPTS"];
 
 pub fn has_alias(suite: &Suite, name: &str) -> bool {
-    let text = read_text(&suite.root.join("deps.edn"));
+    let text = text_of(&suite.root.join("deps.edn"));
     Reader::new(&text, ":clj").any(|form| alias(&form, name).is_some())
 }
 
@@ -21,7 +20,7 @@ fn alias<'f, 'a>(deps: &'f Form<'a>, name: &str) -> Option<&'f Form<'a>> {
 }
 
 pub fn user_file(suite: &Suite) -> PathBuf {
-    let folder = |name| variable(suite, name).map(PathBuf::from);
+    let folder = |name| suite.variable(name).map(PathBuf::from);
     let usual =
         || folder("XDG_CONFIG_HOME").map_or(super::home(suite).join(".clojure"), |up| up.join("clojure"));
     folder("CLJ_CONFIG").unwrap_or_else(usual).join("deps.edn")
@@ -42,9 +41,9 @@ pub fn understand(
     let cached = said.lines().find_map(|line| line.strip_prefix("cp_file")?.split_once("= "));
     let cached =
         suite.root.join(cached.context("this `clojure` is not the Clojure CLI: it has no -Spath")?.1);
-    let lines = |extension| read_text(&cached.with_extension(extension)).lines().map(String::from).collect();
+    let lines = |extension| text_of(&cached.with_extension(extension)).lines().map(String::from).collect();
     let (basis, path) = (cached.with_extension("basis"), said.lines().last().unwrap_or(""));
-    let given = variable(suite, "JAVA_OPTS").unwrap_or_default();
+    let given = suite.variable("JAVA_OPTS").unwrap_or_default();
     let mut project = Project {
         options: [
             vec!["-XX:-OmitStackTraceInFastThrow".into()],
@@ -60,7 +59,7 @@ pub fn understand(
         ..Project::default()
     };
     let mut definitions = vec![user_file(suite), suite.root.join("deps.edn")];
-    let texts: Vec<String> = definitions.iter().map(|file| read_text(file)).collect();
+    let texts: Vec<String> = definitions.iter().map(|file| text_of(file)).collect();
     let files: Vec<Form> = texts.iter().filter_map(|text| Reader::new(text, ":clj").next()).collect();
     for name in aliases {
         let found = files.iter().rev().find_map(|file| alias(file, name));
@@ -111,7 +110,7 @@ fn follow_test_runner(project: &mut Project, alias: &Form, root: &Path) {
 
 /// Adds every `:local/root` that the project in `folder` depends on, however indirectly.
 pub fn add_local_roots(folder: &Path, roots: &mut Vec<PathBuf>) {
-    let text = read_text(&folder.join("deps.edn"));
+    let text = text_of(&folder.join("deps.edn"));
     for file in Reader::new(&text, ":clj") {
         file.walk(&mut |form| {
             let root = form

@@ -1,6 +1,6 @@
 //! project.clj, through a task of ours that runs in Leiningen.
 
-use super::super::stamp::{Input, variable};
+use super::super::stamp::Input;
 use super::Project;
 use crate::engine::install_probe;
 use crate::suite::Suite;
@@ -15,7 +15,7 @@ const VARIABLES: &[&str] =
     &["LEIN_HOME", "HOME", "JVM_OPTS", "JAVA_OPTS", "DEBUG", "http_proxy", "https_proxy"];
 
 pub fn home(suite: &Suite) -> PathBuf {
-    variable(suite, "LEIN_HOME").map_or_else(|| super::home(suite).join(".lein"), PathBuf::from)
+    suite.variable("LEIN_HOME").map_or_else(|| super::home(suite).join(".lein"), PathBuf::from)
 }
 
 pub fn checkouts(suite: &Suite) -> impl Iterator<Item = PathBuf> + use<> {

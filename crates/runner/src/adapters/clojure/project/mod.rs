@@ -4,11 +4,10 @@ mod deps;
 mod lein;
 
 use super::jvm::environment;
-use super::source::read_text;
-use super::stamp::{Input, Inputs, Memo, stamp, variable};
+use super::stamp::{Input, Inputs, Memo, stamp};
 use super::syntax::{Form, Reader};
 use crate::engine::{Job, Reply, Step};
-use crate::suite::Suite;
+use crate::suite::{Suite, text_of};
 use anyhow::{Context, Result, bail, ensure};
 use protocol::clip::one_line;
 use protocol::{Output, Stream};
@@ -89,7 +88,7 @@ impl Tool {
     pub fn alias_with(self, suite: &Suite, word: &str) -> Option<String> {
         let (file, key) =
             if self == Self::Deps { ("deps.edn", ":aliases") } else { ("project.clj", ":profiles") };
-        let text = read_text(&suite.root.join(file));
+        let text = text_of(&suite.root.join(file));
         let aliases = Reader::new(&text, ":clj").find_map(|form| form.get(key).cloned())?;
         let holds_word = |pair: &&[Form]| {
             let mut is_found = false;
@@ -112,7 +111,7 @@ impl Tool {
             Self::Deps => "the Clojure CLI (https://clojure.org/guides/install_clojure)",
             Self::Lein => "Leiningen (https://leiningen.org)",
         };
-        which::which_in(name, variable(suite, "PATH"), &suite.root).ok().with_context(|| {
+        which::which_in(name, suite.variable("PATH"), &suite.root).ok().with_context(|| {
             format!("`{name}` is not on PATH: install {advice}, or give the `classpath` in verdikt.toml")
         })
     }
@@ -221,7 +220,7 @@ fn ask(
 /// A definition can be code, so any string in it may name a file or a variable that it reads.
 fn inputs_of(file: &Path, suite: &Suite) -> Vec<Input> {
     let mut inputs = vec![Input::Contents(file.into())];
-    let text = if file.extension().is_some_and(|end| end == "clj") { read_text(file) } else { String::new() };
+    let text = if file.extension().is_some_and(|end| end == "clj") { text_of(file) } else { String::new() };
     for form in Reader::new(&text, ":clj") {
         form.walk(&mut |form| match form {
             Form::Text(name) if suite.root.join(name).is_file() => {
@@ -248,5 +247,5 @@ pub fn local_dependencies(suite: &Suite) -> Vec<PathBuf> {
 }
 
 fn home(suite: &Suite) -> PathBuf {
-    variable(suite, "HOME").unwrap_or_default().into()
+    suite.variable("HOME").unwrap_or_default().into()
 }

@@ -19,7 +19,6 @@ pub use spare::stop_all;
 
 use super::jvm::{Jvm, joined};
 use super::settings::Settings;
-use super::stamp::variable;
 use crate::engine::{Job, Step};
 use anyhow::{Result, bail};
 use build::Build;
@@ -59,7 +58,7 @@ pub struct Starter<'a> {
 
 impl<'a> Starter<'a> {
     pub fn new(job: &'a Job<'a>, jvm: Jvm) -> Self {
-        let value = |name| variable(job.suite, name).unwrap_or_default();
+        let value = |name| job.suite.variable(name).unwrap_or_default();
         let is_off = |name| ["0", "false", "off"].iter().any(|word| value(name).eq_ignore_ascii_case(word));
         let is_eager =
             jvm.all_options().any(|option| EAGER_OPTIONS.iter().any(|start| option.starts_with(start)));

@@ -1,10 +1,11 @@
 //! Follows a run's loading on paper, to see which libraries can be loaded before it starts.
 
 use super::super::jvm::Jvm;
-use super::super::source::{Declaration, locate, read_text};
+use super::super::source::{Declaration, locate};
 use super::super::syntax::{Form, Reader};
 use super::build::Build;
 use super::inert::Judge;
+use crate::suite::text_of;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -61,7 +62,7 @@ impl Plan {
         let mut follower =
             Follower { build, folders, plan: Self::default(), loaded, defined, may_preload: true };
         if let Some(user) = jvm.user_file() {
-            follower.follow(&read_text(&user));
+            follower.follow(&text_of(&user));
         }
         follower.follow(&load.prelude);
         load.framework.iter().for_each(|name| follower.require(name));
@@ -78,7 +79,7 @@ impl Follower<'_> {
         }
         if let Some(file) = locate(name, &self.folders) {
             self.loaded.insert(name.into());
-            return self.follow(&read_text(&file));
+            return self.follow(&text_of(&file));
         }
         let mut pending = vec![name];
         while let Some(next) = pending.pop() {

@@ -1,7 +1,6 @@
 //! What the project's own `busted` command says about its Lua. It is read, and never run.
 
-use super::super::graph::read;
-use crate::suite::Suite;
+use crate::suite::{Suite, text_of};
 use std::path::{Path, PathBuf};
 
 /// Where LuaRocks and hererocks install for one project.
@@ -18,7 +17,7 @@ impl Installed {
     pub fn find(suite: &Suite) -> Self {
         let mut trees: Vec<PathBuf> =
             PROJECT_TREES.iter().map(|name| suite.root.join(name)).filter(|tree| tree.is_dir()).collect();
-        let search_path = suite.config.env.get("PATH").map(Into::into).or_else(|| std::env::var_os("PATH"));
+        let search_path = suite.variable("PATH");
         let users = std::env::home_dir().map(|home| home.join(".luarocks/bin/busted"));
         let own = trees.iter().rev().map(|tree| tree.join("bin/busted")).find(|script| script.is_file());
         let script = own
@@ -28,7 +27,7 @@ impl Installed {
         let real = script.as_ref().and_then(|script| script.canonicalize().ok());
         let tree = real.as_ref().and_then(|script| script.ancestors().nth(2));
         trees.splice(..0, tree.filter(|tree| *tree != Path::new("/usr")).map(PathBuf::from));
-        Self { lua: script.and_then(|script| interpreter_of(&read(&script))), trees }
+        Self { lua: script.and_then(|script| interpreter_of(&text_of(&script))), trees }
     }
 }
 

@@ -1,8 +1,8 @@
 //! Which files busted would run.
 
-use super::super::graph::read;
 use super::super::harness::{Harness, is_source, other_language};
 use crate::engine::Job;
+use crate::suite::text_of;
 use anyhow::{Context, Result, anyhow, ensure};
 use mlua::{Function, HookTriggers, Lua, LuaOptions, StdLib, Table};
 use std::path::{Path, PathBuf};
@@ -26,7 +26,7 @@ impl Layout {
             if !config.exists() {
                 let (roots, patterns) = (vec![super::SPECS.into()], vec!["_spec".into()]);
                 return Ok(Self { lua: None, roots, patterns, excluded: Vec::new(), recursive: true });
-            } else if let Ok(layout) = Self::of_plain_data(&read(&config)) {
+            } else if let Ok(layout) = Self::of_plain_data(&text_of(&config)) {
                 return Ok(layout);
             }
         }

@@ -8,7 +8,7 @@ use super::interpreter::{Interpreter, words_of};
 use super::{graph, worker};
 use crate::adapter::{Adapter, Graph, Traits};
 use crate::engine::Job;
-use crate::suite::{Folder, Suite};
+use crate::suite::{Folder, Suite, text_of};
 use anyhow::Result;
 use installed::Installed;
 use layout::Layout;
@@ -32,7 +32,7 @@ impl Adapter for Busted {
 
     /// A folder without a `.busted` of its own belongs to a suite that may have it among its roots.
     fn owns(&self, outer: &Path, inner: &Path) -> bool {
-        let config = graph::read(&outer.join(CONFIG));
+        let config = text_of(&outer.join(CONFIG));
         let roots = config.split("ROOT").skip(1).filter_map(|rest| rest.split('}').next());
         let mut roots = roots.flat_map(graph::literals).chain([SPECS]);
         inner.starts_with(outer.join(SPECS))
@@ -64,7 +64,7 @@ impl Adapter for Busted {
 
     /// The search paths, helpers and roots that `.busted` has above the suite.
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        let config = graph::read(&suite.root.join(CONFIG));
+        let config = text_of(&suite.root.join(CONFIG));
         let templates = graph::literals(&config).flat_map(|literal| literal.split(';'));
         let places = templates.filter(|path| path.contains("../")).map(|path| match path.split_once('?') {
             Some((start, _)) => start.rsplit_once('/').map_or(start, |(folder, _)| folder),

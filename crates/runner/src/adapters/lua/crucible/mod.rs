@@ -5,7 +5,7 @@ use super::interpreter::Interpreter;
 use super::{graph, worker};
 use crate::adapter::{Adapter, Graph, Traits};
 use crate::engine::Job;
-use crate::suite::{Folder, Suite};
+use crate::suite::{Folder, Suite, text_of};
 use anyhow::{Result, bail, ensure};
 use protocol::project;
 use std::path::{Path, PathBuf};
@@ -41,7 +41,7 @@ impl Adapter for Plugin {
         let files = sources_in([folder.path.clone(), folder.path.join(TESTS)]);
         let has_entry = entry(home).is_some() && !home.join(".busted").exists();
         files.iter().filter(|file| has_entry || is_test(file)).any(|file| {
-            let text = graph::read(file);
+            let text = text_of(file);
             let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
             !required(&text).any(|module| OTHER_FRAMEWORKS.contains(&module))
                 && (has(OWN_MARKS) || has_entry && is_test(file) && !has(OTHER_MARKS))
@@ -84,7 +84,7 @@ impl Adapter for Plugin {
         let mut at = 0;
         while let Some(place) = places.get(at).cloned() {
             for file in project::files(&place, None, Vec::new()).filter(|file| is_source(file)) {
-                for module in required(&graph::read(&file)).filter(|module| !module.is_empty()) {
+                for module in required(&text_of(&file)).filter(|module| !module.is_empty()) {
                     for beside in
                         [place.with_file_name(module), place.with_file_name(format!("{module}.lua"))]
                     {
@@ -117,7 +117,7 @@ fn is_early(tests: &[PathBuf]) -> bool {
             .any(|check| text.contains(&format!("{table}.{check}")))
     };
     let mut has_assert = false;
-    let is_without_expect = tests.iter().map(|file| graph::read(file)).all(|text| {
+    let is_without_expect = tests.iter().map(|file| text_of(file)).all(|text| {
         has_assert |= uses(&text, "assert");
         !uses(&text, "expect")
     });
