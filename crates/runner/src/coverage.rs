@@ -5,6 +5,9 @@ use protocol::{Covered, Note, Prevented, Target, test_id};
 
 /// Names what a stopped run never planned, and so cannot report as not run.
 pub fn report_prevented(job: &Job) {
+    if is_still_due(job) {
+        return;
+    }
     let wanted = job.selector.wanted();
     let ledger = job.ledger.lock().unwrap();
     let was_collecting = ledger.ended == 0 && (ledger.has_given_up || job.selector.is_whole_suite());
@@ -14,7 +17,7 @@ pub fn report_prevented(job: &Job) {
     if knows_nothing {
         report_unstarted(job);
     }
-    for ns in unreached.into_iter().filter(|_| !is_still_due(job)) {
+    for ns in unreached {
         job.emit(Prevented { ns: Some(ns), var: None });
     }
 }
