@@ -2,5 +2,5 @@
 std = "max"
 max_line_length = 120
 
-files["crates/runner/src/adapters/lua"] = { read_globals = { "HARNESS", "copy", "import" } }
+files["crates/frameworks/lua/probe"] = { read_globals = { "HARNESS", "copy", "import" } }
 files["examples/greeter"] = { read_globals = { "cru", "expect", "test_mocks" }, std = "+busted" }

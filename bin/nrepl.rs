@@ -1,3 +1,4 @@
 fn main() -> std::process::ExitCode {
+    host::conventions::register(runner::CONVENTIONS);
     nrepl::main()
 }

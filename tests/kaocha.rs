@@ -6,7 +6,7 @@ mod support;
 use support::*;
 
 fn launched_by(script: &str) -> Project {
-    let project = Project::copy_of("tests/fixtures/conformance/kaocha/project");
+    let project = Project::copy_of("crates/frameworks/clojure/conformance/kaocha/project");
     project.write("tests.edn", "#kaocha/v1 {:tests [{:id :unit} {:id :app}]}");
     project.write("bin/kaocha", format!("#!/bin/sh\necho \"$@\" >arguments\n{script}\n"));
     assert_eq!(project.shell("chmod +x bin/kaocha").code, 0);

@@ -45,7 +45,7 @@ fn every_configuration_example_is_valid() {
         {
             let project = Project::new();
             project.write("verdikt.toml", block);
-            protocol::config::Config::load(&project.root)
+            host::config::Config::load(&project.root)
                 .unwrap_or_else(|error| panic!("{}: {error}", page.display()));
         }
     }

@@ -1,8 +1,9 @@
 //! The command line.
 
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
-use protocol::args::{Logs, Outputs, Running, Selection};
-use protocol::{Query, os};
+use host::args::{Logs, Outputs, Running, Selection};
+use host::os;
+use protocol::Query;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
@@ -71,7 +72,7 @@ pub enum Action {
         #[arg(long, value_name = "NAME", requires = "save")]
         session: Option<String>,
         #[arg(long, value_enum, default_value_t, help = "How a test that passes only on a retry counts")]
-        flaky: protocol::args::Flaky,
+        flaky: host::args::Flaky,
         #[command(flatten)]
         reporting: Reporting,
     },
@@ -166,7 +167,7 @@ pub enum Schema {
 
 impl TestArgs {
     pub fn query(&self) -> anyhow::Result<Query> {
-        let query = Query::from_args(self.selection.clone(), self.running.clone())?;
+        let query = host::args::query(self.selection.clone(), self.running.clone())?;
         let named = self.reporting.outputs.files.iter().map(|(_, file)| Path::new(&query.cwd).join(file));
         let reports = named.map(path_clean::clean).chain(os::redirected_outputs());
         Ok(Query { reports: reports.map(|file| file.to_string_lossy().into()).collect(), ..query })

@@ -2,9 +2,10 @@
 
 use anyhow::Result;
 use console::style;
+use host::project;
 use pipeline::Pipeline;
 use protocol::text::terminal_line;
-use protocol::{Failure, Keep, Query, Status, SuiteId, project};
+use protocol::{Failure, Keep, Query, Status, SuiteId};
 use std::io::Write;
 use std::process::ExitCode;
 

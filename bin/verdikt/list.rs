@@ -2,9 +2,10 @@
 
 use crate::cli::Plain;
 use anyhow::Result;
+use host::os;
 use pipeline::Pipeline;
 use protocol::text::terminal_line;
-use protocol::{Body, Failure, Keep, Query, Run, Status, Test, os};
+use protocol::{Body, Failure, Keep, Query, Run, Status, Test};
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::ExitCode;

@@ -9,12 +9,14 @@ mod watch;
 
 use anyhow::{Context, Result};
 use cli::{Action, Cli, Reporting, RunArgs, TestArgs};
+use host::args::{Format, Logs};
+use host::{os, stage};
 use pipeline::{Origin, Pipeline, Stopper, Swaps, sibling};
-use protocol::args::{Format, Logs};
-use protocol::{Query, Run, os, stage};
+use protocol::{Query, Run};
 use std::process::{Command, ExitCode};
 
 fn main() -> ExitCode {
+    host::conventions::register(runner::CONVENTIONS);
     stage::exit("verdikt", act(Cli::read()))
 }
 
@@ -31,9 +33,9 @@ fn act(cli: Cli) -> Result<ExitCode> {
         Action::Retest(tests) => run_tests(tests, |query| Query { retest: true, ..query }),
         Action::Watch(tests) => watch::run(tests),
         Action::List { selection, running, format } => {
-            list::run(Query::from_args(selection, running)?, format)
+            list::run(host::args::query(selection, running)?, format)
         }
-        Action::Doctor { selection, running } => doctor::run(Query::from_args(selection, running)?),
+        Action::Doctor { selection, running } => doctor::run(host::args::query(selection, running)?),
         Action::Trace(args) => trace::run(args),
         Action::Report { run, session, reporting } => {
             let args = session_flag(session).into_iter().chain(run.map(|run| run.to_string())).collect();
@@ -76,7 +78,7 @@ fn run_and_report(
     stopper: &Stopper,
     origin: impl FnOnce(&Swaps) -> Result<Origin>,
 ) -> Result<Run> {
-    let pipeline = Pipeline::new(Query::here()?.project.into(), &reporting.stages, origin);
+    let pipeline = Pipeline::new(host::args::here()?.project.into(), &reporting.stages, origin);
     Ok(Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(stopper, |_| ()))
 }
 

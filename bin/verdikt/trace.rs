@@ -2,14 +2,15 @@
 
 use crate::cli::{Plain, TraceArgs};
 use anyhow::{Context, Result};
+use host::project;
 use protocol::store::Question;
-use protocol::{Cause, Query, project, test_id};
+use protocol::{Cause, test_id};
 use std::io::Write;
 use std::path::Path;
 use std::process::ExitCode;
 
 pub fn run(args: TraceArgs) -> Result<ExitCode> {
-    let here = Query::here()?;
+    let here = host::args::here()?;
     let mut causes = stored_causes(&args, here.project.as_ref())?;
     for frame in causes.iter_mut().flat_map(|cause| &mut cause.stacktrace).filter(|frame| frame.project) {
         frame.file = frame

@@ -6,7 +6,7 @@ from pathlib import Path
 from harness import CHECKOUT, Command, beside_native
 
 # Its plugins and libraries are those that the set-up has fetched.
-POM = CHECKOUT / "tests/fixtures/conformance/maven/project/pom.xml"
+POM = CHECKOUT / "crates/frameworks/jvm/conformance/maven/project/pom.xml"
 
 
 def write_project(root: Path, classes: int, tests: int) -> None:

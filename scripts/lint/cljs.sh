@@ -1,4 +1,4 @@
 . scripts/tools.sh
 
 # joker does not know the functions that nbb adds, so nbb.cljs is left to the tests.
-joker --lint crates/runner/src/adapters/cljs/probe/compile.clj
+joker --lint crates/frameworks/cljs/probe/compile.clj

@@ -1,1 +1,1 @@
-luacheck --quiet crates/runner/src/adapters/lua examples/greeter examples/busted
+luacheck --quiet crates/frameworks/lua/probe examples/greeter examples/busted

@@ -2,4 +2,4 @@ export PATH=$PWD/.tools/lint/bin:$PATH RUFF_CACHE_DIR=target/ruff
 
 ruff check --quiet
 ruff format --check --quiet
-git ls-files -z '*.py' ':!tests' | xargs -0 mypy --python-executable .tools/pytest/bin/python
+git ls-files -z '*.py' ':!tests' ':!*/conformance/*' | xargs -0 mypy --python-executable .tools/pytest/bin/python

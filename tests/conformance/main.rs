@@ -34,9 +34,12 @@ struct Scenario {
 
 impl Scenario {
     fn of(framework: &str) -> Self {
-        let folder = format!("tests/fixtures/conformance/{framework}");
+        let crates = std::fs::read_dir(support::checkout().join("crates/frameworks")).unwrap();
+        let mut folders = crates.map(|entry| entry.unwrap().path().join("conformance").join(framework));
+        let folder =
+            folders.find(|folder| folder.exists()).expect("the framework has no row").display().to_string();
         let text = std::fs::read_to_string(support::checkout().join(&folder).join("row.json"));
-        let row: Row = serde_json::from_str(&text.expect("the framework has no row")).unwrap();
+        let row: Row = serde_json::from_str(&text.unwrap()).unwrap();
         let tools = support::tools().display().to_string();
         let mut project = Project::named("my prøject").with_env("TOOLS", &tools);
         for (name, value) in &row.env {

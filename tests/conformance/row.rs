@@ -1,4 +1,4 @@
-//! One framework's row of the table: `tests/fixtures/conformance/FRAMEWORK/row.json`, which
+//! One framework's row of the table: `conformance/FRAMEWORK/row.json` in its crate, which
 //! describes the project beside it. Paths are relative to that project.
 
 use serde::Deserialize;

@@ -1,7 +1,7 @@
 //! The keys of `verdikt watch`. They may also be piped in.
 
 use super::Request;
-use protocol::os::{self, Terminal};
+use host::os::{self, Terminal};
 use std::io::{self, BufRead, Read};
 use std::sync::{Arc, Mutex};
 

@@ -6,8 +6,9 @@
 use super::{QUIET, Request};
 use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
+use host::{os, project};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
-use protocol::{Query, os, project};
+use protocol::Query;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 

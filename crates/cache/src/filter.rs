@@ -6,7 +6,7 @@ use crate::store::{self, Revision, Store};
 use crate::tally::Tally;
 use crate::{commit, ledger};
 use anyhow::Result;
-use protocol::stage::Link;
+use host::stage::Link;
 use protocol::stream::Writer;
 use protocol::{Body, Event, Note, Problem, Stored, SuiteError};
 use std::io;

@@ -1,7 +1,7 @@
 //! The folder that holds one project's store, and the files in it.
 
 use anyhow::{Context, Result};
-use protocol::{os, project};
+use host::{os, project};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};

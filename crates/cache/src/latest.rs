@@ -103,5 +103,5 @@ fn files<'a>(test: &'a mut Option<TestEnd>, error: &'a mut Option<SuiteError>) -
 /// A root outside the project is that of another checkout of it, as on a CI machine.
 fn in_project(file: &str, root: &Path, project: &Path) -> String {
     let (path, base) = (root.join(file), if root.starts_with(project) { project } else { root });
-    if path.starts_with(base) { project::relative(&path, base) } else { file.into() }
+    if path.starts_with(base) { path::relative(&path, base) } else { file.into() }
 }

@@ -25,7 +25,7 @@ pub use history::HistoryArgs;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 use folder::Folder;
-use protocol::stage::{self, Link};
+use host::stage::{self, Link};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -73,7 +73,7 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli) -> Result<()> {
     let project = match cli.project {
         Some(project) => project,
-        None => protocol::project::root(&std::env::current_dir().context("no working directory")?).into(),
+        None => host::project::root(&std::env::current_dir().context("no working directory")?).into(),
     };
     let folder = Folder::of(&project)?;
     match cli.mode {

@@ -4,7 +4,7 @@ use crate::folder::Folder;
 use crate::store::Store;
 use crate::{archive, runs};
 use anyhow::{Result, anyhow};
-use protocol::stage::Link;
+use host::stage::Link;
 use protocol::stream::Writer;
 use protocol::{Body, Event, RunStart, Stored, SuiteError};
 use rusqlite::Connection;

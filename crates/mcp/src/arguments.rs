@@ -115,7 +115,7 @@ pub fn seconds(name: &str, seconds: f64) -> Result<Duration> {
 
 /// Links are followed first. The error does not tell whether a path outside exists.
 fn in_project(path: &str, query: &Query) -> Result<PathSelector> {
-    let found = PathSelector::resolve(path, query.cwd.as_ref()).ok();
+    let found = host::args::path_selector(path, query.cwd.as_ref()).ok();
     found
         .filter(|found| Path::new(&found.path).starts_with(&query.project))
         .with_context(|| format!("there is no {path} within the project at {}", query.project))

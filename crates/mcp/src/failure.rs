@@ -2,9 +2,10 @@
 
 use crate::budget;
 use anyhow::{Context, Result};
+use host::project;
 use protocol::clip::{self, Capture};
 use protocol::store::Question;
-use protocol::{Assertion, Frame, Outcome, Query, TestEnd, project};
+use protocol::{Assertion, Frame, Outcome, Query, TestEnd};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::path::Path;

@@ -11,7 +11,8 @@ mod transport;
 
 use anyhow::Result;
 use clap::{CommandFactory, Parser};
-use protocol::{Query, os, stage};
+use host::{os, stage};
+use protocol::Query;
 use rmcp::ServiceExt;
 use rmcp::service::ServerInitializeError;
 use run::Runs;
@@ -44,7 +45,7 @@ pub fn main() -> ExitCode {
 
 fn start(Arguments { deadline, session }: Arguments) -> Result<()> {
     let (query, deadline) =
-        (Query { session, ..Query::here()? }, arguments::seconds("--deadline", deadline)?);
+        (Query { session, ..host::args::here()? }, arguments::seconds("--deadline", deadline)?);
     let runs = Runs::default();
     let on_signal = runs.clone();
     os::on_interrupt(move || on_signal.close())?;

@@ -16,7 +16,7 @@ mod trace;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
-use protocol::{Query, os, stage};
+use host::{os, stage};
 use server::Server;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -52,7 +52,7 @@ pub fn main() -> ExitCode {
 }
 
 fn listen(arguments: Arguments) -> Result<()> {
-    let server = Arc::new(Server::new(Query::here()?));
+    let server = Arc::new(Server::new(host::args::here()?));
     match arguments.socket {
         Some(path) => on_socket(server, &std::path::absolute(path)?),
         None => on_port(server, arguments.port.unwrap_or(0)),

@@ -168,7 +168,8 @@ impl Audit {
         // Source 0 ends for all: its exit status is that of whatever wrote the logs.
         let is_red = from == 0 && self.was_any_red || self.source(from).is_red();
         let source = self.source(from);
-        let ending = format!("{} {}", source.program.as_deref().unwrap_or("the command"), end.describe());
+        let ending =
+            format!("{} {}", source.program.as_deref().unwrap_or("the command"), host::os::describe(end));
         let unfinished = source.running.iter().min().map(|(ns, var)| test_id(ns, var));
         let mismatch = match unfinished {
             _ if end.explained || source.has_error => None,

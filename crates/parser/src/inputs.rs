@@ -3,9 +3,10 @@
 use crate::audit::Audit;
 use crate::{Args, shards};
 use anyhow::{Context, Result};
-use protocol::args::Flaky;
+use host::args::Flaky;
+use host::stage;
 use protocol::stream::{Encoding, Reader};
-use protocol::{Body, Event, Query, RunEnd, RunStart, SourceEnd, SourceStart, SuiteError, stage};
+use protocol::{Body, Event, RunEnd, RunStart, SourceEnd, SourceStart, SuiteError};
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read};
@@ -161,7 +162,7 @@ impl<'a> Inputs<'a> {
         start.flaky_fails |= self.args.logs.flaky == Flaky::Fail;
         if self.args.merge {
             // The shards ran elsewhere, in their own copies of this project.
-            let root = Query::here().ok().map(|here| here.project);
+            let root = host::args::here().ok().map(|here| here.project);
             start = RunStart { root, shard: None, plan: None, session: self.args.session.clone(), ..start };
         }
         self.audit.take(Event::new(0, start));

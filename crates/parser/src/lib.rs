@@ -9,9 +9,9 @@ mod source;
 use anyhow::Result;
 use audit::Audit;
 use clap::{CommandFactory, Parser};
+use host::args::Logs;
+use host::stage::{self, Link, Socket};
 use inputs::Inputs;
-use protocol::args::Logs;
-use protocol::stage::{self, Link, Socket};
 use protocol::stream::Reader;
 use std::process::ExitCode;
 

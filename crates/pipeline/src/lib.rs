@@ -16,7 +16,7 @@ pub use program::{Swaps, sibling};
 pub use stopper::Stopper;
 
 use anyhow::Result;
-use protocol::args::Outputs;
+use host::args::Outputs;
 use protocol::{Event, Keep, Problem, Query, Run, SuiteError};
 use std::path::PathBuf;
 

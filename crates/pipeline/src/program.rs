@@ -1,7 +1,7 @@
 //! The programs that can be stages: our own binaries, and those swapped in for them.
 
 use anyhow::{Context, Result, bail};
-use protocol::config::Config;
+use host::config::Config;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;

@@ -60,7 +60,7 @@ pub fn run(stage: &Stage, mut output: Reader, mut outlet: Outlet, on_fault: impl
     stage.is_due.fetch_or(stage.role != Role::Reporter, Relaxed);
     match carried {
         // One of ours that ends with input unread resets the socket; its exit says more.
-        Err(error) if !protocol::stage::is_closed_pipe(&error) => {
+        Err(error) if !host::stage::is_closed_pipe(&error) => {
             stage.condemn(format!("cannot be understood: {error:#}"))
         }
         _ => {}
@@ -68,7 +68,7 @@ pub fn run(stage: &Stage, mut output: Reader, mut outlet: Outlet, on_fault: impl
     let exit = stage.exit.wait();
     stage.is_over.store(true, Relaxed);
     if stage.role != Role::Reporter && !exit.succeeded() {
-        stage.condemn(exit.describe());
+        stage.condemn(host::os::describe(exit));
     } else if stage.is_swapped() && !has_closed {
         stage.condemn("ended without run-end".into());
     }

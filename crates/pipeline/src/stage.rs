@@ -2,7 +2,7 @@
 
 use crate::program::{Program, sibling};
 use anyhow::{Context, Result};
-use protocol::os::{self, Socket};
+use host::os::{self, Socket};
 use protocol::stream::{Encoding, Reader, Writer};
 use protocol::{SourceEnd, clip};
 use std::net::Shutdown;

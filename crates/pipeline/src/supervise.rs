@@ -5,8 +5,9 @@ use crate::chain::Chain;
 use crate::relay::{self, Outlet, Tap};
 use crate::stage::{Role, Stage};
 use crossbeam_channel::{Receiver, bounded, select};
+use host::os;
+use protocol::SourceEnd;
 use protocol::stream::Batch;
-use protocol::{SourceEnd, os};
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
@@ -32,7 +33,7 @@ impl Aftermath {
         if let Some((name, exit)) =
             self.reporter.filter(|(_, exit)| self.faults.is_empty() && is_broken(exit))
         {
-            self.faults.push(format!("{name} {}", exit.describe()));
+            self.faults.push(format!("{name} {}", os::describe(&exit)));
             // Ours has said why it could not write a report.
             if name == "verdikt-reporter" && exit.signal.is_none() {
                 return self.faults;
@@ -71,7 +72,7 @@ pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {
         for (at, ((stage, mut child), output)) in stages.iter().zip(children).zip(outputs).enumerate() {
             let (waiting, relaying, marker) = (busy.clone(), busy.clone(), &chain.marker);
             scope.spawn(move || {
-                let exit = child.wait().map(SourceEnd::from).unwrap_or_default();
+                let exit = child.wait().map(os::source_end).unwrap_or_default();
                 let has_failed = !exit.succeeded();
                 _ = stage.exit.set(exit);
                 stage.is_over.fetch_or(stage.role == Role::Reporter, Relaxed);

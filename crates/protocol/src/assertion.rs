@@ -57,7 +57,7 @@ records! {
         pub line: Option<u32>,
         /// In the project's own files.
         pub project: bool,
-        /// The JVM's own names for the frame.
+        /// The runtime's own names for the frame, where they differ from `name`.
         pub class: Option<String>,
         pub method: Option<String>,
     }

@@ -251,15 +251,6 @@ impl SourceStart {
 }
 
 impl SourceEnd {
-    /// Completes "the process …".
-    pub fn describe(&self) -> String {
-        match (self.code, self.signal) {
-            (_, Some(signal)) => format!("was killed by {}", crate::os::signal_name(signal)),
-            (Some(code), _) => format!("exited with status {code}"),
-            _ => "ended".into(),
-        }
-    }
-
     pub fn succeeded(&self) -> bool {
         self.signal.is_none() && self.code.unwrap_or(0) == 0
     }

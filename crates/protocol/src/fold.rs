@@ -173,8 +173,8 @@ impl Run {
     /// A path from an event as the user should see it: relative to `cwd` where that is known.
     pub fn display_path(&self, file: &str, cwd: &std::path::Path) -> String {
         match &self.start.root {
-            Some(root) => project::relative(&std::path::Path::new(root).join(file), cwd),
-            None if std::path::Path::new(file).starts_with(cwd) => project::relative(file.as_ref(), cwd),
+            Some(root) => path::relative(&std::path::Path::new(root).join(file), cwd),
+            None if std::path::Path::new(file).starts_with(cwd) => path::relative(file.as_ref(), cwd),
             None => file.into(),
         }
     }

@@ -1,29 +1,23 @@
 //! What all stages share: the events and the query, the fold that turns events into a status,
-//! the two encodings of a stream, and the flags that several binaries take.
+//! and the two encodings of a stream.
 
 #[macro_use]
 mod record;
 
-pub mod args;
 mod assertion;
 pub mod clip;
-pub mod config;
 mod event;
 mod fold;
 mod frame;
 mod json;
-pub mod os;
-pub mod project;
+pub mod path;
 mod query;
 pub mod report;
-mod shard;
-pub mod stage;
 mod status;
 pub mod store;
 pub mod stream;
 mod test;
 pub mod text;
-mod timings;
 pub mod var_query;
 mod verdict;
 

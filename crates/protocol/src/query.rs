@@ -1,5 +1,7 @@
 //! What to run, and how. Every front end and every selection flag builds one of these.
 
+use std::collections::BTreeMap;
+
 records! {
     /// Each kind of selection narrows the others. `namespaces` and `vars` are one kind.
     pub struct Query {
@@ -51,8 +53,8 @@ records! {
         /// Use no spare runtime, and leave none.
         pub cold: bool,
         pub seed: Option<u64>,
-        /// The Lua interpreter to use in place of the embedded one, as a command line.
-        pub lua: Option<String>,
+        #[serde(flatten)]
+        pub flags: FrameworkFlags,
         /// Handed to the framework.
         pub args: Vec<String>,
         pub session: Option<String>,
@@ -119,6 +121,29 @@ records! {
 }
 
 impl crate::record::Omit for f64 {}
+impl crate::record::Omit for FrameworkFlags {}
+
+/// The values of the flags that single frameworks add, by name. In JSON they are keys of the query.
+#[derive(
+    Clone,
+    Debug,
+    Default,
+    PartialEq,
+    bincode::Encode,
+    bincode::Decode,
+    serde::Serialize,
+    serde::Deserialize,
+    schemars::JsonSchema,
+)]
+#[serde(from = "BTreeMap<String, serde_json::Value>")]
+pub struct FrameworkFlags(pub BTreeMap<String, String>);
+
+impl From<BTreeMap<String, serde_json::Value>> for FrameworkFlags {
+    /// Unknown keys of any other type are ignored, as they are everywhere.
+    fn from(keys: BTreeMap<String, serde_json::Value>) -> Self {
+        Self(keys.into_iter().filter_map(|(name, value)| Some((name, value.as_str()?.into()))).collect())
+    }
+}
 
 /// Where a swapped runner finds its query: as JSON, or in the file that this names.
 pub const QUERY_VARIABLE: &str = "VERDIKT_QUERY";

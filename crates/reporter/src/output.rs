@@ -5,8 +5,9 @@ use crate::page::Paint;
 use crate::view::View;
 use crate::{format, json};
 use anyhow::{Context, Result};
-use protocol::args::{Format, Outputs};
-use protocol::{Body, Event, Keep, stage};
+use host::args::{Format, Outputs};
+use host::stage;
+use protocol::{Body, Event, Keep};
 use std::io::{self, Write};
 use std::path::PathBuf;
 

@@ -1,24 +1,17 @@
-//! The stage that selects and runs tests.
-//!
-//! [`discover`] finds the suites, [`conductor`] runs each through its [`adapter`], and the
-//! [`engine`] owns every process that an adapter asks for.
+//! The stage that finds a project's suites, and has the engine run them.
 
-pub mod adapter;
-mod adapters;
-mod changed;
-mod conductor;
-mod coverage;
 mod discover;
-pub mod engine;
+mod frameworks;
 mod given;
-pub mod select;
-pub mod suite;
+
+pub use frameworks::CONVENTIONS;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
-use protocol::args::{Running, Selection};
-use protocol::stage::{self, Link};
-use protocol::{QUERY_VARIABLE, Query, failed_run, os};
+use host::args::{Running, Selection};
+use host::os;
+use host::stage::{self, Link};
+use protocol::{QUERY_VARIABLE, Query, failed_run};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -51,13 +44,11 @@ pub fn command() -> clap::Command {
 pub fn main() -> ExitCode {
     let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into()).collect();
     let result = match words.as_slice() {
-        [flag, name, rest @ ..] if flag == adapter::WORKER_FLAG => {
-            adapters::named(name).and_then(|one| one.worker(rest))
+        [flag, name, rest @ ..] if flag == engine::WORKER_FLAG => {
+            frameworks::named(name).and_then(|one| one.worker(rest))
         }
         [flag, marker] if flag == "--guard" => guard(marker),
-        [flag] if flag == "--stop" => {
-            adapters::all().try_for_each(|one| one.stop()).map(|()| ExitCode::SUCCESS)
-        }
+        [flag] if flag == "--stop" => Ok(ExitCode::SUCCESS),
         _ => run(Args::parse(), words.is_empty()),
     };
     stage::exit("verdikt-runner", result)
@@ -80,10 +71,17 @@ fn run(args: Args, is_bare: bool) -> Result<ExitCode> {
         own_query(args, is_bare)
     };
     match query {
-        Ok(query) => conductor::run(&engine::Engine::new(query, writer, stop))?,
+        Ok(query) => engine::run(query, writer, stop, find)?,
         Err(error) => writer.send_all(&failed_run(error))?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn find(query: &Query) -> Result<engine::Found> {
+    if query.command.is_empty() {
+        return discover::suites(query);
+    }
+    Ok(engine::Found { suites: vec![given::suite(query)?], ..Default::default() })
 }
 
 fn own_query(args: Args, is_bare: bool) -> Result<Query> {
@@ -91,7 +89,7 @@ fn own_query(args: Args, is_bare: bool) -> Result<Query> {
         let json =
             if given.trim_start().starts_with('{') { Ok(given) } else { std::fs::read_to_string(given) };
         let query: Query = serde_json::from_str(&json.context(QUERY_VARIABLE)?).context(QUERY_VARIABLE)?;
-        let here = Query::here()?;
+        let here = host::args::here()?;
         return Ok(if query.project.is_empty() {
             Query { project: here.project, cwd: here.cwd, ..query }
         } else {
@@ -102,7 +100,7 @@ fn own_query(args: Args, is_bare: bool) -> Result<Query> {
         std::env::set_current_dir(directory)
             .with_context(|| format!("cannot enter {}", directory.display()))?;
     }
-    Ok(Query { command: args.command, ..Query::from_args(args.selection, args.running)? })
+    Ok(Query { command: args.command, ..host::args::query(args.selection, args.running)? })
 }
 
 /// Outlives a killed coordinator just long enough to end the programs that stood in for stages.

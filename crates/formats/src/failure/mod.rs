@@ -10,6 +10,7 @@ use crate::scan::filled;
 pub use place::place;
 pub(crate) use place::{is_library, locate};
 use protocol::{Assertion, AssertionKind, Problem, SuiteError};
+pub use stack::frames;
 pub(crate) use stack::{causes, is_frame};
 
 /// Reads a message, and the stack trace after it, in the manner of any common language.

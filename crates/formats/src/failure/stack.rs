@@ -20,12 +20,16 @@ pub fn is_unexpected_exception(line: &str) -> bool {
 /// The exception that opens the text, and those that caused it.
 pub fn causes(text: &str) -> Vec<Cause> {
     let cause = |text: &str| {
-        let mut lines = text.trim_start().lines();
-        let (class, message) = class_and_message(lines.next().unwrap_or_default());
-        let stacktrace = lines.skip_while(|line| !is_frame(line)).filter_map(frame).collect();
-        Cause { class: class.into(), message: message.into(), data: None, stacktrace }
+        let (first, rest) = text.trim_start().split_once('\n').unwrap_or((text, ""));
+        let (class, message) = class_and_message(first);
+        Cause { class: class.into(), message: message.into(), data: None, stacktrace: frames(rest) }
     };
     text.split("\nCaused by: ").map(cause).collect()
+}
+
+/// The frames of a printed stack, innermost first.
+pub fn frames(text: &str) -> Vec<Frame> {
+    text.lines().skip_while(|line| !is_frame(line)).filter_map(frame).collect()
 }
 
 fn class_and_message(line: &str) -> (&str, &str) {

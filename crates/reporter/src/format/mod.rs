@@ -13,8 +13,8 @@ use crate::json;
 use crate::page::Paint;
 use crate::view::View;
 use anyhow::Result;
+use host::args::Format;
 use protocol::Keep;
-use protocol::args::Format;
 use protocol::report::Report;
 use std::io::Write;
 

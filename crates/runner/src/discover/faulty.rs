@@ -1,10 +1,8 @@
 //! Stands in for what a `verdikt.toml` fails to describe, so that the other suites still run.
 
-use crate::adapter::{Adapter, Grain, Traits};
-use crate::engine::Job;
-use crate::suite::Folder;
 use anyhow::{Result, bail};
-use protocol::config;
+use engine::{Adapter, Description, Drivers, Job, Unit};
+use host::config;
 
 pub struct Faulty(Option<String>);
 
@@ -16,21 +14,17 @@ pub fn adapter(fault: &anyhow::Error) -> &'static dyn Adapter {
 }
 
 impl Adapter for Faulty {
-    fn traits(&self) -> Traits {
+    fn describe(&self) -> Description {
         // Every shard reports it, and no suite beside it gets a longer prefix.
-        Traits {
+        Description {
             name: config::FILE_NAME,
-            grain: Grain::Namespace,
+            unit: Unit::Namespace,
             file_namespaces: true,
-            ..Traits::default()
+            ..Description::default()
         }
     }
 
-    fn detect(&self, _: &Folder) -> bool {
-        false
-    }
-
-    fn run(&self, _: &Job) -> Result<()> {
-        self.0.as_ref().map_or(Ok(()), |fault| bail!("{fault}"))
+    fn open<'a>(&self, _: &'a Job) -> Result<Drivers<'a>> {
+        self.0.as_ref().map_or(Ok(Vec::new()), |fault| bail!("{fault}"))
     }
 }

@@ -1,27 +1,19 @@
 //! Finding the suites that a query concerns.
 
 mod faulty;
-mod folders;
 
-pub(crate) use folders::{is_foreign, is_scanned, neighbours, own_files};
-
-use crate::adapter::Adapter;
-use crate::adapters;
-use crate::suite::{Folder, Suite, assign_prefixes};
+use crate::frameworks;
 use anyhow::{Context, Result, bail};
-use folders::has_files_for;
-use protocol::config::{self, Config, SuiteConfig};
-use protocol::{Note, Query, SuiteId, project};
-use std::cell::RefCell;
+use engine::files::{has_files_for, is_scanned};
+use engine::{Adapter, Folder, Found, Suite, Unit, assign_prefixes};
+use host::config::{self, Config, SuiteConfig};
+use host::project;
+use protocol::{Note, Query, SuiteId};
 use std::path::Path;
 
-const MOST_NAMED: usize = 5;
-
-/// With a note of the tests that were found and that no adapter runs.
-pub fn suites(query: &Query) -> Result<(Vec<Suite>, Option<Note>)> {
-    let framework = query.framework.as_deref().map(adapters::named).transpose()?;
-    let unsupported = &RefCell::default();
-    let finder = Finder { project: query.project.as_ref(), framework, unsupported };
+pub fn suites(query: &Query) -> Result<Found> {
+    let framework = query.framework.as_deref().map(frameworks::named).transpose()?;
+    let finder = Finder { project: query.project.as_ref(), framework };
     let mut suites = match query.paths.as_slice() {
         _ if query.retest => finder.outstanding(query)?,
         [] => finder.around(query.cwd.as_ref()),
@@ -32,21 +24,15 @@ pub fn suites(query: &Query) -> Result<(Vec<Suite>, Option<Note>)> {
     if suites.iter().filter(|suite| suite.prefix.is_none()).count() > 1 {
         assign_prefixes(&mut suites);
     }
-    Ok((suites, left_out(&unsupported.take()).filter(|_| framework.is_none())))
-}
-
-/// A report of the other suites must not pass over these in silence.
-fn left_out(places: &[String]) -> Option<Note> {
-    let (named, others) = places.split_at(places.len().min(MOST_NAMED));
-    let more = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-    let text = format!("not run, for want of a command suite in verdikt.toml: {}{more}", named.join(", "));
-    (!places.is_empty()).then(|| Note::new(text))
+    let advice = "no test suite was detected here; describe one in verdikt.toml, or use `verdikt run -- CMD`";
+    let remarks = Vec::from_iter((suites.is_empty() && !query.retest).then(|| Note::new(advice).into()));
+    let extensions = frameworks::all().flat_map(|adapter| adapter.describe().extensions).copied().collect();
+    Ok(Found { suites, remarks, extensions })
 }
 
 struct Finder<'a> {
     project: &'a Path,
     framework: Option<&'static dyn Adapter>,
-    unsupported: &'a RefCell<Vec<String>>,
 }
 
 impl Finder<'_> {
@@ -63,7 +49,7 @@ impl Finder<'_> {
         for (at, suite) in enclosing.iter().enumerate() {
             let (nearer, further) = enclosing.split_at(at);
             let is_shadowed =
-                nearer.iter().any(|inner| inner.traits().extensions == suite.traits().extensions);
+                nearer.iter().any(|inner| inner.description().extensions == suite.description().extensions);
             if suite.root == enclosing[0].root
                 || is_faulty(suite)
                 || !is_shadowed && has_files_for(suite, path)
@@ -123,7 +109,6 @@ impl Finder<'_> {
         if is_covered(suites, top) {
             return;
         }
-        self.look_for_unsupported(&Folder::read(top), suites);
         let mut walk = project::walker(top);
         walk.ignore(true).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
         for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
@@ -139,15 +124,7 @@ impl Finder<'_> {
                     suites.push(found);
                 }
             }
-            self.look_for_unsupported(&folder, suites);
         }
-    }
-
-    fn look_for_unsupported(&self, folder: &Folder, suites: &[Suite]) {
-        let tool = adapters::all().find_map(|adapter| adapter.unsupported(folder));
-        let tool = tool.filter(|_| suites.iter().all(|suite| suite.root != folder.path));
-        let place = |tool| format!("{} ({tool})", project::relative(&folder.path, self.project));
-        self.unsupported.borrow_mut().extend(tool.map(place));
     }
 
     /// The suites that a retest concerns. One that is no longer there is run all the same if its
@@ -163,11 +140,18 @@ impl Finder<'_> {
                 described.extend(self.under(&root));
                 faulty::MENDED
             } else {
-                adapters::named(&target.suite.framework)?
+                frameworks::named(&target.suite.framework)?
             };
             let found = self.enclosing(&root).into_iter().find(|suite| suite.id == target.suite);
-            let suite = found
-                .unwrap_or_else(|| self.suite(adapter, &root, SuiteConfig::default(), target.suite.ordinal));
+            let suite = found.unwrap_or_else(|| {
+                let suite = self.suite(adapter, &root, SuiteConfig::default(), target.suite.ordinal);
+                // A command that has been taken out of verdikt.toml takes its failures with it.
+                if suite.description().unit == Unit::Suite {
+                    Suite { adapter: faulty::MENDED, ..suite }
+                } else {
+                    suite
+                }
+            });
             suites.push(Suite { prefix: target.prefix.clone(), ..suite });
         }
         suites.retain(|suite| is_faulty(suite) || self.is_wanted(suite.adapter));
@@ -176,9 +160,9 @@ impl Finder<'_> {
 
     fn detected(&self, folder: &Folder) -> Vec<Suite> {
         let found: Vec<_> =
-            adapters::all().filter(|&one| self.is_wanted(one) && one.detect(folder)).collect();
-        let is_replaced = |name| found.iter().any(|other| other.traits().replaces.contains(&name));
-        let kept = found.iter().filter(|one| !is_replaced(one.traits().name));
+            frameworks::all().filter(|&one| self.is_wanted(one) && one.detect(folder)).collect();
+        let is_replaced = |name| found.iter().any(|other| other.describe().replaces.contains(&name));
+        let kept = found.iter().filter(|one| !is_replaced(one.describe().name));
         kept.map(|&adapter| self.suite(adapter, &folder.path, SuiteConfig::default(), 0)).collect()
     }
 
@@ -188,7 +172,7 @@ impl Finder<'_> {
         let file = folder.join(config::FILE_NAME);
         let mut suites: Vec<Suite> = Vec::new();
         let mut add = |adapter: &'static dyn Adapter, root: Option<&Path>, config| {
-            let name = adapter.traits().name;
+            let name = adapter.describe().name;
             let config = SuiteConfig { framework: root.map(|_| name.into()), ..config };
             let root = root.unwrap_or(folder);
             let ordinal =
@@ -213,7 +197,7 @@ impl Finder<'_> {
 
     fn adapter_for(&self, config: &SuiteConfig, root: &Path) -> Result<&'static dyn Adapter> {
         if let Some(name) = &config.framework {
-            return adapters::named(name);
+            return frameworks::named(name);
         }
         match (Self { framework: None, ..*self }).detected(&Folder::read(root)).as_slice() {
             [only] => Ok(only.adapter),
@@ -222,12 +206,12 @@ impl Finder<'_> {
     }
 
     fn is_wanted(&self, adapter: &dyn Adapter) -> bool {
-        self.framework.is_none_or(|wanted| wanted.traits().name == adapter.traits().name)
+        self.framework.is_none_or(|wanted| wanted.describe().name == adapter.describe().name)
     }
 
     fn suite(&self, adapter: &'static dyn Adapter, root: &Path, config: SuiteConfig, ordinal: u32) -> Suite {
         let id = SuiteId {
-            framework: adapter.traits().name.into(),
+            framework: adapter.describe().name.into(),
             root: project::relative(root, self.project),
             ordinal,
         };
@@ -245,8 +229,8 @@ fn is_faulty(suite: &Suite) -> bool {
 
 /// Whether running `outer` already runs the tests of `inner`.
 fn runs(outer: &Suite, inner: &Suite) -> bool {
-    let is_same_kind =
-        outer.id.framework == inner.id.framework || outer.traits().replaces.contains(&inner.traits().name);
+    let is_same_kind = outer.id.framework == inner.id.framework
+        || outer.description().replaces.contains(&inner.description().name);
     is_same_kind
         && inner.root.starts_with(&outer.root)
         && (outer.root == inner.root || outer.adapter.owns(&outer.root, &inner.root))

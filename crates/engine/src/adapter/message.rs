@@ -1,0 +1,119 @@
+//! What a probe or a decoder tells the engine. docs/protocol.md describes the conversation.
+
+use anyhow::Result;
+use protocol::{Body, Event, SuiteError, Test};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+/// One line from a probe. Any event of the protocol is one too.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(tag = "event", rename_all = "kebab-case")]
+pub enum Message {
+    /// These namespaces exist, and are not loaded yet. The reply is a line with a `1` or a `0` for
+    /// each: load it or not.
+    Namespaces {
+        #[serde(default)]
+        names: Vec<String>,
+    },
+    /// These tests were found. The reply is a line with a `1` or a `0` for each: run it or not.
+    Offer(Offer),
+    /// Until the next message, this namespace is to blame if the process ends.
+    Loading {
+        ns: String,
+        /// `--timeout` applies.
+        #[serde(default)]
+        timed: bool,
+    },
+    /// A test that started is over, and has no `test-end` for now: its subtests have the results, or a
+    /// report will. It is no longer timed or blamed.
+    Finished { ns: String, var: String },
+    /// The tests of this namespace are over, or without `ns` all of them, and their process should now
+    /// end. `--timeout` applies to the wait for its `ns-end`, or for `done`.
+    Exiting {
+        #[serde(default)]
+        ns: Option<String>,
+    },
+    /// A process that the tool started for tests has died.
+    Crashed(Crash),
+    /// The tool's exit status says nothing that its events have not.
+    Explained,
+    /// The probe has finished. A process that ends without this was cut short.
+    Done {
+        /// The remaining tests need a fresh process.
+        #[serde(default)]
+        resume: bool,
+        /// The tool has stopped at a failure, as the project has set it to, and may have left tests out.
+        #[serde(default)]
+        stopped: bool,
+    },
+    #[serde(skip)]
+    Event(Body),
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Offer {
+    pub tests: Vec<Test>,
+    /// More offers will follow after some of these tests have run.
+    pub more: bool,
+    /// The namespace may have further tests, until its `ns-end`.
+    pub partial: bool,
+    /// The positions of tests that the project runs only when they are asked for.
+    pub optional: Vec<usize>,
+    /// All run or none, and the tool alone knows which will report.
+    pub together: bool,
+    /// A test may make subtests, `VAR/NAME`, which run only with it and answer for it.
+    pub nests: bool,
+}
+
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Crash {
+    /// How it died, with the namespace that it ran if it ran only one. This is reported only if no
+    /// test turns out to be at fault.
+    pub error: SuiteError,
+    /// The test at fault has been given its result.
+    pub has_culprit: bool,
+    /// The vars of tests that had failed, and whose messages died with the process. They run again,
+    /// and stay failed.
+    pub lost_failures: Vec<String>,
+}
+
+impl<T: Into<Body>> From<T> for Message {
+    fn from(event: T) -> Self {
+        Self::Event(event.into())
+    }
+}
+
+impl Message {
+    pub(crate) fn from_json(line: &str) -> Result<Self> {
+        // An offer can be large, and serde would buffer all of it to look for its tag.
+        if line.starts_with(r#"{"event":"offer""#) {
+            return Ok(Self::Offer(serde_json::from_str(line)?));
+        }
+        let event = match line.contains(r#""stack":"#) {
+            true => Event::from_json(&with_frames(serde_json::from_str(line)?).to_string())?,
+            false => Event::from_json(line)?,
+        };
+        match event.body {
+            Body::Unknown(json) => Ok(serde_json::from_str(&json)?),
+            body => Ok(Self::Event(body)),
+        }
+    }
+}
+
+/// A cause may give its `stack` as the text that its runtime prints, in place of a `stacktrace`.
+fn with_frames(mut value: Value) -> Value {
+    match &mut value {
+        Value::Object(keys) => {
+            keys.values_mut().for_each(|inner| *inner = with_frames(inner.take()));
+            if let Some(Value::String(stack)) = keys.remove("stack") {
+                keys.insert("stacktrace".into(), serde_json::json!(formats::failure::frames(&stack)));
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|inner| *inner = with_frames(inner.take())),
+        _ => {}
+    }
+    value
+}

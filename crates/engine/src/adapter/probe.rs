@@ -1,0 +1,54 @@
+//! Probes: the small programs, in the tested language, that report from within a test process.
+
+use anyhow::{Context, Result};
+use host::{os, project};
+use std::fs;
+use std::path::{Path, PathBuf};
+use xxhash_rust::xxh3::Xxh3;
+
+/// How much of a failure is reported. The engine cuts to these. A probe gets them in its greeting only
+/// so that it can stop printing a huge value, or the details of endless failures.
+#[derive(Clone, Copy, serde::Serialize)]
+pub struct Limits {
+    /// Characters of a value or a message.
+    pub text: usize,
+    /// Failed assertions of one test that keep their details.
+    pub failures: usize,
+    pub causes: usize,
+    /// Frames of each cause.
+    pub frames: usize,
+}
+
+pub const LIMITS: Limits = Limits { text: 32 << 10, failures: 100, causes: 16, frames: 100 };
+
+/// Embeds files of the crate's `probe` folder, as [`install_probe`] takes them.
+#[macro_export]
+macro_rules! probe_files {
+    ($($path:literal)*) => {
+        &[$(($path, include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/probe/", $path)))),*]
+    };
+}
+
+/// Writes embedded sources, as `(path, text)`, to a folder named by their contents.
+pub fn install_probe(files: &[(&str, &str)]) -> Result<PathBuf> {
+    let mut hash = Xxh3::new();
+    files.iter().flat_map(|(path, text)| [path, text]).for_each(|part| hash.update(part.as_bytes()));
+    let parent = project::cache_dir()?.join("probes");
+    let folder = parent.join(format!("{:016x}", hash.digest()));
+    for (path, text) in files {
+        let path = folder.join(path);
+        if !path.exists() {
+            write_whole(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(folder)
+}
+
+fn write_whole(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().context("no folder")?;
+    os::create_private_dir(folder)?;
+    let draft = tempfile::NamedTempFile::new_in(folder)?;
+    fs::write(&draft, text)?;
+    draft.persist(path)?;
+    Ok(())
+}

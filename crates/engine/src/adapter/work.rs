@@ -1,0 +1,92 @@
+//! What one process is to run.
+
+use protocol::Test;
+
+#[derive(Clone, Debug, Default)]
+pub struct Work {
+    /// The listed namespaces to run, in order.
+    pub parts: Vec<Part>,
+    /// Whatever else the tool finds by itself runs too. Without parts, that is everything.
+    pub is_open: bool,
+    /// Nothing of the suite is left out or given to another process, so a check of the whole run,
+    /// such as a coverage threshold, applies.
+    pub is_whole: bool,
+    /// An earlier process has run some of it.
+    pub is_restart: bool,
+    /// It is one test, run by itself to see whether it ends its process.
+    pub is_isolated: bool,
+}
+
+/// What is to run of one namespace.
+#[derive(Clone, Debug, Default)]
+pub struct Part {
+    pub ns: String,
+    /// The user named it, its file or one of its tests, now or in a run that failed.
+    pub is_named: bool,
+    /// `None` for all of it, or for whatever the engine picks among a probe's offers.
+    pub tests: Option<Vec<Test>>,
+    /// Wanted besides `tests`. The rest of their parents is not.
+    pub subtests: Vec<Subtest>,
+    /// Tests and subtests that an earlier process has seen to, and that should be left out.
+    pub done: Vec<String>,
+}
+
+/// Subtests exist only at run time, so they are wanted by what their names may be.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Subtest {
+    /// The listed test that would make it.
+    pub parent: String,
+    pub name: String,
+    pub fit: Fit,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Fit {
+    /// `name` is the subtest's whole var.
+    Whole,
+    /// Its var starts with `name`.
+    Start,
+    /// Its var holds `name`, somewhere after the parent's.
+    Within,
+}
+
+impl Work {
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.parts.iter().map(|part| part.ns.as_str())
+    }
+
+    /// Some of this work, for a process of its own.
+    pub fn only(&self, parts: Vec<Part>) -> Self {
+        Self { parts, is_open: false, is_whole: false, ..*self }
+    }
+}
+
+impl Part {
+    pub fn whole(ns: impl Into<String>) -> Self {
+        Self { ns: ns.into(), ..Self::default() }
+    }
+}
+
+impl Subtest {
+    pub(crate) fn matches(&self, var: &str) -> bool {
+        match self.fit {
+            Fit::Whole => var == self.name || is_within(var, &self.name),
+            Fit::Start => var.starts_with(&self.name),
+            Fit::Within => is_within(var, &self.parent) && var[self.parent.len()..].contains(&self.name),
+        }
+    }
+}
+
+/// Whether `var` is a subtest or a case of `parent`, at any depth.
+pub(crate) fn is_within(var: &str, parent: &str) -> bool {
+    var.strip_prefix(parent).is_some_and(|rest| rest.starts_with(['/', '[']))
+}
+
+/// The namespace of a failed check of a whole run, such as a coverage threshold.
+pub const WHOLE_SUITE: &str = "(suite)";
+
+/// A var in parentheses, such as `(class)`, is a result of its namespace as a whole. No retry
+/// supersedes it, and a retest of it runs all of that namespace.
+pub(crate) fn stands_for_namespace(var: &str) -> bool {
+    var.starts_with('(') && var.ends_with(')')
+}

@@ -1,0 +1,127 @@
+//! What a probe or a decoder says besides events, and the answers.
+
+use super::follower::{Follower, Running};
+use crate::adapter::{Discovery, Message, Offer, is_within};
+use protocol::{Test, test_id};
+use std::time::Instant;
+
+impl Follower<'_> {
+    pub fn receive(&mut self, message: Message) {
+        let suite = self.pass.suite;
+        if !matches!(message, Message::Event(_)) {
+            self.running.retain(|test| test.var.is_some());
+        }
+        match message {
+            Message::Event(body) => self.take(body),
+            Message::Namespaces { names } => {
+                let wants = |mut ns: String| {
+                    suite.localise(&mut ns);
+                    self.pass.selector.wants_namespace(&ns, &[])
+                        && self.is_ours(&ns)
+                        && !self.progress.finished_namespaces.contains(&ns)
+                };
+                self.replies.push(reply(names.into_iter().map(wants)));
+            }
+            Message::Offer(offer) => self.answer(offer),
+            Message::Loading { mut ns, timed } => {
+                suite.localise(&mut ns);
+                self.running.push(Running {
+                    ns,
+                    var: None,
+                    since: Instant::now(),
+                    is_timed: timed,
+                    is_announced: true,
+                });
+            }
+            Message::Finished { mut ns, var } => {
+                suite.localise(&mut ns);
+                self.stop_timing(&ns, &var);
+                self.progress.finished_tests.insert(test_id(&ns, &var));
+            }
+            Message::Exiting { mut ns } => {
+                ns.iter_mut().for_each(|ns| suite.localise(ns));
+                self.exiting.push((ns, Instant::now()));
+            }
+            Message::Crashed(mut crash) => {
+                crash.error.ns.iter_mut().for_each(|ns| suite.localise(ns));
+                // After a timeout, the death is our doing.
+                crash.has_culprit |= self.ended_by.is_some();
+                self.is_explained = true;
+                self.ending.crashes.push(crash);
+            }
+            Message::Explained => self.is_explained = true,
+            Message::Done { resume, stopped } => self.finish(resume, stopped),
+        }
+    }
+
+    fn finish(&mut self, resume: bool, stopped: bool) {
+        (self.is_done, self.ending.can_resume) = (true, resume && !stopped);
+        self.exiting = Vec::from_iter((!self.launch.has_later_steps).then(|| (None, Instant::now())));
+        if stopped {
+            // What was under way is not to blame.
+            self.running.clear();
+            (self.is_explained, self.ending.has_bailed) = (self.has_failure, self.may_have_tests_left());
+        }
+    }
+
+    /// Whether the namespace is for this process, where several find the same ones by themselves.
+    fn is_ours(&self, ns: &str) -> bool {
+        match self.discovery {
+            Discovery::Probe if self.work.is_open => !self.pass.selector.is_reserved(ns),
+            Discovery::Probe => self.work.namespaces().any(|own| own == ns),
+            _ => true,
+        }
+    }
+
+    fn may_have_tests_left(&self) -> bool {
+        let ledger = self.pass.ledger();
+        self.discovery.lists_tests()
+            || ledger.ended < ledger.planned
+            || !self.pass.selector.wanted().is_subset(&ledger.reached)
+    }
+
+    fn answer(&mut self, mut offer: Offer) {
+        let pass = self.pass;
+        offer.tests.iter_mut().for_each(|test| pass.suite.localise(&mut test.ns));
+        let mut picks = self.pick(&offer);
+        let mut at = 0;
+        for tests in offer.tests.chunk_by(|a, b| a.ns == b.ns) {
+            if !self.is_ours(&tests[0].ns) {
+                picks[at..at + tests.len()].fill(false);
+            } else if !offer.partial {
+                pass.ledger().reached.insert(tests[0].ns.clone());
+            }
+            at += tests.len();
+        }
+        let mut plan = Vec::new();
+        for (test, pick) in offer.tests.into_iter().zip(&mut picks).filter(|(_, pick)| **pick) {
+            // An earlier process may have planned it, or run it.
+            let id = test.id();
+            let nth = *self.offered.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
+            *pick = !pass.query.list && self.progress.ended.get(&id).is_none_or(|&ended| ended < nth);
+            let planned = self.progress.planned.entry(id).or_default();
+            plan.extend((*planned < nth && (!offer.together || pass.query.list)).then_some(test));
+            *planned = nth.max(*planned);
+        }
+        pass.plan(Some(self.source), plan);
+        self.replies.push(reply(picks));
+    }
+
+    fn pick(&self, offer: &Offer) -> Vec<bool> {
+        let (selector, tests) = (&self.pass.selector, &offer.tests);
+        let mut picks = if offer.together { selector.pick_together(tests) } else { selector.pick(tests) };
+        for &at in offer.optional.iter().filter(|&&at| at < tests.len()) {
+            picks[at] &= selector.singles_out(&tests[at]);
+        }
+        let named = tests.first().filter(|_| offer.nests).and_then(|test| selector.named_in(&test.ns));
+        for name in named.iter().flatten().filter(|name| tests.iter().all(|test| test.var != **name)) {
+            let holds = |test: &Test| is_within(name, &test.var);
+            tests.iter().zip(&mut picks).for_each(|(test, pick)| *pick |= holds(test));
+        }
+        picks
+    }
+}
+
+fn reply(picks: impl IntoIterator<Item = bool>) -> String {
+    picks.into_iter().map(|pick| if pick { '1' } else { '0' }).collect()
+}

@@ -1,0 +1,121 @@
+//! Accounting for the way in which a process ended.
+
+use super::follower::{Follower, Running};
+use crate::adapter::{Crash, Discovery, Output};
+use anyhow::Result;
+use host::os;
+use protocol::{Assertion, Outcome, Problem, SourceEnd, SuiteError, TestEnd, clip};
+use std::path::Path;
+
+/// Why we ended a process.
+pub enum Cause {
+    /// With the id of what was overdue.
+    Timeout(String),
+    /// Its tests were over, or those of this namespace.
+    Lingering(Option<String>),
+    Stop,
+}
+
+/// What the loop needs to know of a process that has ended.
+#[derive(Default)]
+pub struct Ending {
+    /// None was started.
+    pub is_skipped: bool,
+    /// It left tests for a fresh process.
+    pub can_resume: bool,
+    /// The namespaces of the tests that were errored for ending it.
+    pub blamed: Vec<String>,
+    pub crashes: Vec<Crash>,
+    pub has_errors: bool,
+    /// The tool stopped at a failure with tests left, as the project has set it to.
+    pub has_bailed: bool,
+}
+
+impl Follower<'_> {
+    pub fn account_for(mut self, end: Result<SourceEnd>) -> Ending {
+        let end = match end {
+            Ok(end) => SourceEnd { explained: self.explain(&end), ..end },
+            Err(error) => {
+                (self.ended_by, self.ending.can_resume) = (None, false);
+                self.take(SuiteError::from(error).into());
+                SourceEnd { explained: true, ..SourceEnd::default() }
+            }
+        };
+        self.pass.emit_from(self.source, end.into());
+        self.pass.ledger().has_bailed |= self.ending.has_bailed;
+        if self.has_failure && self.pass.fails_fast() {
+            self.pass.context.stop.halt();
+        }
+        self.ending
+    }
+
+    /// Returns whether the exit status is accounted for. If not, the parser compares it with the results.
+    fn explain(&mut self, end: &SourceEnd) -> bool {
+        let must_say_done = match self.launch.output {
+            Output::Shown => self.launch.has_probe,
+            Output::Parsed(_) => self.has_probe_spoken,
+            Output::Format(_) | Output::Lines(_) => false,
+        };
+        let seconds = self.pass.query.timeout.unwrap_or_default();
+        match self.ended_by.take() {
+            Some(Cause::Stop) => self.ending.can_resume = false,
+            Some(Cause::Timeout(id)) => {
+                self.running.retain(|test| test.id() == id);
+                self.blame(Problem::Timeout, format!("timed out after {seconds} s"));
+            }
+            Some(Cause::Lingering(ns)) => {
+                let tests = ns.as_ref().map_or("the tests".into(), |ns| format!("the tests of {ns}"));
+                let message =
+                    format!("{tests} had finished, but their process was still running after {seconds} s");
+                self.ending.can_resume |= ns.is_some();
+                self.take(SuiteError { ns, ..SuiteError::new(Problem::Timeout, message) }.into());
+            }
+            None if !self.running.is_empty() || must_say_done && !self.is_done => {
+                self.blame(Problem::Other, format!("{} {}", self.program(), os::describe(end)));
+            }
+            None => {
+                let is_benign = end.code.is_some_and(|code| self.launch.benign_exits.contains(&code));
+                return self.ending.can_resume || self.is_explained || is_benign;
+            }
+        }
+        true
+    }
+
+    fn program(&self) -> String {
+        match Path::new(self.launch.command.get_program()).file_name().and_then(|name| name.to_str()) {
+            None | Some("verdikt-runner" | "sh") => "the test process".into(),
+            Some(name) => name.into(),
+        }
+    }
+
+    /// Errors what was under way when the process ended, and the suite unless another can go on.
+    fn blame(&mut self, problem: Problem, cause: String) {
+        let running = std::mem::take(&mut self.running);
+        self.ending.can_resume = self.discovery != Discovery::None && !running.is_empty();
+        let last_output = clip::one_line(&clip::plain(self.last_output.text()), 600);
+        let message = match running.first() {
+            Some(test) => format!("{cause} in {}, and the run ended there", test.id()),
+            None if last_output.is_empty() => format!("{cause} before the tests had finished"),
+            None => format!("{cause} before the tests had finished: {last_output}"),
+        };
+        for Running { ns, var, since, .. } in running {
+            self.ending.blamed.push(ns.clone());
+            let event = match var {
+                Some(var) => TestEnd {
+                    ms: Some(since.elapsed().as_millis() as f64),
+                    assertions: vec![Assertion::fault(&cause)],
+                    ..TestEnd::new(ns, var, Outcome::Errored)
+                }
+                .into(),
+                None => {
+                    let error = SuiteError::new(Problem::Load, format!("{cause} while loading {ns}"));
+                    SuiteError { ns: Some(ns), ..error }.into()
+                }
+            };
+            self.take(event);
+        }
+        if !self.ending.can_resume {
+            self.take(SuiteError::new(problem, message).into());
+        }
+    }
+}

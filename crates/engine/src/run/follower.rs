@@ -1,0 +1,315 @@
+//! Follows one process that runs tests: reads its probe and its output, and times its tests.
+
+use super::ending::{Cause, Ending};
+use super::expected::Expected;
+use super::names;
+use super::pass::Pass;
+use super::progress::Progress;
+use crate::adapter::{Discovery, Launch, Message, Output, Work};
+use crate::process::{Channel, Heard, Process};
+use anyhow::{Context, Result};
+use formats::{Lines, Piece};
+use protocol::clip::{self, Tail};
+use protocol::{
+    Assertion, Body, Outcome, SourceEnd, SourceStart, Stream, SuiteError, TestEnd, TestStart, test_id,
+};
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+/// Events are sent on in batches this far apart, which spares every later stage a wake-up each.
+const BATCH_TIME: Duration = Duration::from_millis(30);
+/// A pause after a probe's result. Waking for each of many quick tests would take longer than they do.
+const PAUSE: Duration = Duration::from_micros(150);
+
+/// A test that has started, or a namespace that is loading.
+pub struct Running {
+    pub ns: String,
+    pub var: Option<String>,
+    pub since: Instant,
+    pub is_timed: bool,
+    /// Its `test-start` has been passed on. One that ends within the batch needs none.
+    pub is_announced: bool,
+}
+
+pub struct Follower<'a> {
+    pub pass: &'a Pass<'a>,
+    pub source: u32,
+    pub launch: Launch<'a>,
+    pub work: &'a Work,
+    pub discovery: Discovery,
+    pub progress: &'a mut Progress,
+    pub running: Vec<Running>,
+    /// The namespaces whose processes should be ending, and since when. `None` is the tool itself.
+    pub exiting: Vec<(Option<String>, Instant)>,
+    /// How many tests of each id this process has offered.
+    pub offered: HashMap<String, u32>,
+    pub replies: Vec<String>,
+    pub last_output: Tail<600>,
+    pub has_probe_spoken: bool,
+    pub is_done: bool,
+    pub has_failure: bool,
+    /// The exit status needs no checking against the results.
+    pub is_explained: bool,
+    /// Why we ended the process, if we did.
+    pub ended_by: Option<Cause>,
+    pub ending: Ending,
+    expected: Expected<'a>,
+    lines: Lines,
+    has_new_result: bool,
+}
+
+/// Starts the process, and returns when it has ended.
+pub fn follow<'a>(
+    pass: &'a Pass<'a>,
+    mut launch: Launch<'a>,
+    work: &'a Work,
+    discovery: Discovery,
+    progress: &'a mut Progress,
+) -> Result<Ending> {
+    let process = match launch.process.take() {
+        Some(process) => process,
+        None => {
+            let channel = launch.has_probe.then(Channel::new).transpose()?;
+            let one_pipe = !matches!(launch.output, Output::Shown);
+            Process::spawn(&mut launch.command, &pass.context.marker, channel, one_pipe)?
+        }
+    };
+    let start = SourceStart {
+        decode: if let Output::Parsed(format) = &launch.output { Some(format.clone()) } else { None },
+        startup: launch.startup.map(String::from),
+        ..pass.source_for(&launch.command)
+    };
+    let mut follower = Follower {
+        pass,
+        source: pass.context.open_source(start),
+        replies: launch.greeting.take().into_iter().collect(),
+        launch,
+        work,
+        discovery,
+        progress,
+        running: Vec::new(),
+        exiting: Vec::new(),
+        offered: HashMap::new(),
+        last_output: Tail::default(),
+        has_probe_spoken: false,
+        is_done: false,
+        has_failure: false,
+        is_explained: false,
+        ended_by: None,
+        ending: Ending::default(),
+        expected: Expected::of(work),
+        lines: Lines::default(),
+        has_new_result: false,
+    };
+    let end = follower.wait(process);
+    Ok(follower.account_for(end))
+}
+
+impl Follower<'_> {
+    fn wait(&mut self, mut process: Process) -> Result<SourceEnd> {
+        let context = self.pass.context;
+        let mut flush_at = Some(Instant::now() + BATCH_TIME);
+        loop {
+            self.replies.drain(..).for_each(|reply| process.reply(&reply));
+            let is_watched = self.ended_by.is_none();
+            let timeout = self.next_timeout().filter(|_| is_watched).map(|(at, _)| at);
+            let (mut heard_any, mut failure) = (false, Ok(()));
+            let alarm = is_watched.then_some(&context.stop.alarm);
+            let ended = process.listen(alarm, timeout.into_iter().chain(flush_at).min(), |heard| {
+                heard_any = true;
+                if failure.is_ok() {
+                    failure = self.hear(heard);
+                }
+            })?;
+            failure?;
+            if let Some(end) = ended {
+                self.decode(None);
+                return Ok(end);
+            }
+            if std::mem::take(&mut self.has_new_result) && self.replies.is_empty() && !self.is_done {
+                std::thread::sleep(PAUSE);
+            }
+            let now = Instant::now();
+            if flush_at.take_if(|at| *at <= now).is_some() {
+                self.announce_starts();
+                context.flush();
+            } else if heard_any {
+                flush_at.get_or_insert(now + BATCH_TIME);
+            }
+            if is_watched {
+                // A slow reader downstream may have held us up: only time before the last read counts.
+                let overdue = self.next_timeout().filter(|(at, _)| Some(*at) == timeout && *at <= now);
+                let must_fail_fast =
+                    self.has_failure && self.launch.lacks_fail_fast && self.pass.fails_fast();
+                let is_stopped = context.stop.is_set() || must_fail_fast;
+                self.ended_by = overdue.map(|(_, cause)| cause).or(is_stopped.then_some(Cause::Stop));
+                if self.ended_by.is_some() {
+                    process.terminate();
+                }
+            }
+        }
+    }
+
+    fn announce_starts(&mut self) {
+        for test in self.running.iter_mut().filter(|test| !test.is_announced) {
+            let start =
+                TestStart { ns: test.ns.clone(), var: test.var.clone().unwrap_or_default(), paused: false };
+            self.pass.emit_from(self.source, start.into());
+            test.is_announced = true;
+        }
+    }
+
+    fn next_timeout(&self) -> Option<(Instant, Cause)> {
+        let allowed = Duration::try_from_secs_f64(self.pass.query.timeout?).ok()? + self.launch.grace;
+        let tests = self
+            .running
+            .iter()
+            .filter(|test| test.is_timed)
+            .map(|test| (test.since, Cause::Timeout(test.id())));
+        let exits = self.exiting.iter().map(|(ns, since)| (*since, Cause::Lingering(ns.clone())));
+        let (since, cause) = tests.chain(exits).min_by_key(|(since, _)| *since)?;
+        Some((since.checked_add(allowed)?, cause))
+    }
+
+    fn hear(&mut self, heard: Heard) -> Result<()> {
+        match heard {
+            Heard::Output(stream, text) => {
+                self.last_output.push(text);
+                if !matches!(self.launch.output, Output::Lines(_)) {
+                    self.show(stream, text.into());
+                }
+                self.decode(Some(text));
+            }
+            Heard::ProbeLine("") => {}
+            Heard::ProbeLine(line) => {
+                self.has_probe_spoken = true;
+                let nonsense = || {
+                    format!(
+                        "the {} probe wrote {:?}",
+                        self.pass.suite.id.framework,
+                        clip::one_line(line, 200)
+                    )
+                };
+                self.receive(Message::from_json(line).with_context(nonsense)?);
+            }
+        }
+        Ok(())
+    }
+
+    fn show(&self, stream: Stream, text: String) {
+        self.pass.emit_from(self.source, protocol::Output { stream, text, ns: None, var: None }.into());
+    }
+
+    /// Gives the decoder more output, or with `None` the end of it.
+    fn decode(&mut self, text: Option<&str>) {
+        let (mut messages, mut shown) = (Vec::new(), String::new());
+        match &mut self.launch.output {
+            Output::Shown | Output::Parsed(_) => {}
+            Output::Format(decoder) => {
+                let mut events = Vec::new();
+                match text {
+                    Some(text) => decoder.feed(text, &mut events),
+                    None => decoder.finish(&mut events),
+                }
+                messages.extend(events.into_iter().map(Message::Event));
+            }
+            Output::Lines(decoder) => {
+                let mut take = |piece: Piece| {
+                    if let Piece::Line(line) = piece
+                        && let Some(line) = decoder.line(line, &mut messages)
+                    {
+                        shown.extend([&line, "\n"]);
+                    }
+                };
+                match text {
+                    Some(text) => self.lines.feed(text, &mut take),
+                    None => {
+                        self.lines.finish(&mut take);
+                        decoder.finish(&mut messages);
+                    }
+                }
+            }
+        }
+        messages.into_iter().for_each(|message| self.receive(message));
+        if !shown.is_empty() {
+            self.show(Stream::Stdout, shown);
+        }
+    }
+
+    /// Keeps track of an event, and passes it on.
+    pub fn take(&mut self, mut body: Body) {
+        names::each_namespace(&mut body, |ns| self.pass.suite.localise(ns));
+        match &mut body {
+            Body::TestStart(TestStart { ns, var, paused }) => {
+                self.running.retain(|test| test.var.is_some());
+                self.stop_timing(ns, var);
+                let (ns, var) = (std::mem::take(ns), Some(std::mem::take(var)));
+                let test = Running { ns, var, since: Instant::now(), is_timed: true, is_announced: false };
+                return self.running.extend((!*paused).then_some(test));
+            }
+            // What a tool says of a test or of itself while we end it is our doing.
+            Body::TestEnd(end) if self.was_ended_by_us(end) => return,
+            Body::SuiteError(_) if self.ended_by.is_some() => return,
+            Body::TestEnd(end) if !self.expected.is_news(end, &self.progress.failed) => {
+                self.is_explained |= end.outcome.is_failure();
+                return self.stop_timing(&end.ns, &end.var);
+            }
+            Body::TestEnd(end) => self.end_test(end),
+            Body::NsEnd(protocol::NsEnd { ns, .. })
+            | Body::SuiteError(SuiteError { ns: Some(ns), var: None, .. }) => {
+                self.running.retain(|test| test.var.is_some() || test.ns != *ns);
+                self.exiting.retain(|(own, _)| own.as_ref() != Some(ns));
+                self.progress.finished_namespaces.insert(ns.clone());
+            }
+            _ => {}
+        }
+        self.ending.has_errors |= matches!(body, Body::SuiteError(_));
+        self.pass.emit_from(self.source, body);
+    }
+
+    fn end_test(&mut self, end: &mut TestEnd) {
+        self.running.retain(|test| !test.is(&end.ns, &end.var));
+        let lost_failures = &mut self.progress.lost_failures;
+        if !lost_failures.is_empty() && lost_failures.remove(&end.id()) && !end.outcome.is_failure() {
+            let message = "it failed in a process that then died, and passed when run by itself";
+            (end.outcome, end.assertions) = (Outcome::Failed, vec![Assertion::fault(message)]);
+        }
+        if end.outcome.is_failure() {
+            self.has_failure = true;
+            if let (Some(locate), None) = (&mut self.launch.locate, end.line) {
+                locate(end);
+            }
+        }
+        self.has_new_result = self.launch.has_probe;
+        let since_start = |ms: f64| ((self.pass.context.elapsed_ms() - ms).max(0.0) * 10.0).round() / 10.0;
+        end.start_ms = end.start_ms.or(end.ms.map(since_start));
+        self.progress.record(end);
+    }
+
+    /// A test without a result is no longer running. The later stages are told if they saw it start.
+    pub fn stop_timing(&mut self, ns: &str, var: &str) {
+        if self.running.extract_if(.., |test| test.is(ns, var)).filter(|test| test.is_announced).count() > 0 {
+            self.pass
+                .emit_from(self.source, TestStart { ns: ns.into(), var: var.into(), paused: true }.into());
+        }
+    }
+
+    fn was_ended_by_us(&self, end: &TestEnd) -> bool {
+        let is_running = || self.running.iter().any(|test| test.is(&end.ns, &end.var));
+        match &self.ended_by {
+            Some(Cause::Timeout(id)) if *id == end.id() => true,
+            Some(_) => end.outcome == Outcome::Errored && is_running(),
+            None => false,
+        }
+    }
+}
+
+impl Running {
+    pub fn id(&self) -> String {
+        test_id(&self.ns, self.var.as_deref().unwrap_or(""))
+    }
+
+    fn is(&self, ns: &str, var: &str) -> bool {
+        self.var.as_deref() == Some(var) && self.ns == ns
+    }
+}

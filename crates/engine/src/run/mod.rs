@@ -1,0 +1,106 @@
+//! One run from start to end.
+//!
+//! Each [`suite`] gets one or more [`pass`]es. A pass [`plan`]s the work, and runs it in a [`series`] of
+//! processes, each of which has a [`follower`].
+
+mod conversation;
+mod ending;
+mod expected;
+mod failure;
+mod follower;
+mod names;
+mod outstanding;
+mod pass;
+mod plan;
+mod progress;
+mod series;
+mod suite;
+
+use crate::adapter::Suite;
+use crate::context::{Context, in_parallel};
+use crate::process::Stop;
+use crate::select::Criteria;
+use anyhow::Result;
+use protocol::stream::Writer;
+use protocol::{Body, Problem, Query, RunEnd, RunStart, SuiteError};
+use std::sync::{Arc, Mutex};
+
+/// What the search for a query's suites came to.
+#[derive(Default)]
+pub struct Found {
+    pub suites: Vec<Suite>,
+    /// Notes and errors that belong to no suite.
+    pub remarks: Vec<Body>,
+    /// The extensions of every framework's files, whether or not it has a suite here.
+    pub extensions: Vec<&'static str>,
+}
+
+/// Runs the query on the suites that `find` gives, and writes all the events of the run.
+pub fn run(
+    query: Query,
+    output: Writer,
+    stop: Arc<Stop>,
+    find: impl FnOnce(&Query) -> Result<Found>,
+) -> Result<()> {
+    let context = Context::new(query, output, stop);
+    context.emit(0, opening(&context.query));
+    let end = find(&context.query).and_then(|found| run_suites(&context, found)).unwrap_or_else(|error| {
+        context.emit(0, SuiteError::from(error));
+        RunEnd::default()
+    });
+    if context.stop.is_interrupted() {
+        context.emit(0, SuiteError::new(Problem::Interrupted, "the run was interrupted"));
+    }
+    context.emit(0, RunEnd { ms: Some(context.elapsed_ms()), ..end });
+    context.close()
+}
+
+fn opening(query: &Query) -> RunStart {
+    RunStart {
+        root: Some(if query.command.is_empty() { &query.project } else { &query.cwd }.clone()),
+        session: query.session.clone(),
+        shard: query.shard,
+        plan: query.shard.map(|_| plan_digest(query)),
+        seed: query.seed,
+        list: query.list || query.dry_run,
+        fail_fast: query.fail_fast,
+        flaky_fails: query.flaky_fails,
+        ..RunStart::now()
+    }
+}
+
+/// Covers what decides the split, and nothing that may differ between machines.
+fn plan_digest(query: &Query) -> String {
+    let relative = |path: &str| host::project::relative(path.as_ref(), query.project.as_ref());
+    let paths: Vec<_> = query.paths.iter().map(|one| (relative(&one.path), one.line)).collect();
+    let names =
+        (&query.namespaces, &query.vars, &query.filters, &query.include, &query.exclude, &query.modules);
+    let patterns = (&query.include_regexps, &query.exclude_regexps, &query.search, &query.framework);
+    let text = serde_json::to_string(&(paths, names, patterns, &query.timings)).unwrap_or_default();
+    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
+}
+
+fn run_suites(context: &Context, Found { suites, remarks, extensions }: Found) -> Result<RunEnd> {
+    let query = &context.query;
+    remarks.into_iter().for_each(|remark| context.emit(0, remark));
+    let criteria = Criteria::new(query, &suites, &extensions)?;
+    let ends = Mutex::new(Vec::new());
+    in_parallel(suites.iter().collect(), context.jobs(), |suite| {
+        suite::run(context, &criteria, suite).map(|end| ends.lock().unwrap().push(end))
+    })?;
+    let ends = ends.into_inner().unwrap();
+    let stopped = context.stop.is_set() || ends.iter().any(|end| end.has_bailed);
+    let finished = ends.iter().all(|end| end.is_finished) && !stopped;
+    let left_out = || ends.iter().map(|end| &end.left_out);
+    let has_left_out = left_out().any(|left| left.is_everything || !left.namespaces.is_empty());
+    // A name may only have seemed to match nothing because the run never got to it.
+    if finished && !query.dry_run {
+        let has_unseen_names = left_out().any(|left| left.is_everything && left.namespaces.is_empty());
+        let names = (!has_unseen_names).then(|| criteria.unmatched_names());
+        let places = (!has_left_out).then(|| criteria.unmatched_places());
+        names.into_iter().chain(places).flatten().for_each(|error| context.emit(0, error));
+    }
+    let split = criteria.split.as_ref().and_then(|split| split.digest());
+    let nothing_to_do = query.retest || has_left_out || split.is_some();
+    Ok(RunEnd { ms: None, nothing_to_do, split: split.filter(|_| finished), stopped })
+}

@@ -1,0 +1,237 @@
+//! One pass over one suite: the first, or one that runs some of its tests again.
+
+use super::{failure, names, plan, series};
+use crate::adapter::{Driver, DryRun, Job, Suite, Work};
+use crate::context::Context;
+use crate::process::cannot_start;
+use crate::select::Selector;
+use anyhow::{Result, ensure};
+use protocol::{Body, Plan, Prevented, Query, SourceEnd, SourceStart, SuiteError, Test};
+use std::collections::HashSet;
+use std::process::Command;
+use std::sync::{Mutex, MutexGuard};
+
+/// How many tests one `plan` event lists, which keeps it far below the limit on frames.
+const TESTS_PER_PLAN: usize = 2000;
+
+pub struct Pass<'a> {
+    pub context: &'a Context,
+    pub query: &'a Query,
+    pub suite: &'a Suite,
+    pub selector: Selector<'a>,
+    /// 0 for the first try, and counting up for retries.
+    attempt: u32,
+    /// The source of the events that belong to no process.
+    source: u32,
+    ledger: Mutex<Ledger>,
+}
+
+/// What a pass has come to so far, in the suite's own names.
+#[derive(Default)]
+pub struct Ledger {
+    pub planned: usize,
+    pub ended: usize,
+    /// Those with a result.
+    pub namespaces: HashSet<String>,
+    /// Those whose tests were offered or listed, or that ran to their end.
+    pub reached: HashSet<String>,
+    pub failed: Vec<String>,
+    /// In a retest, the ids of all results, and of the tests that hold them as subtests or cases.
+    pub retested: HashSet<String>,
+    pub has_errors: bool,
+    /// The tool has stopped at a failure, as the project has set it to. Other suites go on.
+    pub has_bailed: bool,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(context: &'a Context, suite: &'a Suite, selector: Selector<'a>, attempt: u32) -> Self {
+        let (query, ledger) = (&context.query, Mutex::default());
+        let mut pass = Self { context, query, suite, selector, attempt, source: 0, ledger };
+        pass.source = context.open_source(pass.source_start());
+        pass
+    }
+
+    /// Runs what is selected, and returns whether it got to the end.
+    pub fn run(&self) -> bool {
+        if !self.is_stopped() {
+            self.run_drivers().unwrap_or_else(|error| self.fail(error));
+        }
+        let ledger = self.ledger();
+        let has_all_results = self.query.list || ledger.ended >= ledger.planned;
+        !ledger.has_errors && !ledger.has_bailed && !self.is_stopped() && has_all_results
+    }
+
+    fn run_drivers(&self) -> Result<()> {
+        self.claim_launcher_modules()?;
+        let (query, emit) = (self.query, |body| self.emit(body));
+        let job = Job {
+            suite: self.suite,
+            scope: self.selector.scope(),
+            project: query.project.as_ref(),
+            cwd: query.cwd.as_ref(),
+            given_args: self.given_args(),
+            list: query.list,
+            fail_fast: self.fails_fast(),
+            timeout: query.timeout,
+            jobs: query.jobs.filter(|_| !query.list),
+            seed: query.seed,
+            context: self.context,
+            emit: &emit,
+            claim_module: &|name| self.selector.claim_module(name),
+        };
+        for driver in self.suite.adapter.open(&job)? {
+            if self.is_stopped() {
+                super::outstanding::report_unstarted(self);
+                break;
+            }
+            if let Some(work) = plan::selected_work(self, &*driver)? {
+                self.run_work(&*driver, work)?;
+                self.check(&job, &*driver)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn run_work(&self, driver: &dyn Driver, work: Work) -> Result<()> {
+        let is_parallel = self.suite.description().is_parallel;
+        let threads = if is_parallel || self.query.list { 1 } else { self.context.jobs() };
+        let works = plan::share_out(self, driver, work, threads);
+        crate::context::in_parallel(works, threads, |work| series::run(self, driver, work))
+    }
+
+    fn check(&self, job: &Job, driver: &dyn Driver) -> Result<()> {
+        let query = self.query;
+        let is_whole =
+            self.selector.wants_everything() || self.attempt > 0 && query.selects_only_by_the_past();
+        let Some(check) = driver.check()?.filter(|_| is_whole && !query.list && !query.dry_run) else {
+            return Ok(());
+        };
+        let is_green = self.ledger().failed.is_empty() && !self.is_stopped();
+        if is_green && !self.ledger().has_errors {
+            let text = check.get_args().last().unwrap_or_default().display().to_string();
+            return anyhow::Context::context(
+                job.read(check).map(drop),
+                format!("`{text}` of the test script failed"),
+            );
+        }
+        self.emit(Prevented::default());
+        Ok(())
+    }
+
+    /// A `%s` in the suite's `command` takes the `--module`. The word may be a shell script.
+    fn claim_launcher_modules(&self) -> Result<()> {
+        let modules = &self.query.modules;
+        let is_plain = |name: &String| {
+            !name.starts_with('-') && name.chars().all(|c| c.is_alphanumeric() || "_-./:".contains(c))
+        };
+        for word in self.suite.config.command.iter().skip(1).filter(|word| word.contains("%s")) {
+            ensure!(modules.iter().all(is_plain), "a module's name may hold only letters, digits and _-./:");
+            ensure!(modules.len() <= 1 || word == "%s", "this suite's command takes one module at a time");
+            modules.iter().for_each(|name| self.selector.claim_module(name));
+        }
+        Ok(())
+    }
+
+    fn fail(&self, error: anyhow::Error) {
+        match error.downcast::<DryRun>() {
+            Ok(DryRun(command)) => self.show_command(&command).unwrap_or_else(|error| self.fail(error)),
+            Err(error) if !self.is_stopped() => self.emit(SuiteError::from(error)),
+            Err(_) => {}
+        }
+    }
+
+    /// What a dry run does in place of starting a command.
+    pub fn show_command(&self, command: &Command) -> Result<()> {
+        self.context.emit(self.context.open_source(self.source_for(command)), SourceEnd::default());
+        let missing = |_| cannot_start(command, &std::io::ErrorKind::NotFound.into());
+        which::which(command.get_program()).map(drop).map_err(missing)
+    }
+
+    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
+        self.ledger.lock().unwrap()
+    }
+
+    /// Whether the tool should stop at its first failure. One that may be retried is none yet.
+    pub fn fails_fast(&self) -> bool {
+        self.query.fail_fast && self.query.retries == 0
+    }
+
+    /// Whether the run has been interrupted, or stopped by `--fail-fast`.
+    pub fn is_stopped(&self) -> bool {
+        self.context.stop.is_set()
+    }
+
+    /// Those of `--arg`. A retest without any takes those that its tests failed with.
+    pub fn given_args(&self) -> &'a [String] {
+        let query = self.query;
+        let first = query.outstanding.iter().find(|target| target.suite == self.suite.id);
+        first.filter(|_| query.retest && query.args.is_empty()).map_or(&query.args, |target| &target.args)
+    }
+
+    fn source_start(&self) -> SourceStart {
+        SourceStart {
+            suite: Some(self.suite.id.clone()).filter(|id| !id.framework.is_empty()),
+            prefix: self.suite.prefix.clone(),
+            args: self.given_args().into(),
+            ..SourceStart::default()
+        }
+    }
+
+    pub fn source_for(&self, command: &Command) -> SourceStart {
+        let words = std::iter::once(command.get_program()).chain(command.get_args());
+        SourceStart {
+            command: words.map(|word| word.to_string_lossy().into()).collect(),
+            ..self.source_start()
+        }
+    }
+
+    /// Announces tests that must each get a result. A retry announces nothing: a test that it does
+    /// not reach simply stays failed.
+    pub fn plan(&self, source: Option<u32>, tests: Vec<Test>) {
+        let mut tests = tests.into_iter().filter(|_| self.attempt == 0).peekable();
+        while tests.peek().is_some() {
+            let plan = Plan { tests: tests.by_ref().take(TESTS_PER_PLAN).collect() };
+            self.emit_from(source.unwrap_or(self.source), plan.into());
+        }
+    }
+
+    /// Sends an event that belongs to no process, such as a build error or a note.
+    pub fn emit(&self, body: impl Into<Body>) {
+        let mut body = body.into();
+        names::each_namespace(&mut body, |ns| self.suite.localise(ns));
+        self.emit_from(self.source, body);
+    }
+
+    /// The event's namespaces must be local already.
+    pub fn emit_from(&self, source: u32, mut body: Body) {
+        let mut ledger = self.ledger();
+        match &mut body {
+            Body::Plan(plan) => ledger.planned += plan.tests.len(),
+            Body::NsEnd(end) => _ = ledger.reached.insert(end.ns.clone()),
+            Body::SuiteError(_) => ledger.has_errors = true,
+            Body::TestEnd(test) => {
+                self.selector.saw_result(test);
+                test.attempt += self.attempt;
+                ledger.ended += 1;
+                if self.query.retest {
+                    ledger.retested.extend(test.lineage());
+                }
+                ledger.failed.extend(test.outcome.is_failure().then(|| test.id()));
+                if !ledger.namespaces.contains(&test.ns) {
+                    ledger.namespaces.insert(test.ns.clone());
+                }
+            }
+            _ => {}
+        }
+        drop(ledger);
+        failure::complete(&mut body, &self.suite.root);
+        names::publish(&mut body, self.suite, self.query.project.as_ref());
+        self.context.emit(source, body);
+    }
+}
+
+impl Drop for Pass<'_> {
+    fn drop(&mut self) {
+        self.context.emit(self.source, SourceEnd::default());
+    }
+}

@@ -1,0 +1,87 @@
+//! What the processes of one series have got through.
+
+use crate::adapter::{Part, is_within, stands_for_namespace};
+use protocol::{Outcome, SuiteError, TestEnd, test_id};
+use std::collections::{HashMap, HashSet};
+
+#[derive(Default)]
+pub struct Progress {
+    /// How many tests of each id were offered and planned, and how many have ended.
+    pub planned: HashMap<String, u32>,
+    pub ended: HashMap<String, u32>,
+    /// Those that ran to their `ns-end` or failed to load, and so need no new process.
+    pub finished_namespaces: HashSet<String>,
+    /// Tests that were said to be `finished`, by id.
+    pub finished_tests: HashSet<String>,
+    /// The ids of those that have failed.
+    pub failed: HashSet<String>,
+    /// The namespaces that have a failed test, and those that have a skipped one.
+    pub with_failures: HashSet<String>,
+    pub with_skips: HashSet<String>,
+    /// The ids of failed tests that run again for their messages.
+    pub lost_failures: HashSet<String>,
+    /// Crashes whose culprit is still being looked for.
+    pub unexplained: Vec<SuiteError>,
+}
+
+impl Progress {
+    pub fn record(&mut self, test: &TestEnd) {
+        let id = test.id();
+        // A subtest that no probe offered answers for the offered test that it is in.
+        if !self.planned.is_empty()
+            && !self.planned.contains_key(&id)
+            && let Some(parent) = test.lineage().skip(1).find(|one| self.planned.contains_key(one))
+        {
+            self.ended.entry(parent).or_insert(1);
+        }
+        if test.outcome.is_failure() {
+            self.failed.insert(id.clone());
+            self.with_failures.insert(test.ns.clone());
+        } else if test.outcome == Outcome::Skipped {
+            self.with_skips.insert(test.ns.clone());
+        }
+        *self.ended.entry(id).or_default() += 1;
+    }
+
+    /// Grows whenever a process gets anything done.
+    pub fn amount(&self) -> usize {
+        self.finished_namespaces.len() + self.ended.len() + self.ended.values().sum::<u32>() as usize
+    }
+
+    /// The vars of the namespace's results.
+    pub fn results_in(&self, ns: &str) -> HashSet<&str> {
+        let prefix = format!("{ns}/");
+        self.ended.keys().filter_map(|id| id.strip_prefix(&prefix)).collect()
+    }
+
+    /// What is left of a part whose tests the driver lists.
+    pub fn rest_of(&self, mut part: Part) -> Option<Part> {
+        let results = self.results_in(&part.ns);
+        if results.iter().any(|var| stands_for_namespace(var)) {
+            return None;
+        }
+        // A finished test stands for its subtests. One without any has lost its result.
+        let outermost = |var: &&str| {
+            let is_finished = |parent: &&str| self.finished_tests.contains(&test_id(&part.ns, parent));
+            var.match_indices('/').map(|(at, _)| &var[..at]).find(is_finished).unwrap_or(var).to_owned()
+        };
+        let mut done: HashSet<String> = results.iter().map(outermost).collect();
+        if let Some(tests) = &mut part.tests {
+            // Tests that share an id are taken to end in their listed order.
+            let mut seen = HashMap::new();
+            tests.retain(|test| {
+                let nth = *seen.entry(test.var.clone()).and_modify(|count| *count += 1).or_insert(1);
+                !done.contains(&test.var) || nth > self.ended.get(&test.id()).copied().unwrap_or(1)
+            });
+            tests.iter().for_each(|test| _ = done.remove(&test.var));
+            let is_done = |name: &str| done.iter().any(|var| name == var || is_within(name, var));
+            part.subtests.retain(|subtest| !is_done(&subtest.name) && !is_done(&subtest.parent));
+            if tests.is_empty() && part.subtests.is_empty() {
+                return None;
+            }
+        }
+        part.done = done.into_iter().collect();
+        part.done.sort_unstable();
+        Some(part)
+    }
+}

@@ -1,0 +1,210 @@
+//! How to start a project's JVM with the probe in it.
+
+use super::project::Project;
+use super::stamp::{Environment, digest, stamp};
+use crate::engine::install_probe;
+use crate::suite::Suite;
+use anyhow::{Context, Result};
+use host::{os};
+use protocol::{QUERY_VARIABLE};
+use serde::{Deserialize, Serialize};
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::process::Command;
+
+macro_rules! probe {
+    ($($name:literal)*) => { &[$((concat!("verdikt/", $name, ".clj"), include_str!(concat!("probe/verdikt/", $name, ".clj")))),*] };
+}
+
+const PROBE: &[(&str, &str)] = probe!(
+    "boot" "channel" "compiled" "failure" "kaocha" "launch" "packing" "probe" "record" "rehearsal" "sample" "training"
+    "value" "watch"
+);
+
+/// The JVM takes options from these too.
+const OPTION_VARIABLES: &[&str] = &["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
+
+/// What tells a `java` that is only a shim which JDK to start.
+const VERSION_FILES: &[&str] = &[
+    ".java-version",
+    ".tool-versions",
+    ".jenv/version",
+    "mise.toml",
+    ".mise.toml",
+    ".config/mise/config.toml",
+];
+
+/// Variables that differ from one command to the next and mean nothing to a test. No JVM gets them,
+/// so that they cannot tell one that was started earlier from a fresh one.
+const PASSING_VARIABLES: &[&str] = &[
+    "_",
+    "OLDPWD",
+    "SHLVL",
+    "HYPERFINE_ITERATION",
+    "HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET",
+    QUERY_VARIABLE,
+    os::RUN_MARKER,
+];
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Jvm {
+    pub java: PathBuf,
+    pub root: PathBuf,
+    /// The project's own.
+    pub options: Vec<String>,
+    pub classpath: Vec<PathBuf>,
+    /// The folder of the probe's sources.
+    pub probe: PathBuf,
+    #[serde(skip)]
+    pub environment: Environment,
+}
+
+impl Jvm {
+    pub fn new(suite: &Suite, project: &Project) -> Result<Self> {
+        Ok(Self {
+            java: find_java(suite, project.java.as_deref())?,
+            root: suite.root.clone(),
+            options: project.options.clone(),
+            classpath: project.classpath.clone(),
+            probe: install_probe(PROBE)?,
+            environment: environment(suite),
+        })
+    }
+
+    /// `java` as far as its main class. The project's options come after `flags`, and so win.
+    pub fn command(&self, flags: &[String], classpath: &[PathBuf]) -> Command {
+        let mut command = Command::new(&self.java);
+        command.current_dir(&self.root).env_clear().envs(&self.environment);
+        command.args(flags).args(&self.options).arg("-classpath").arg(joined(classpath));
+        command
+    }
+
+    /// Starts the probe from its sources.
+    pub fn probed(&self, flags: &[String]) -> Command {
+        let mut command =
+            self.command(flags, &[self.classpath.as_slice(), std::slice::from_ref(&self.probe)].concat());
+        command.args(["clojure.main", "@verdikt/boot.clj"]);
+        command
+    }
+
+    /// The entries of the classpath that are not jars. They need not exist.
+    pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
+        self.classpath.iter().filter(|entry| !entry.is_file())
+    }
+
+    /// The `user.clj` that Clojure loads as it starts.
+    pub fn user_file(&self) -> Option<PathBuf> {
+        self.folders().map(|folder| folder.join("user.clj")).find(|file| file.exists())
+    }
+
+    /// Whether the project's own code runs as Clojure starts, with no way to put it off.
+    pub fn has_own_clojure(&self) -> bool {
+        let parts = "core core/specs/alpha java/io main spec/alpha stacktrace string template test walk";
+        let files = || parts.split(' ').map(|part| format!("clojure/{part}.clj"));
+        let is_old = |jar: &PathBuf| {
+            let name = jar.file_name().unwrap_or_default().to_string_lossy();
+            ["7", "8", "9", "10.0"].iter().any(|version| name.starts_with(&format!("clojure-1.{version}")))
+        };
+        self.folders().any(|folder| files().any(|file| folder.join(file).exists()))
+            || self.user_file().is_some() && self.classpath.iter().any(is_old)
+    }
+
+    /// The project's options, and those in the environment.
+    pub fn all_options(&self) -> impl Iterator<Item = &str> {
+        let given =
+            OPTION_VARIABLES.iter().filter_map(|name| self.environment.get(OsStr::new(name))?.to_str());
+        given.flat_map(str::split_whitespace).chain(self.options.iter().map(String::as_str))
+    }
+
+    /// The quick compiler alone, and the simplest collector.
+    pub fn flags_for_a_short_run(&self) -> Vec<String> {
+        self.flags(&["-XX:TieredStopAtLevel=1"], Some("-XX:+UseSerialGC"))
+    }
+
+    /// The optimising compiler waits for code that is really hot, which the loading of Clojure is not.
+    pub fn flags_for_any_run(&self) -> Vec<String> {
+        let patience = [
+            "-XX:Tier4InvocationThreshold=100000",
+            "-XX:Tier4MinInvocationThreshold=12000",
+            "-XX:Tier4CompileThreshold=150000",
+        ];
+        self.flags(&patience, None)
+    }
+
+    /// The flags on each topic that the project has not settled for itself.
+    fn flags(&self, compiler: &[&str], collector: Option<&str>) -> Vec<String> {
+        let is_free = |topics: &[&str]| {
+            !self.all_options().any(|one| {
+                one.starts_with('@')
+                    || one.starts_with("-X") && topics.iter().any(|topic| one.contains(topic))
+            })
+        };
+        let compiler =
+            compiler.iter().copied().filter(|_| is_free(&["Tier", "Compil", "JVMCI", "File", "Flags"]));
+        let collector =
+            collector.filter(|_| is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]));
+        compiler.chain(collector).map(String::from).collect()
+    }
+
+    /// A digest of all that decides what this JVM does as it starts, short of its environment.
+    pub fn identity(&self) -> String {
+        let java = self.java.canonicalize().unwrap_or_default();
+        let modules = stamp(&java.with_file_name("../lib/modules"));
+        let home = self.environment.get(OsStr::new("HOME")).map(std::path::Path::new);
+        let above = self.root.ancestors().chain(home).filter(|_| modules.is_none());
+        let choices = above.flat_map(|folder| VERSION_FILES.iter().map(|name| stamp(&folder.join(name))));
+        let jdk = (
+            stamp(&java),
+            &java,
+            modules,
+            choices.collect::<Vec<_>>(),
+            self.environment.get(OsStr::new("JAVA_HOME")),
+        );
+        let entry = |entry: &PathBuf| match entry.is_file() {
+            true => [stamp(entry), None],
+            false => ["data_readers.clj", "data_readers.cljc"].map(|name| stamp(&entry.join(name))),
+        };
+        let entries: Vec<_> = self.classpath.iter().map(|one| (one, entry(one))).collect();
+        digest((jdk, &self.root, self.all_options().collect::<Vec<_>>(), entries, &self.probe))
+    }
+}
+
+/// Lets any launcher's JVM find the probe.
+pub fn offer_probe(launcher: &mut Command, suite: &Suite) -> Result<()> {
+    let mut options = suite.variable("JAVA_TOOL_OPTIONS").unwrap_or_default();
+    options.push(format!(" \"-Xbootclasspath/a:{}\"", install_probe(PROBE)?.display()));
+    launcher.env("JAVA_TOOL_OPTIONS", options);
+    Ok(())
+}
+
+pub fn joined(classpath: &[PathBuf]) -> OsString {
+    classpath.iter().map(|entry| entry.as_os_str()).collect::<Vec<_>>().join(":".as_ref())
+}
+
+/// The one that the Clojure CLI and Leiningen would use.
+pub fn find_java(suite: &Suite, named: Option<&str>) -> Result<PathBuf> {
+    let find = |name: OsString| which::which_in(name, suite.variable("PATH"), &suite.root).ok();
+    if let Some(name) =
+        named.map(OsString::from).or_else(|| suite.variable("JAVA_CMD")).filter(|name| !name.is_empty())
+    {
+        return find(name.clone()).with_context(|| format!("there is no java at {}", name.display()));
+    }
+    let at_home = || find(PathBuf::from(suite.variable("JAVA_HOME")?).join("bin/java").into());
+    find("java".into()).or_else(at_home).context("`java` is not on PATH: install a JDK, or set JAVA_HOME")
+}
+
+/// All the variables of the suite's JVMs.
+pub fn environment(suite: &Suite) -> Environment {
+    let mut all: Environment = std::env::vars_os().collect();
+    all.retain(|name, _| !PASSING_VARIABLES.iter().any(|passing| name == passing));
+    all.insert("PWD".into(), suite.root.clone().into());
+    all.extend(suite.config.env.iter().map(|(name, value)| (name.into(), value.into())));
+    // Under the C locale, a JVM cannot open a file whose path is not ASCII.
+    let locale = ["LC_ALL", "LC_CTYPE", "LANG"]
+        .iter()
+        .find_map(|name| suite.variable(name).filter(|set| !set.is_empty()));
+    if !suite.root.as_os_str().is_ascii() && locale.is_none_or(|name| name == "C" || name == "POSIX") {
+        all.insert("LC_ALL".into(), "C.UTF-8".into());
+    }
+    all
+}

@@ -1,0 +1,137 @@
+//! Finding the namespaces that hold tests.
+
+use super::project::Project;
+use super::source::{Declaration, is_clojure};
+use super::syntax::Reader;
+use crate::engine::Job;
+use crate::suite::{Suite, text_of};
+use anyhow::{Context, Result, ensure};
+use regex::RegexSet;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+/// Where tests are kept by custom, even if the classpath leaves the folder out.
+const USUAL_FOLDERS: &[&str] = &["test/clj", "test/cljc", "test/clojure", "test", "src/test/clojure"];
+
+#[derive(Clone, Debug)]
+pub struct Namespace {
+    pub name: String,
+    pub file: PathBuf,
+    /// The project's own runner would run it. Any other runs only when it is named.
+    pub is_default: bool,
+}
+
+/// Whether a file is in a folder for tests, or uses a library that defines them.
+pub fn may_hold_tests(file: &Path, root: &Path, declared: &Declaration) -> bool {
+    let mut folders = file.strip_prefix(root).ok().and_then(Path::parent).into_iter().flatten();
+    folders.any(|folder| folder == "test")
+        || declared.name.ends_with("-test")
+        || declared.requires.iter().any(|lib| lib == "clojure.test" || lib.ends_with(".clojure-test"))
+}
+
+/// Settles where the tests are, and puts those folders on the classpath.
+pub fn place_tests(project: &mut Project, suite: &Suite) -> Result<()> {
+    if !suite.config.test_paths.is_empty() {
+        let paths = suite.config.test_paths.iter().map(|path| path_clean::clean(suite.root.join(path)));
+        (project.test_paths, project.patterns) = (paths.collect(), Vec::new());
+        for path in &project.test_paths {
+            ensure!(path.is_dir(), "`test-paths` has {}, which is not a folder", path.display());
+        }
+    }
+    let usual =
+        USUAL_FOLDERS.iter().map(|name| suite.root.join(name)).filter(|_| project.test_paths.is_empty());
+    for folder in usual.chain(project.test_paths.iter().cloned()).filter(|folder| folder.is_dir()) {
+        let overlaps =
+            |entry: &PathBuf| entry.starts_with(&folder) || folder.starts_with(entry) && *entry != suite.root;
+        if !project.classpath.iter().any(overlaps) && is_source_root(&folder) {
+            project.classpath.push(folder);
+        }
+    }
+    Ok(())
+}
+
+/// False if the names of its namespaces start above or below it.
+fn is_source_root(folder: &Path) -> bool {
+    sources(folder).any(|file| {
+        let declared = Declaration::find(&mut Reader::new(&text_of(&file), ":clj"));
+        declared.is_none_or(|declared| declared.name.replace('_', "-") == name_by_path(&file, folder))
+    })
+}
+
+/// The Clojure files below a folder, whatever git ignores: the JVM sees those too.
+pub fn sources(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    let walk =
+        ignore::WalkBuilder::new(folder).standard_filters(false).hidden(true).follow_links(true).build();
+    walk.flatten().map(ignore::DirEntry::into_path).filter(|file| is_clojure(file))
+}
+
+fn name_by_path(file: &Path, folder: &Path) -> String {
+    let path = file.strip_prefix(folder).unwrap_or(file).with_extension("");
+    path.to_string_lossy().replace('/', ".").replace('_', "-")
+}
+
+/// The namespaces in the project's own folders, sorted by name.
+pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
+    let whole = project.patterns.iter().map(|pattern| format!("^(?:{pattern})$"));
+    let patterns = RegexSet::new(whole).context("cannot use the test runner's namespace pattern")?;
+    let is_nested_project = |folder: &Path| {
+        let mut above = folder.ancestors().take_while(|above| *above != root);
+        above.any(|above| above.join("deps.edn").exists() || above.join("project.clj").exists())
+    };
+    let mut folders = project.test_paths.clone();
+    for folder in project.folders() {
+        if folder.starts_with(root) && !folders.contains(&folder) && !is_nested_project(&folder) {
+            folders.push(folder);
+        }
+    }
+    let mut found = BTreeMap::<String, Namespace>::new();
+    for (folder, file) in folders.iter().flat_map(|folder| sources(folder).map(move |file| (folder, file))) {
+        let text = text_of(&file);
+        let mut reader = Reader::new(&text, ":clj");
+        // A file that cannot be read must fail to load, and not vanish from the run.
+        let unreadable = || Declaration { name: name_by_path(&file, folder), ..Declaration::default() };
+        let Some(declared) = Declaration::find(&mut reader).or_else(|| reader.is_broken.then(unreadable))
+        else {
+            continue;
+        };
+        let is_default = match project.test_paths.as_slice() {
+            [] => may_hold_tests(&file, root, &declared),
+            paths => paths.contains(folder) && (patterns.is_empty() || patterns.is_match(&declared.name)),
+        };
+        let namespace = Namespace { name: declared.name.clone(), file, is_default };
+        let known = found.entry(declared.name).or_insert_with(|| namespace.clone());
+        if known.file.with_extension("clj") == namespace.file {
+            *known = namespace;
+        }
+    }
+    Ok(found.into_values().collect())
+}
+
+/// Every namespace below `root` that git does not ignore, for a framework that knows its own folders.
+pub fn anywhere(root: &Path) -> Vec<Namespace> {
+    let read = |file: PathBuf| {
+        let declared = Declaration::find(&mut Reader::new(&text_of(&file), ":clj"))?;
+        Some(Namespace { is_default: may_hold_tests(&file, root, &declared), name: declared.name, file })
+    };
+    let files = host::project::files(root, None, Vec::new()).filter(|file| is_clojure(file));
+    let mut found: Vec<Namespace> = files.filter_map(read).collect();
+    found.sort_by(|a, b| (&a.name, &a.file).cmp(&(&b.name, &b.file)));
+    found.dedup_by(|a, b| a.name == b.name);
+    found
+}
+
+impl Namespace {
+    /// Whether the user named this namespace, its file or a test of it, now or in a run that failed.
+    pub fn is_named(&self, job: &Job) -> bool {
+        let query = job.query;
+        let is_mine = |name: &str| job.suite.local_names(name).any(|name| name == self.name);
+        query.namespaces.iter().any(|name| is_mine(name))
+            || query.vars.iter().any(|id| id.match_indices('/').any(|(at, _)| is_mine(&id[..at])))
+            || job.selector.paths().any(|path| path == self.file)
+            || query.outstanding.iter().any(|target| target.ns.as_ref() == Some(&self.name))
+    }
+
+    pub fn is_wanted(&self, job: &Job) -> bool {
+        (self.is_default || self.is_named(job)) && job.selector.wants_namespace(&self.name, Some(&self.file))
+    }
+}

@@ -1,0 +1,111 @@
+//! Which Lua files can load which, judged from their text and erring towards more.
+
+use crate::adapter::Graph;
+use crate::suite::text_of;
+use memchr::{memchr3_iter, memmem, memrchr2};
+use host::project;
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+/// Functions that may load any file, unless their argument is one literal.
+const LOADERS: &[&str] = &["require", "dofile", "loadfile"];
+/// Functions that may load any file, whatever their argument.
+const SPAWNERS: &[&str] = &["popen", "execute", "searchpath"];
+
+/// A file reaches every Lua file that a string in it could name, on any search path. Files in other
+/// languages are reached by none, so a change to one selects the whole suite.
+pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) -> Graph {
+    let is_lua = |&at: &usize| files[at].extension().is_some_and(|extension| extension == "lua");
+    let scripts: Vec<usize> = (0..files.len()).filter(is_lua).collect();
+    let mut by_name: HashMap<&str, Vec<usize>> = HashMap::new();
+    for &at in &scripts {
+        // A rockspec or a search path may put any prefix before a module, so only its end counts.
+        let is_index = files[at].ends_with("init.lua");
+        let names =
+            [files[at].file_stem(), files[at].parent().and_then(Path::file_name).filter(|_| is_index)];
+        for name in names.into_iter().flatten().filter_map(|name| name.to_str()) {
+            by_name.entry(last_part(name)).or_default().push(at);
+        }
+    }
+    let mut graph = Graph::default();
+    // Files that can load anything all go through the first of them, which keeps the edges few.
+    let mut hub = None;
+    let mut sharers = Vec::new();
+    for at in (0..files.len()).filter(|at| is_lua(at) || files[*at].ends_with(".busted")) {
+        let text = text_of(&files[at]);
+        let mut named: Vec<usize> = literals(&text)
+            .filter_map(|literal| by_name.get(last_part(literal)))
+            .flatten()
+            .copied()
+            .collect();
+        if loads_anything(&text) {
+            named.push(*hub.get_or_insert(at));
+        }
+        named.sort_unstable();
+        named.dedup();
+        graph.requires.extend(named.into_iter().map(|to| (at, to)));
+        if is_test(&files[at]) {
+            graph.namespaces.push((project::relative(&files[at], root), vec![at]));
+            sharers.extend(shares_globals(&text).then_some(at));
+        }
+    }
+    graph.requires.extend(hub.into_iter().flat_map(|hub| scripts.iter().map(move |&to| (hub, to))));
+    if let Some(&first) = sharers.first() {
+        graph.requires.extend(sharers.iter().map(|&other| (first, other)));
+        graph.requires.extend(graph.namespaces.iter().map(|(_, own)| (own[0], first)));
+    }
+    graph
+}
+
+/// Whether a test file defines something for the files that run after it.
+fn shares_globals(text: &str) -> bool {
+    let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let defines = |line: &str| {
+        let head = line.strip_prefix("function ").map_or(line.split_once('='), |rest| rest.split_once('('));
+        head.is_some_and(|(name, _)| is_name(name.trim_start_matches("_G.").trim_end()))
+    };
+    text.lines().any(defines) || arguments_of(text, "expose").next().is_some()
+}
+
+/// Whatever stands between two quotes or brackets and could be a name, which takes in every such literal.
+pub fn literals(text: &str) -> impl Iterator<Item = &str> {
+    let mut start = 0;
+    memchr3_iter(b'"', b'\'', b']', text.as_bytes()).filter_map(move |end| {
+        let piece = &text[std::mem::replace(&mut start, end + 1)..end];
+        let is_name = !matches!(piece.as_bytes().last()?, b' ' | b'(' | b'=' | b',' | b'\n');
+        is_name.then(|| piece.rsplit_once('[').map_or(piece, |(_, inside)| inside))
+    })
+}
+
+/// For each use of the function, its argument if that is one literal.
+pub fn arguments_of<'a>(text: &'a str, function: &'a str) -> impl Iterator<Item = Option<&'a str>> {
+    let is_word = |c: char| c.is_alphanumeric() || c == '_';
+    memmem::find_iter(text.as_bytes(), function).filter_map(move |at| {
+        let (before, after) = (&text[..at], &text[at + function.len()..]);
+        let is_comment = || {
+            let line = before.rsplit('\n').next().unwrap_or("").trim_start();
+            line.starts_with("--") && !line.contains("]]")
+        };
+        (!before.ends_with(is_word) && !after.starts_with(is_word) && !is_comment())
+            .then(|| sole_literal(after))
+    })
+}
+
+fn sole_literal(call: &str) -> Option<&str> {
+    let inside = call.trim_start().strip_prefix('(');
+    let argument = inside.unwrap_or(call).trim_start();
+    let quote = argument.chars().next().filter(|c| matches!(c, '"' | '\''))?;
+    let (literal, rest) = argument[1..].split_once(quote)?;
+    (inside.is_none() || rest.trim_start().starts_with(')')).then_some(literal)
+}
+
+fn loads_anything(text: &str) -> bool {
+    LOADERS.iter().any(|loader| arguments_of(text, loader).any(|argument| argument.is_none()))
+        || SPAWNERS.iter().any(|spawner| arguments_of(text, spawner).next().is_some())
+}
+
+/// `c` of `a.b.c` and of `a/b/c.lua`.
+fn last_part(name: &str) -> &str {
+    let name = name.strip_suffix(".lua").unwrap_or(name);
+    &name[memrchr2(b'.', b'/', name.as_bytes()).map_or(0, |at| at + 1)..]
+}

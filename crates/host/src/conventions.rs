@@ -1,0 +1,40 @@
+//! What the frameworks tell every binary about their projects.
+
+use std::sync::OnceLock;
+
+/// Plain data, so that a stage can know it without containing the framework's adapter.
+pub struct Conventions {
+    /// Files that mark the top of a project.
+    pub markers: &'static [&'static str],
+    /// Folders that its tools write to as they run, whether or not an ignore file says so.
+    pub generated: &'static [&'static str],
+    /// The same, for a name so common that it counts only beside one of the markers.
+    pub build_folder: Option<&'static str>,
+    /// Keys that it adds to a `[[suite]]`. Each takes a list of strings.
+    pub settings: &'static [&'static str],
+    /// Flags that it adds to the command line.
+    pub flags: &'static [Flag],
+}
+
+/// A flag that takes one value.
+pub struct Flag {
+    pub name: &'static str,
+    pub value_name: &'static str,
+    pub help: &'static str,
+}
+
+impl Conventions {
+    pub const NONE: Self =
+        Self { markers: &[], generated: &[], build_folder: None, settings: &[], flags: &[] };
+}
+
+static REGISTERED: OnceLock<&[Conventions]> = OnceLock::new();
+
+/// Each `main` calls this first, with the conventions of the built-in frameworks.
+pub fn register(conventions: &'static [Conventions]) {
+    REGISTERED.get_or_init(|| conventions);
+}
+
+pub(crate) fn all() -> impl Iterator<Item = &'static Conventions> {
+    REGISTERED.get().copied().unwrap_or_default().iter()
+}

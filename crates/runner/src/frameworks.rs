@@ -1,0 +1,25 @@
+//! The built-in frameworks. Adding one takes a crate in `crates/frameworks`, and its name here.
+
+use anyhow::{Context, Result};
+use engine::{Adapter, Conventions};
+
+macro_rules! frameworks {
+    ($($name:ident)*) => {
+        const ADAPTERS: &[&[&dyn Adapter]] = &[$($name::ADAPTERS),*];
+        pub const CONVENTIONS: &[Conventions] = &[$($name::CONVENTIONS),*];
+    };
+}
+
+frameworks! { clojure cljs lua python node rust go jvm command }
+
+pub fn all() -> impl Iterator<Item = &'static dyn Adapter> {
+    ADAPTERS.iter().copied().flatten().copied()
+}
+
+pub fn named(name: &str) -> Result<&'static dyn Adapter> {
+    let found = all().find(|adapter| adapter.describe().name.eq_ignore_ascii_case(name));
+    found.with_context(|| {
+        let names: Vec<&str> = all().map(|adapter| adapter.describe().name).collect();
+        format!("unknown framework {name:?}; there are {}", names.join(", "))
+    })
+}
