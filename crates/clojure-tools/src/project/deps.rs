@@ -1,10 +1,10 @@
 //! deps.edn, through the Clojure CLI.
 
-use super::super::stamp::Input;
-use super::super::syntax::{Form, Reader};
 use super::Project;
-use crate::suite::{Suite, text_of};
+use crate::syntax::{Form, Reader};
 use anyhow::{Context, Result};
+use engine::stamp::Input;
+use engine::{Suite, text_of};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 

@@ -1,19 +1,19 @@
 //! Source files, and what their `ns` forms say.
 
-use super::syntax::{Form, Reader};
+use crate::syntax::{Form, Reader};
 use std::path::{Path, PathBuf};
 
-pub(crate) fn is_clojure(path: &Path) -> bool {
+pub fn is_clojure(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension == "clj" || extension == "cljc")
 }
 
 /// `a.b-c` as `a/b_c`.
-pub(crate) fn resource_name(ns: &str) -> String {
+pub fn resource_name(ns: &str) -> String {
     ns.replace('-', "_").replace('.', "/")
 }
 
 /// The file that `require` would load from these folders.
-pub(crate) fn locate(ns: &str, folders: &[PathBuf]) -> Option<PathBuf> {
+pub fn locate(ns: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     let names = ["clj", "cljc"].map(|extension| format!("{}.{extension}", resource_name(ns)));
     names
         .iter()
@@ -22,7 +22,7 @@ pub(crate) fn locate(ns: &str, folders: &[PathBuf]) -> Option<PathBuf> {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) struct Declaration {
+pub struct Declaration {
     pub name: String,
     /// In the order in which they are loaded.
     pub requires: Vec<String>,

@@ -1,25 +1,15 @@
-//! How to start a project's JVM with the probe in it.
+//! The `java` command that starts a project's JVM.
 
-use super::project::Project;
-use super::stamp::{Environment, digest, stamp};
-use crate::engine::install_probe;
-use crate::suite::Suite;
+use crate::project::Project;
 use anyhow::{Context, Result};
-use host::{os};
-use protocol::{QUERY_VARIABLE};
+use engine::Suite;
+use engine::stamp::{Environment, digest, stamp};
+use host::os;
+use protocol::QUERY_VARIABLE;
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 use std::process::Command;
-
-macro_rules! probe {
-    ($($name:literal)*) => { &[$((concat!("verdikt/", $name, ".clj"), include_str!(concat!("probe/verdikt/", $name, ".clj")))),*] };
-}
-
-const PROBE: &[(&str, &str)] = probe!(
-    "boot" "channel" "compiled" "failure" "kaocha" "launch" "packing" "probe" "record" "rehearsal" "sample" "training"
-    "value" "watch"
-);
 
 /// The JVM takes options from these too.
 const OPTION_VARIABLES: &[&str] = &["JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS"];
@@ -47,14 +37,12 @@ const PASSING_VARIABLES: &[&str] = &[
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Jvm {
+pub struct Jvm {
     pub java: PathBuf,
     pub root: PathBuf,
     /// The project's own.
     pub options: Vec<String>,
     pub classpath: Vec<PathBuf>,
-    /// The folder of the probe's sources.
-    pub probe: PathBuf,
     #[serde(skip)]
     pub environment: Environment,
 }
@@ -66,7 +54,6 @@ impl Jvm {
             root: suite.root.clone(),
             options: project.options.clone(),
             classpath: project.classpath.clone(),
-            probe: install_probe(PROBE)?,
             environment: environment(suite),
         })
     }
@@ -76,14 +63,6 @@ impl Jvm {
         let mut command = Command::new(&self.java);
         command.current_dir(&self.root).env_clear().envs(&self.environment);
         command.args(flags).args(&self.options).arg("-classpath").arg(joined(classpath));
-        command
-    }
-
-    /// Starts the probe from its sources.
-    pub fn probed(&self, flags: &[String]) -> Command {
-        let mut command =
-            self.command(flags, &[self.classpath.as_slice(), std::slice::from_ref(&self.probe)].concat());
-        command.args(["clojure.main", "@verdikt/boot.clj"]);
         command
     }
 
@@ -165,16 +144,8 @@ impl Jvm {
             false => ["data_readers.clj", "data_readers.cljc"].map(|name| stamp(&entry.join(name))),
         };
         let entries: Vec<_> = self.classpath.iter().map(|one| (one, entry(one))).collect();
-        digest((jdk, &self.root, self.all_options().collect::<Vec<_>>(), entries, &self.probe))
+        digest((jdk, &self.root, self.all_options().collect::<Vec<_>>(), entries))
     }
-}
-
-/// Lets any launcher's JVM find the probe.
-pub fn offer_probe(launcher: &mut Command, suite: &Suite) -> Result<()> {
-    let mut options = suite.variable("JAVA_TOOL_OPTIONS").unwrap_or_default();
-    options.push(format!(" \"-Xbootclasspath/a:{}\"", install_probe(PROBE)?.display()));
-    launcher.env("JAVA_TOOL_OPTIONS", options);
-    Ok(())
 }
 
 pub fn joined(classpath: &[PathBuf]) -> OsString {

@@ -4,7 +4,7 @@
 const DEEPEST: usize = 200;
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Form<'a> {
+pub enum Form<'a> {
     Symbol(&'a str),
     /// With its colon.
     Keyword(&'a str),
@@ -68,7 +68,7 @@ impl<'a> Form<'a> {
 }
 
 /// Gives the top-level forms of a text, as far as its first syntax error.
-pub(crate) struct Reader<'a> {
+pub struct Reader<'a> {
     text: &'a str,
     at: usize,
     /// `:clj` or `:cljs`, for reader conditionals.
@@ -212,7 +212,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-pub(crate) fn is_in_token(byte: u8) -> bool {
+pub fn is_in_token(byte: u8) -> bool {
     byte > b' '
         && !matches!(
             byte,

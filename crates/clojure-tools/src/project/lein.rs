@@ -1,15 +1,14 @@
 //! project.clj, through a task of ours that runs in Leiningen.
 
-use super::super::stamp::Input;
 use super::Project;
-use crate::engine::install_probe;
-use crate::suite::Suite;
 use anyhow::{Result, ensure};
+use engine::Suite;
+use engine::install_probe;
+use engine::stamp::Input;
 use std::path::PathBuf;
 use std::process::Command;
 
-pub const TASK: &[(&str, &str)] =
-    &[("leiningen/verdikt.clj", include_str!("../probe/leiningen/verdikt.clj"))];
+pub const TASK: &[(&str, &str)] = engine::probe_files!("leiningen/verdikt.clj");
 
 const VARIABLES: &[&str] =
     &["LEIN_HOME", "HOME", "JVM_OPTS", "JAVA_OPTS", "DEBUG", "http_proxy", "https_proxy"];

@@ -1,9 +1,9 @@
 //! A project's ClojureScript files, and which of them hold tests.
 
-use crate::adapters::clojure::source::{Declaration, resource_name};
-use crate::adapters::clojure::syntax::{Form, Reader};
-use crate::discover::is_scanned;
-use crate::suite::text_of;
+use crate::source::{Declaration, resource_name};
+use crate::syntax::{Form, Reader};
+use engine::files::is_scanned;
+use engine::{Folder, text_of};
 use ignore::DirEntry;
 use std::path::{Path, PathBuf};
 
@@ -45,7 +45,14 @@ pub fn folders<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Vec<PathBuf
     folders.into_iter().map(PathBuf::from).collect()
 }
 
-pub fn has_jvm_tests(root: &Path) -> bool {
+/// Whether the project is set up for ClojureScript tests, and has none that the JVM could run.
+pub fn is_clojurescript_only(folder: &Folder) -> bool {
+    let needs_javascript = |test: &Source| !test.is_portable() || folder.has("nbb.edn");
+    (folder.has("shadow-cljs.edn") || Sources::below(&folder.path).tests().any(needs_javascript))
+        && !has_jvm_tests(&folder.path)
+}
+
+fn has_jvm_tests(root: &Path) -> bool {
     // A macro of any name may define tests, so in doubt there are some.
     let may_have = |file: &Path| file.starts_with(root.join("test")) && !text_of(file).contains("defmacro");
     read_below(root, ["clj", "cljc"], ":clj").any(|source| source.has_tests || may_have(&source.file))

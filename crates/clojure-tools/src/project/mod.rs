@@ -3,14 +3,13 @@
 mod deps;
 mod lein;
 
-use super::jvm::environment;
-use super::stamp::{Input, Inputs, Memo, stamp};
-use super::syntax::{Form, Reader};
-use crate::engine::{Job, Reply, Step};
-use crate::suite::{Suite, text_of};
+use crate::jvm::environment;
+use crate::syntax::{Form, Reader};
 use anyhow::{Context, Result, bail, ensure};
+use engine::stamp::{Input, Inputs, Memo, stamp};
+use engine::{Job, Reply};
+use engine::{Suite, text_of};
 use protocol::clip::one_line;
-use protocol::{Output, Stream};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -20,7 +19,7 @@ use std::time::{Duration, SystemTime};
 const SNAPSHOT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// How the lines begin that say nothing of why a build tool failed. We set that `CLASSPATH`.
-const CHATTER: &[&str] = &[
+const PROGRESS_LINES: &[&str] = &[
     "Downloading: ",
     "Retrieving ",
     "Refreshing ",
@@ -31,7 +30,7 @@ const CHATTER: &[&str] = &[
 ];
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Project {
+pub struct Project {
     /// Set if the project names its own.
     pub java: Option<String>,
     pub options: Vec<String>,
@@ -50,7 +49,7 @@ pub(crate) struct Project {
 }
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub(crate) enum Tool {
+pub enum Tool {
     Deps,
     Lein,
 }
@@ -81,7 +80,7 @@ impl Tool {
     /// The aliases or profiles for tests, unless the suite's configuration names them.
     pub fn test_aliases(self, suite: &Suite) -> Vec<String> {
         let usual = (self == Self::Deps && deps::has_alias(suite, "test")).then(|| "test".into());
-        suite.config.aliases.clone().unwrap_or_else(|| usual.into_iter().collect())
+        suite.setting("aliases").map_or_else(|| usual.into_iter().collect(), Vec::from)
     }
 
     /// The first alias or profile that holds this word.
@@ -119,17 +118,16 @@ impl Tool {
 
 impl Project {
     /// The project with its aliases for tests.
-    pub fn for_tests(job: &Job) -> Result<Option<Self>> {
-        if !job.suite.config.classpath.is_empty() {
-            return Self::configured(job.suite).map(Some);
+    pub fn for_tests(job: &Job) -> Result<Self> {
+        if !job.suite.setting("classpath").unwrap_or_default().is_empty() {
+            return Self::configured(job.suite);
         }
         let tool = Tool::of(job.suite)?;
         Self::resolve(job, tool, &tool.test_aliases(job.suite))
     }
 
     /// Asks the tool, unless nothing has changed since it last answered.
-    /// `None` in a dry run that would have had to ask.
-    pub fn resolve(job: &Job, tool: Tool, aliases: &[String]) -> Result<Option<Self>> {
+    pub fn resolve(job: &Job, tool: Tool, aliases: &[String]) -> Result<Self> {
         let suite = job.suite;
         let aliases: Vec<&str> = aliases.iter().map(|name| name.trim_start_matches(':')).collect();
         let (program, environment) = (tool.program(suite)?, environment(suite));
@@ -138,16 +136,13 @@ impl Project {
             known.expires.is_none_or(|time| SystemTime::now() < time) && known.inputs.hold(&environment)
         };
         if let Some(known) = memo.read().filter(is_fresh) {
-            return Ok(Some(known.project));
+            return Ok(known.project);
         }
-        super::jvm::find_java(suite, None)?;
+        crate::jvm::find_java(suite, None)?;
         let command = match tool {
             Tool::Deps => deps::command(suite.command(program), &aliases, memo.0.exists()),
             Tool::Lein => lein::command(suite.command(program), &aliases)?,
         };
-        if job.query.dry_run {
-            return job.run(Step::plain(command)).map(|()| None);
-        }
         let started = SystemTime::now();
         let (project, definitions, mut inputs) = ask(job, tool, command, &aliases)?;
         let definitions =
@@ -160,13 +155,18 @@ impl Project {
         if is_sure {
             memo.write(&resolved);
         }
-        Ok(Some(resolved.project))
+        Ok(resolved.project)
     }
 
     /// From `classpath` in verdikt.toml, where `folder/*` stands for the jars in a folder.
     pub fn configured(suite: &Suite) -> Result<Self> {
         let mut classpath = Vec::new();
-        for entry in suite.config.classpath.iter().map(|entry| path_clean::clean(suite.root.join(entry))) {
+        for entry in suite
+            .setting("classpath")
+            .unwrap_or_default()
+            .iter()
+            .map(|entry| path_clean::clean(suite.root.join(entry)))
+        {
             let is_jar = |path: &Path| path.extension().is_some_and(|end| end.eq_ignore_ascii_case("jar"));
             if let Some(folder) = entry.parent().filter(|_| entry.ends_with("*")) {
                 let listing =
@@ -198,17 +198,17 @@ fn ask(
     command: Command,
     aliases: &[&str],
 ) -> Result<(Project, Vec<PathBuf>, Vec<Input>)> {
-    let Reply { stdout, stderr, end } = job.ask(command)?;
+    let Reply { stdout, stderr, end } = job.ask(job.unless_dry(command)?)?;
     if !end.succeeded() {
         let said = if stderr.trim().is_empty() { stdout } else { stderr };
         ensure!(
             !said.contains("-Sverbose (No such file"),
             "this `clojure` is only the language: install the Clojure CLI, or give the `classpath` in verdikt.toml"
         );
-        let is_news = |line: &&str| !CHATTER.iter().any(|start| line.starts_with(start));
-        let text: String = said.split_inclusive('\n').filter(is_news).collect();
+        let is_relevant = |line: &&str| !PROGRESS_LINES.iter().any(|start| line.starts_with(start));
+        let text: String = said.split_inclusive('\n').filter(is_relevant).collect();
         let gist = one_line(&text, 400);
-        job.emit(Output { stream: Stream::Stderr, text, ..Output::default() });
+        job.show(&text);
         bail!("{} {}: {gist}", tool.name(), host::os::describe(&end));
     }
     match tool {
@@ -237,7 +237,11 @@ fn inputs_of(file: &Path, suite: &Suite) -> Vec<Input> {
 
 /// The other projects on this machine that the suite is built from, without asking any tool.
 pub fn local_dependencies(suite: &Suite) -> Vec<PathBuf> {
-    let configured = suite.config.classpath.iter().map(|entry| suite.root.join(entry.trim_end_matches('*')));
+    let configured = suite
+        .setting("classpath")
+        .unwrap_or_default()
+        .iter()
+        .map(|entry| suite.root.join(entry.trim_end_matches('*')));
     let mut places: Vec<PathBuf> = configured.map(path_clean::clean).collect();
     places.extend(lein::checkouts(suite).filter_map(|link| link.canonicalize().ok()));
     deps::add_local_roots(&suite.root, &mut places);
