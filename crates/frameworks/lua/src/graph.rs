@@ -1,9 +1,8 @@
 //! Which Lua files can load which, judged from their text and erring towards more.
 
-use crate::adapter::Graph;
-use crate::suite::text_of;
-use memchr::{memchr3_iter, memmem, memrchr2};
+use engine::{Graph, text_of};
 use host::project;
+use memchr::{memchr3_iter, memmem, memrchr2};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 

@@ -1,7 +1,7 @@
 //! Which Lua runs the harness.
 
-use crate::engine::Job;
 use anyhow::{Context, Result, ensure};
+use engine::Job;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -27,9 +27,9 @@ impl Default for Interpreter {
 impl Interpreter {
     /// The one that the user asked for, if any.
     pub fn chosen(job: &Job) -> Result<Option<Self>> {
-        Ok(match job.query.lua.as_deref() {
+        Ok(match job.flag("lua") {
             Some(EMBEDDED) => Some(Self::default()),
-            Some(line) => Some(Self::Program(words_of(line, job.query.cwd.as_ref())?)),
+            Some(line) => Some(Self::Program(words_of(line, job.cwd)?)),
             None => job.suite.config.command.first().cloned().map(Self::Launcher),
         })
     }
@@ -56,7 +56,7 @@ impl Interpreter {
     pub fn command(&self, job: &Job) -> Result<Command> {
         match self {
             Self::Embedded(_) => job.worker(),
-            Self::Launcher(_) => job.launcher()?.context("the suite has no command"),
+            Self::Launcher(_) => job.launcher().context("the suite has no command"),
             Self::Program(words) => {
                 let mut command = job.suite.command(&words[0]);
                 command.args(&words[1..]);

@@ -1,6 +1,16 @@
+//! Lua: Crucible plugins and busted suites, on one harness. docs/lua.md describes both.
+
+mod busted;
+mod crucible;
+mod graph;
+mod harness;
+mod interpreter;
+mod names;
+mod worker;
+
 use engine::{Adapter, Conventions};
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+pub const ADAPTERS: &[&dyn Adapter] = &[&crucible::Plugin, &busted::Busted];
 
 pub const CONVENTIONS: Conventions = Conventions {
     markers: &[".busted"],

@@ -1,7 +1,7 @@
 //! The embedded Lua 5.4, as a process that runs one script.
 
-use crate::engine::{EVENTS_VARIABLE, REPLIES_VARIABLE};
 use anyhow::{Context, Result, anyhow};
+use engine::{EVENTS_VARIABLE, REPLIES_VARIABLE};
 use mlua::{Lua, Table, Variadic};
 use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};

@@ -1,6 +1,6 @@
 //! What the project's own `busted` command says about its Lua. It is read, and never run.
 
-use crate::suite::{Suite, text_of};
+use engine::{Suite, text_of};
 use std::path::{Path, PathBuf};
 
 /// Where LuaRocks and hererocks install for one project.

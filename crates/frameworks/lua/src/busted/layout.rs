@@ -1,11 +1,14 @@
 //! Which files busted would run.
 
-use super::super::harness::{Harness, is_source, other_language};
-use crate::engine::Job;
-use crate::suite::text_of;
+use crate::harness::Harness;
+use crate::names::{is_source, other_language};
 use anyhow::{Context, Result, anyhow, ensure};
+use engine::{Job, text_of};
 use mlua::{Function, HookTriggers, Lua, LuaOptions, StdLib, Table};
 use std::path::{Path, PathBuf};
+
+pub const CONFIG: &str = ".busted";
+pub const SPECS: &str = "spec";
 
 /// What survey.lua prints.
 #[derive(serde::Deserialize)]
@@ -21,10 +24,10 @@ pub struct Layout {
 impl Layout {
     /// Only options that are more than plain data need a process of the project's interpreter.
     pub fn of(job: &Job, harness: &Harness) -> Result<Self> {
-        let config = job.suite.root.join(super::CONFIG);
+        let config = job.suite.root.join(CONFIG);
         if job.args().next().is_none() {
             if !config.exists() {
-                let (roots, patterns) = (vec![super::SPECS.into()], vec!["_spec".into()]);
+                let (roots, patterns) = (vec![SPECS.into()], vec!["_spec".into()]);
                 return Ok(Self { lua: None, roots, patterns, excluded: Vec::new(), recursive: true });
             } else if let Ok(layout) = Self::of_plain_data(&text_of(&config)) {
                 return Ok(layout);
@@ -41,7 +44,7 @@ impl Layout {
         lua.set_hook(limit, |_, _| Err(mlua::Error::runtime("it runs for long")))?;
         let no_globals = lua.load("setmetatable({}, { __index = error })").eval()?;
         let tasks: Table = lua.load(config).set_environment(no_globals).call(())?;
-        let combine: Function = lua.load(include_str!("options.lua")).call(())?;
+        let combine: Function = lua.load(include_str!("../../probe/busted/options.lua")).call(())?;
         let options: Table = combine.call((lua.create_table()?, tasks))?;
         Ok(Self {
             lua: options.get("lua")?,
@@ -57,12 +60,12 @@ impl Layout {
         let configured = &job.suite.config.test_paths;
         let names = if configured.is_empty() { &self.roots } else { configured };
         let mut roots: Vec<PathBuf> = names.iter().map(|name| job.suite.root.join(name)).collect();
-        let has_paths = job.selector.paths().next().is_some();
+        let has_paths = !job.scope.paths.is_empty();
         for (name, root) in names.iter().zip(&roots) {
             ensure!(root.exists() || has_paths, "busted's specs should be in {name}, which does not exist");
         }
         let is_new = |path: &&Path| path.is_dir() && !roots.iter().any(|root| root.starts_with(path));
-        let given: Vec<PathBuf> = job.selector.paths().filter(is_new).map(PathBuf::from).collect();
+        let given: Vec<PathBuf> = job.scope.paths.iter().copied().filter(is_new).map(PathBuf::from).collect();
         roots.extend(given);
         self.matching(&roots).map_err(|error| anyhow!("cannot use busted's pattern for files: {error}"))
     }

@@ -3,20 +3,16 @@
 mod installed;
 mod layout;
 
-use super::harness::{Harness, is_source};
-use super::interpreter::{Interpreter, words_of};
-use super::{graph, worker};
-use crate::adapter::{Adapter, Graph, Description};
-use crate::engine::Job;
-use crate::suite::{Folder, Suite, text_of};
+use crate::harness::Harness;
+use crate::interpreter::{Interpreter, words_of};
+use crate::names::{is_spec, is_test};
+use crate::{graph, worker};
 use anyhow::Result;
+use engine::{Adapter, Description, Drivers, Folder, Graph, Job, Suite, text_of};
 use installed::Installed;
-use layout::Layout;
+use layout::{CONFIG, Layout, SPECS};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-
-const CONFIG: &str = ".busted";
-const SPECS: &str = "spec";
 
 pub struct Busted;
 
@@ -40,7 +36,7 @@ impl Adapter for Busted {
                 && roots.any(|root| inner.join(SPECS).starts_with(outer.join(root)))
     }
 
-    fn run(&self, job: &Job) -> Result<()> {
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         let root = &job.suite.root;
         let (chosen, installed) = (Interpreter::chosen(job)?, Installed::find(job.suite));
         // The options only set search paths, which `trees` does faster.
@@ -54,12 +50,12 @@ impl Adapter for Busted {
             (harness.interpreter, harness.options) =
                 (Interpreter::of_project(words_of(line, root)?), Vec::new());
         }
-        let is_plugin_test = |file: &Path| super::crucible::is_test(file) && root.join("init.lua").exists();
-        harness.run("busted/run", layout.files(job)?, is_plugin_test)
+        let is_plugin_test = |file: &Path| is_test(file) && root.join("init.lua").exists();
+        harness.into_drivers("busted/run", layout.files(job)?, is_plugin_test)
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
-        Some(graph::graph(&suite.root, files, |file| is_spec(file) || super::crucible::is_test(file)))
+        Some(graph::graph(&suite.root, files, |file| is_spec(file) || is_test(file)))
     }
 
     /// The search paths, helpers and roots that `.busted` has above the suite.
@@ -76,9 +72,4 @@ impl Adapter for Busted {
     fn worker(&self, args: &[String]) -> Result<ExitCode> {
         worker::run(args)
     }
-}
-
-/// Whether busted would run the file by default.
-pub fn is_spec(file: &Path) -> bool {
-    is_source(file) && file.file_name().is_some_and(|name| name.to_string_lossy().contains("_spec"))
 }

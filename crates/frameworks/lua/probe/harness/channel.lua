@@ -28,6 +28,8 @@ local channel = {}
 ---@field by_name boolean? the user named tests
 ---@field interpreter string a program that runs this version of Lua
 ---@field options string[] what the project's own command gives that program
+---@field longest_text integer where to stop printing a value
+---@field most_frames integer where to stop reading a stack
 ---@field trees string[] LuaRocks trees to search
 channel.settings = assert((loadstring or load)("return " .. read(replies, "*l")))()
 

@@ -4,7 +4,7 @@ local getinfo = debug.getinfo
 
 local guard = {}
 
-local MOST_FRAMES = 60
+local MOST_FRAMES = import("harness/channel").settings.most_frames
 
 ---@class Mismatch what an assertion found
 ---@field message string?

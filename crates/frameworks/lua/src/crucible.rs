@@ -1,12 +1,11 @@
-//! Crucible plugins. All that is particular to Crucible is in this folder.
+//! Crucible plugins. All that is particular to Crucible is here and in probe/crucible.
 
-use super::harness::{Harness, is_source, other_language};
-use super::interpreter::Interpreter;
-use super::{graph, worker};
-use crate::adapter::{Adapter, Graph, Description};
-use crate::engine::Job;
-use crate::suite::{Folder, Suite, text_of};
+use crate::harness::Harness;
+use crate::interpreter::Interpreter;
+use crate::names::{is_source, is_spec, is_test, other_language};
+use crate::{graph, worker};
 use anyhow::{Result, bail, ensure};
+use engine::{Adapter, Description, Drivers, Folder, Graph, Job, Suite, text_of};
 use host::project;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -29,7 +28,12 @@ pub struct Plugin;
 
 impl Adapter for Plugin {
     fn describe(&self) -> Description {
-        Description { name: "lua-plugin", extensions: &["lua"], file_namespaces: true, ..Description::default() }
+        Description {
+            name: "lua-plugin",
+            extensions: &["lua"],
+            file_namespaces: true,
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
@@ -52,7 +56,7 @@ impl Adapter for Plugin {
         inner == outer.join(TESTS) || entry(home(outer)).is_some() && entry(home(inner)).is_none()
     }
 
-    fn run(&self, job: &Job) -> Result<()> {
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         let (root, home) = (&job.suite.root, home(&job.suite.root));
         ensure!(job.args().next().is_none(), "a plugin's tests take no arguments");
         let mut folders: Vec<PathBuf> =
@@ -68,7 +72,7 @@ impl Adapter for Plugin {
         let mut harness = Harness::new(job, Interpreter::chosen(job)?.unwrap_or_default())?;
         harness.home = home;
         let module = if is_early(&files) { "crucible/early" } else { "crucible/run" };
-        harness.run(module, files, super::busted::is_spec)
+        harness.into_drivers(module, files, is_spec)
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
@@ -103,10 +107,6 @@ impl Adapter for Plugin {
     fn worker(&self, args: &[String]) -> Result<ExitCode> {
         worker::run(args)
     }
-}
-
-pub fn is_test(file: &Path) -> bool {
-    is_source(file) && file.file_stem().is_some_and(|stem| stem.as_encoded_bytes().ends_with(b"_test"))
 }
 
 /// Whether the tests spell their checks `assert.equal`, as they did before Crucible had `expect`.

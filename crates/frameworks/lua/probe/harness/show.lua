@@ -4,7 +4,7 @@ local json = import("harness/json")
 
 local show = {}
 
-local MOST_BYTES = 16384
+local MOST_BYTES = import("harness/channel").settings.longest_text
 local MOST_DEPTH = 24
 local WIDTH = 72
 
