@@ -22,6 +22,7 @@ pub use job::{Job, Reply, Scope, WORKER_FLAG};
 pub use launch::{Launch, Output};
 pub use listing::{Certainty, Discovery, Listing, Namespace, Role};
 pub use message::{Crash, Message, Offer};
+pub(crate) use probe::is_probe_file;
 pub use probe::{LIMITS, Limits, install_probe};
 pub use reports::Reports;
 pub use suite::{Suite, assign_prefixes};

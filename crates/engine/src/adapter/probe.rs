@@ -44,6 +44,12 @@ pub fn install_probe(files: &[(&str, &str)]) -> Result<PathBuf> {
     Ok(folder)
 }
 
+/// Whether the file is in a folder that [`install_probe`] made. Runtimes resolve links in the path above it.
+pub(crate) fn is_probe_file(file: &str) -> bool {
+    let is_digest = |name: &str| name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
+    file.split("/probes/").skip(1).any(|rest| rest.split('/').next().is_some_and(is_digest))
+}
+
 fn write_whole(path: &Path, text: &str) -> Result<()> {
     let folder = path.parent().context("no folder")?;
     os::create_private_dir(folder)?;

@@ -1,6 +1,6 @@
 //! Gives every framework's failures the same bounds, and the same idea of where they are.
 
-use crate::adapter::{LIMITS, files};
+use crate::adapter::{LIMITS, files, is_probe_file};
 use protocol::{Assertion, Body, Cause};
 use std::path::Path;
 
@@ -40,8 +40,12 @@ fn complete_failure(failure: &mut Assertion, root: &Path) {
     complete_causes(&mut failure.causes, root, &mut failure.file, &mut failure.line);
 }
 
-/// A failure without a line is placed at its innermost frame in the project.
+/// A failure without a line is placed at its innermost frame in the project. A cause with neither class
+/// nor message serves only for that, and is not reported.
 fn complete_causes(causes: &mut Vec<Cause>, root: &Path, file: &mut Option<String>, line: &mut Option<u32>) {
+    for cause in causes.iter_mut() {
+        cause.stacktrace.retain(|frame| !frame.file.as_deref().is_some_and(is_probe_file));
+    }
     let frames = causes.iter_mut().flat_map(|cause| &mut cause.stacktrace);
     for frame in frames {
         if let Some(path) = frame.file.as_ref().map(Path::new).filter(|path| path.is_absolute()) {
@@ -51,6 +55,7 @@ fn complete_causes(causes: &mut Vec<Cause>, root: &Path, file: &mut Option<Strin
             (*file, *line) = (frame.file.clone(), frame.line);
         }
     }
+    causes.retain(|cause| !cause.class.is_empty() || !cause.message.is_empty());
     causes.truncate(LIMITS.causes);
     for cause in causes {
         cause.stacktrace.truncate(LIMITS.frames);

@@ -2,6 +2,7 @@
 
 mod place;
 mod stack;
+mod v8;
 mod values;
 
 pub use crate::go::failure as go_output;

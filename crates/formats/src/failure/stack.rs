@@ -1,12 +1,17 @@
 //! Exceptions and their stack traces, as the JVM, JavaScript and .NET print them.
 
 use super::place::{is_library, place};
+use super::v8;
 use protocol::{Cause, Frame};
 
 pub fn is_frame(line: &str) -> bool {
     let text = line.trim_start();
     let is_marked = text.starts_with("at ") || text.starts_with("❯ ");
-    is_marked && (text.ends_with(')') || text.contains("node:") || place(text).is_some())
+    is_marked
+        && (text.ends_with(')')
+            || text.contains("node:")
+            || place(text).is_some()
+            || v8::frame(text).is_some())
 }
 
 /// Whether the line opens with an exception other than a failed assertion's.
@@ -29,7 +34,10 @@ pub fn causes(text: &str) -> Vec<Cause> {
 
 /// The frames of a printed stack, innermost first.
 pub fn frames(text: &str) -> Vec<Frame> {
-    text.lines().skip_while(|line| !is_frame(line)).filter_map(frame).collect()
+    text.lines()
+        .skip_while(|line| !is_frame(line))
+        .filter_map(|line| v8::frame(line).or_else(|| frame(line)))
+        .collect()
 }
 
 fn class_and_message(line: &str) -> (&str, &str) {

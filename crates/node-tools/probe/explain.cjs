@@ -9,13 +9,9 @@ const { channel } = require('./channel.cjs');
 
 /**
  * @typedef {import('./channel.cjs').Event} Event
- * @typedef {{name: string, file: string, line: number, project: boolean}} Frame
- * @typedef {{class: string, message: string, data?: string, stacktrace: Frame[]}} Cause
+ * @typedef {{class: string, message: string, data?: string, stack?: string, stacktrace?: object[]}} Cause
  */
 
-const MAX_TEXT = 32 * 1024;
-const MAX_FRAMES = 100;
-const MAX_CAUSES = 10;
 const EQUALITIES = /^(equal|strictEqual|deepEqual|deepStrictEqual|toBe|toEqual|toStrictEqual|toMatch\w*Snapshot)$/;
 /** What jest and vitest say of an inequality, after any remark of the test's own. */
 const GENERATED =
@@ -23,17 +19,11 @@ const GENERATED =
 /** What Node and vitest add to every error. */
 const USUAL_KEYS = /^(name|nameStr|message|stacks?|stackStr|cause|errors|diff|expected|actual|constructor|to[A-Z]\w+)$/;
 
-/** @param {string} text */
-function clip(text) {
-  const [half, omitted] = [MAX_TEXT / 2, text.length - MAX_TEXT];
-  return omitted <= 0 ? text : `${text.slice(0, half)}\n[… ${omitted} characters omitted …]\n${text.slice(-half)}`;
-}
-
 /** @param {unknown} value */
 function show(value) {
-  const limits = { depth: 12, maxArrayLength: 2000, maxStringLength: MAX_TEXT };
+  const limits = { depth: 12, maxArrayLength: 2000, maxStringLength: channel().settings.limits.text };
   try {
-    return clip(inspect(value, { ...limits, sorted: true, compact: 1, breakLength: 60 }));
+    return inspect(value, { ...limits, sorted: true, compact: 1, breakLength: 60 });
   } catch {
     return '(a value that throws when printed)';
   }
@@ -42,16 +32,17 @@ function show(value) {
 /**
  * @param {any} error
  * @param {Event} [more] Further keys of the assertion.
- * @returns {Event}
+ * @returns {Event & {causes: Cause[]}}
  */
 function explain(error, more = {}) {
   const causes = chain(error);
-  const common = { ...place(error, causes), ...more };
-  const isAssertion = error?.matcherResult || /Assertion/.test(causes[0].class) || typeof error?.diff === 'string';
+  const [first] = causes;
+  const isAssertion = error?.matcherResult || /Assertion/.test(first.class) || typeof error?.diff === 'string';
   if (!isAssertion || more.fixture)
-    return { type: 'error', fault: true, error: headline(causes[0]), causes, ...common };
-  const { message } = causes[0];
-  return { type: 'fail', message, ...compared(error, message), causes: causes.length > 1 ? causes : [], ...common };
+    return { type: 'error', fault: true, error: headline(first), causes: withSyntaxPlaces(error, causes), ...more };
+  // The stack of a plain assertion is worth only its place.
+  const told = causes.length > 1 ? causes : [{ class: '', message: '', stack: first.stack }];
+  return { type: 'fail', message: first.message, ...compared(error, first.message), causes: told, ...more };
 }
 
 /**
@@ -68,7 +59,7 @@ function compared(error, message) {
   const isChai = 'showDiff' in error || (isPrinted && !operator?.endsWith('qual'));
   const isEquality = isChai ? GENERATED.test(first) && !/ to not /.test(first) : EQUALITIES.test(operator) && !pass;
   if (!isEquality) return {};
-  const print = isPrinted || /Snapshot/.test(operator) ? (/** @type {unknown} */ text) => clip(String(text)) : show;
+  const print = isPrinted || /Snapshot/.test(operator) ? String : show;
   const values = { expected: print(expected), actual: print(actual) };
   if (values.expected === values.actual || values.expected.includes('jest.asymmetricMatcher')) return {};
   return { ...values, message: error.generatedMessage ? undefined : first.replace(GENERATED, '') || undefined };
@@ -80,8 +71,8 @@ function compared(error, message) {
  */
 function suiteError(ns, error, problem = 'load') {
   const causes = chain(error);
-  const found = { problem, ns, file: ns, message: headline(causes[0]), causes };
-  return { event: 'suite-error', ...found, ...place(error, causes) };
+  const message = headline(causes[0]);
+  return { event: 'suite-error', problem, ns, file: ns, message, causes: withSyntaxPlaces(error, causes) };
 }
 
 /** @param {Cause} cause */
@@ -95,9 +86,10 @@ function headline(cause) {
  */
 function chain(error) {
   const errors = new Set([error]);
+  const most = channel().settings.limits.causes;
   for (const one of errors) {
     const others = [...(one?.name === 'AggregateError' ? (one.errors ?? []) : []), one?.cause];
-    for (const other of others) if (other != null && errors.size < MAX_CAUSES) errors.add(other);
+    for (const other of others) if (other != null && errors.size < most) errors.add(other);
   }
   return Array.from(errors, describe);
 }
@@ -108,34 +100,16 @@ function chain(error) {
  */
 function describe(error) {
   if (typeof error?.message !== 'string') {
-    return { class: 'thrown', message: typeof error === 'string' ? clip(error) : show(error), stacktrace: [] };
+    return { class: 'thrown', message: typeof error === 'string' ? error : show(error) };
   }
   const data = Object.entries(error).filter(([key]) => !USUAL_KEYS.test(key));
   return {
     class: String(error.name ?? ''),
-    message: clip(stripVTControlCharacters(error.message).trim()),
+    message: stripVTControlCharacters(error.message).trim(),
     data: data.length > 0 ? show(Object.fromEntries(data)) : undefined,
-    stacktrace: frames(String(error.stack ?? '').replace(error.message, '')),
+    // A message may quote another stack.
+    stack: String(error.stack ?? '').replace(error.message, ''),
   };
-}
-
-/** @param {string} stack */
-function frames(stack) {
-  const found = stack.matchAll(/^ +at (?:async )?(?:(\/.*|file:.*|node:.*)|(.*?) \((.*)):(\d+):\d+\)?(?: \{)?$/gm);
-  return Array.from(found, ([, bare, name = '', named, line]) => ({
-    name,
-    ...source(bare ?? named),
-    line: Number(line),
-  }))
-    .filter(({ file }) => !file.startsWith(__dirname))
-    .slice(0, MAX_FRAMES);
-}
-
-/** @param {string} name A path or a URL. */
-function source(name) {
-  const file = name.startsWith('file:///') ? fileURLToPath(name) : name;
-  const { root } = channel().settings;
-  return { file, project: file.startsWith(`${root}/`) && !file.includes('/node_modules/', root.length) };
 }
 
 /** How V8, Babel, Vite, and esbuild, oxc or TypeScript name the place of a syntax error. */
@@ -147,25 +121,29 @@ const SYNTAX_PLACES = [
 ];
 
 /**
- * Where the source does not parse, or else the innermost frame in the project.
+ * A cause that is not reported. The engine places a failure at the first project frame of its causes.
+ * @param {{file?: string, line?: number}[]} places
+ * @returns {Cause}
+ */
+function placeAt(...places) {
+  return { class: '', message: '', stacktrace: places };
+}
+
+/**
+ * Adds the places that the error's text names. For source that does not parse, they come first.
  * @param {any} error
  * @param {Cause[]} causes
  */
-function place(error, causes) {
-  const text = stripVTControlCharacters(clip(String(error?.stack ?? '')) + '\n' + causes[0].message);
-  const named = SYNTAX_PLACES.flatMap(pattern => {
-    const [, name, line] = pattern.exec(text) ?? [];
-    const path = name?.startsWith('file:') ? name : resolve(channel().settings.root, name ?? '');
-    return name ? [{ ...source(path), line: Number(line) }] : [];
-  });
-  const parsed = error?.loc?.line
-    ? [{ ...source(String(error.loc.file ?? error.id)), line: Number(error.loc.line) }]
-    : [];
-  const stack = causes.flatMap(cause => cause.stacktrace);
-  const isSyntax =
-    error?.plugin || /Syntax|Parse|Transform|TSError/.test(causes[0].class + causes[0].message.slice(0, 80));
-  const found = (isSyntax ? [...parsed, ...named, ...stack] : [...stack, ...named]).find(one => one.project);
-  return found && { file: found.file, line: found.line };
+function withSyntaxPlaces(error, causes) {
+  const { root, limits } = channel().settings;
+  const [{ class: name, message }] = causes;
+  const text = [String(error?.stack ?? ''), message].map(part => part.slice(0, limits.text)).join('\n');
+  const named = SYNTAX_PLACES.map(pattern => pattern.exec(stripVTControlCharacters(text))?.slice(1) ?? []);
+  const places = [[error?.loc?.file ?? error?.id, error?.loc?.line], ...named]
+    .filter(([file, line]) => typeof file === 'string' && line > 0)
+    .map(([file, line]) => ({ file: file.startsWith('file:///') ? fileURLToPath(file) : resolve(root, file), line: +line }));
+  const isSyntax = error?.plugin || /Syntax|Parse|Transform|TSError/.test(name + message.slice(0, 80));
+  return isSyntax ? [placeAt(...places), ...causes] : [...causes, placeAt(...places)];
 }
 
-module.exports = { clip, explain, frames, suiteError };
+module.exports = { explain, placeAt, suiteError };

@@ -14,6 +14,7 @@ const { stringify } = JSON;
  *
  * @typedef {object} Settings
  * @property {string} root
+ * @property {{text: number, failures: number, causes: number, frames: number}} limits
  * @property {string} preload The part of `NODE_OPTIONS` that loads the probe.
  * @property {boolean} list
  * @property {boolean} whole Every test is to run, so coverage thresholds apply.
@@ -135,7 +136,7 @@ class Channel {
     const lines = this.unsent
       .splice(0)
       .concat(events)
-      .map(event => `${stringify(event)}\n`)
+      .map(event => `${encode(event, this.settings.limits.text)}\n`)
       .join('');
     // JSON escapes a surrogate only if it is alone, and the runner takes nothing but Unicode.
     const bytes = Buffer.from(lines.replace(/\\(?:\\|(ud[89a-f]..))/g, (all, lone) => (lone ? '\ufffd' : all)));
@@ -152,6 +153,19 @@ class Channel {
     }
     return Buffer.concat(chunks).toString().trimEnd();
   }
+}
+
+/**
+ * The event as JSON. Huge texts lose their middle here already, as the line could be too long to send.
+ * @param {Event} event
+ * @param {number} most
+ */
+function encode(event, most) {
+  const line = stringify(event);
+  const shorten = (/** @type {string} */ text) =>
+    `${text.slice(0, most / 2)}\n[… ${text.length - most} characters omitted …]\n${text.slice(-most / 2)}`;
+  if (line.length <= most) return line;
+  return stringify(event, (_, value) => (typeof value === 'string' && value.length > most ? shorten(value) : value));
 }
 
 /** @param {() => void} action */
