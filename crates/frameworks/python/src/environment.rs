@@ -1,7 +1,7 @@
 //! The project's own pytest.
 
-use crate::engine::Job;
 use anyhow::{Result, bail};
+use engine::Job;
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,7 +11,7 @@ const MANAGERS: &[(&str, &str)] =
     &[("uv.lock", "uv"), ("poetry.lock", "poetry"), ("pdm.lock", "pdm"), ("Pipfile.lock", "pipenv")];
 
 pub fn pytest(job: &Job) -> Result<Command> {
-    if let Some(command) = job.launcher()? {
+    if let Some(command) = job.launcher() {
         return Ok(command);
     }
     let suite = job.suite;

@@ -1,9 +1,41 @@
-use engine::{Adapter, Conventions};
+//! pytest, with a plugin on `PYTHONPATH`. See docs/python.md.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod driver;
+mod environment;
+mod project;
+
+use anyhow::Result;
+use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Suite};
+use std::path::{Path, PathBuf};
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Pytest];
 
 pub const CONVENTIONS: Conventions = Conventions {
     markers: &["pyproject.toml", "pytest.ini", "setup.py"],
     generated: &[".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__pycache__"],
     ..Conventions::NONE
 };
+
+struct Pytest;
+
+impl Adapter for Pytest {
+    fn describe(&self) -> Description {
+        Description { name: "pytest", extensions: &["py"], file_namespaces: true, ..Description::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        project::is_suite(folder)
+    }
+
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        project::collects(outer, inner)
+    }
+
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        Ok(vec![Box::new(driver::Session(job))])
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        engine::files::neighbours(suite)
+    }
+}

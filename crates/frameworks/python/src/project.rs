@@ -1,8 +1,7 @@
 //! Which folders are pytest suites, and which of them an outer one collects.
 
-use super::environment::virtualenv;
-use crate::discover;
-use crate::suite::{Folder, text_of};
+use crate::environment::virtualenv;
+use engine::{Folder, text_of};
 use std::path::{Path, PathBuf};
 
 /// Where pytest looks for its settings, in its order, with the text that shows them to be there.
@@ -44,7 +43,7 @@ pub fn collects(outer: &Path, inner: &Path) -> bool {
 /// The files below `top` that pytest's default patterns match, but not those of other projects.
 pub fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
     let is_test = |file: &PathBuf| file.file_name().and_then(|name| name.to_str()).is_some_and(is_test_name);
-    discover::own_files(top, MANIFESTS).filter(is_test)
+    engine::files::own_files(top, MANIFESTS).filter(is_test)
 }
 
 fn is_test_name(name: &str) -> bool {

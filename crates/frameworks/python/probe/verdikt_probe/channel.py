@@ -11,6 +11,9 @@ from typing import Any, Dict
 
 Event = Dict[str, Any]
 
+#: The engine's `LIMITS`, once the settings have been read.
+LIMITS: dict[str, int] = {}
+
 encode = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
@@ -20,6 +23,7 @@ class Channel:
         self.events = open(events, "ab")
         self.replies = open(replies, "rb")
         self.settings: Event = settings or loads(self.replies.readline())
+        LIMITS.update(self.settings["limits"])
         self.address = {"events": events, "replies": replies, "settings": self.settings}
         #: Other processes write to the same pipe.
         self.is_shared = is_shared

@@ -12,12 +12,9 @@ from typing import Any, Callable
 
 import pytest
 
-from .channel import Event
+from .channel import LIMITS, Event
 
 ROOT = os.getcwd()
-MAX_TEXT = 32 * 1024
-MAX_FRAMES = 100
-MAX_CAUSES = 10
 LIBRARIES = re.compile(r"/(site|dist)-packages/|/lib/python\d")
 
 
@@ -33,8 +30,9 @@ class Comparison:
 
 
 def clip(text: str) -> str:
-    half = MAX_TEXT // 2
-    omitted = len(text) - MAX_TEXT
+    """Keeps a huge text from being sent whole."""
+    half = LIMITS["text"] // 2
+    omitted = len(text) - LIMITS["text"]
     return text if omitted <= 0 else f"{text[:half]}\n[… {omitted} characters omitted …]\n{text[-half:]}"
 
 
@@ -119,6 +117,7 @@ def frames(error: BaseException) -> list[tuple[FrameType, int]]:
 
 
 def place(error: BaseException) -> Event:
+    """The innermost frame in the project that pytest would show."""
     if isinstance(error, SyntaxError) and is_project(error.filename or ""):
         return {"file": error.filename, "line": error.lineno}
     for frame, line in frames(error):
@@ -138,16 +137,15 @@ def chain(error: BaseException) -> list[Event]:
         cause = one.__cause__ if one.__suppress_context__ else one.__context__
         for other in (*members(one), cause):
             is_new = isinstance(other, BaseException) and not any(other is known for known in errors)
-            if is_new and other is not None and len(errors) < MAX_CAUSES:
+            if is_new and other is not None and len(errors) < LIMITS["causes"]:
                 errors.append(other)
     return [describe(one) for one in errors]
 
 
 def describe(error: BaseException) -> Event:
     stack = [
-        {"name": frame.f_code.co_name, "file": file, "line": line, "project": is_project(file)}
-        for frame, line in frames(error)[:MAX_FRAMES]
-        for file in [frame.f_code.co_filename]
+        {"name": frame.f_code.co_name, "file": frame.f_code.co_filename, "line": line}
+        for frame, line in frames(error)
         if not frame.f_globals.get("__name__", "").startswith(("pluggy", "_pytest"))
     ]
     notes = getattr(error, "__notes__", None)

@@ -26,7 +26,6 @@ class Planner:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
         self.settings = channel.settings
-        self.only, self.others = set(self.settings["only"]), set(self.settings["others"])
         #: What pytest is to run, as `{ns, var}` by node id.
         self.tests: dict[str, Event] = {}
         self.planned: list[Event] = []
@@ -37,8 +36,7 @@ class Planner:
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if is_test_file(collector):
             ns = relative(collector.path)
-            is_ours = ns in self.only if self.only else ns not in self.others
-            if not (is_ours and self.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]):
+            if not self.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]:
                 collector.collect = list  # type: ignore[method-assign]
             elif not self.channel.is_shared:
                 self.channel.send({"event": "loading", "ns": ns})

@@ -12,8 +12,6 @@ from .explain import Comparison, clip, explain, retell, skip_reason
 from .fixtures import Fixtures
 from .plan import Planner
 
-MAX_FAILURES = 50
-
 
 class Reporter:
     def __init__(self, channel: Channel, planner: Planner, fixtures: Fixtures) -> None:
@@ -85,7 +83,7 @@ class Reporter:
         skips = [report for report in reports if report.skipped and not is_subtest(report)]
         if failures:
             is_error = any(failure["type"] == "error" for failure in failures)
-            result.update(outcome="errored" if is_error else "failed", assertions=failures[:MAX_FAILURES])
+            result.update(outcome="errored" if is_error else "failed", assertions=failures)
         elif skips:
             result.update(outcome="skipped", reason=skip_reason(skips[0]))
         elif is_rerun:
