@@ -6,8 +6,9 @@
 const { existsSync, readFileSync, realpathSync } = require('node:fs');
 const { SourceMap } = require('node:module');
 const { join, relative } = require('node:path');
-const { framesOf, projectFile } = require('./failure.cjs');
+const { projectFile } = require('./failure.cjs');
 const { cljs, get, items } = require('./runtime.cjs');
+const { callSitesOf, recordCallSites } = require('./stacks.cjs');
 
 const [tool, given] = process.argv.splice(2);
 const output = realpathSync(given);
@@ -41,28 +42,35 @@ function withoutRunning(load) {
 }
 
 /**
- * @param {import('./runtime.cjs').Frame} frame
- * @param {number} column
+ * @param {NodeJS.CallSite} site
+ * @returns {import('./runtime.cjs').Frame}
  */
-function toSource(frame, column) {
-  const { name, file = '', line = 1 } = frame;
-  const [, stem, extension] = /^(?:cljs-runtime\/)?(\w.*)\.(js|clj[sc])$/.exec(relative(output, file)) ?? [];
+function toSource(site) {
+  const [name, file, line] = [site.getFunctionName() ?? '', site.getFileName() ?? '', site.getLineNumber() ?? 1];
+  const frame = { name, file, line };
+  const [, stem] = /^(?:cljs-runtime\/)?(\w.*)\.js$/.exec(relative(output, file)) ?? [];
   if (!stem) return frame;
   const ns = stem.replaceAll('/', '.');
-  const own = name
-    .replace(/^new | \[as .*/g, '')
-    .replace(/^(Object|Function)\./, '')
-    .replace(/\.cljs\$core\$IFn.*/, '');
+  const own = name.replace(/\.cljs\$core\$IFn.*/, '');
   // A function's name starts with its namespace's, with `$` or `.` between the parts.
   const isNamed = own.replaceAll('$', '.').startsWith(`${ns}.`);
   const mapped = { name: cljs('demunge', isNamed ? `${ns}/${own.slice(ns.length + 1)}` : ns), line };
-  // source-map-support has been here already.
-  if (extension !== 'js') return { ...mapped, file: `${stem}.${extension}` };
   if (!existsSync(`${file}.map`)) return frame;
   if (!sourceMaps.has(file)) sourceMaps.set(file, new SourceMap(JSON.parse(readFileSync(`${file}.map`, 'utf8'))));
-  const entry = /** @type {any} */ (sourceMaps.get(file)?.findEntry(line - 1, column - 1));
+  const entry = /** @type {any} */ (sourceMaps.get(file)?.findEntry(line - 1, (site.getColumnNumber() ?? 1) - 1));
   const ending = /\.\w+(?=\?|$)/.exec(entry.originalSource ?? '');
   return ending ? { ...mapped, file: stem.replaceAll('.', '/') + ending, line: entry.originalLine + 1 } : frame;
+}
+
+/**
+ * As far as the probe's call of the project.
+ * @param {unknown} error
+ */
+function framesOf(error) {
+  const sites = callSitesOf(error)?.filter(site => site.getFileName());
+  const areOurs = sites?.map(site => site.getFileName()?.startsWith(__dirname)) ?? [];
+  const end = areOurs.indexOf(true, areOurs.indexOf(false));
+  return sites?.slice(0, end < 0 ? undefined : end).map(toSource);
 }
 
 /**
@@ -106,10 +114,10 @@ const shadow = {
   vars: ns => [...items(get(cljs('shadow.test.env/get-test-ns-info', cljs('symbol', ns)), 'vars'))],
 };
 
+recordCallSites();
 require('./main.cjs')({
   ...(tool === 'shadow-cljs' ? shadow : cljsMain),
   resolve,
-  toSource,
   isAsync: value => cljs('cljs.test/async?', value),
   onReport(type, method) {
     const key = cljs('vector', cljs('keyword', 'cljs.test/default'), cljs('keyword', type));
@@ -128,8 +136,6 @@ require('./main.cjs')({
   placesOf: report =>
     get(report, 'line') > 0
       ? [{ file: get(report, 'file'), line: get(report, 'line') }]
-      : framesOf(new Error())
-          .filter(frame => projectFile(frame.file))
-          .slice(0, 1),
-  unwrap: () => null,
+      : (framesOf(new Error()) ?? []).filter(frame => projectFile(frame.file)).slice(0, 1),
+  unwrap: error => ({ error, frames: framesOf(error) }),
 });

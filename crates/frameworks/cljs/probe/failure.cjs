@@ -4,7 +4,7 @@
 
 const { existsSync } = require('node:fs');
 const { resolve } = require('node:path');
-const { clip } = require('../../javascript/probe/explain.cjs');
+const { placeAt } = require('./explain.cjs');
 const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
 const { diff, pretty } = require('./value.cjs');
 
@@ -12,13 +12,10 @@ const { diff, pretty } = require('./value.cjs');
  * @typedef {import('./runtime.cjs').Event} Event
  * @typedef {import('./runtime.cjs').Frame} Frame
  * @typedef {{file?: string, line?: number}} Place
- * @typedef {{class: string, message: string, data?: string, stacktrace: Frame[]}} Cause
+ * @typedef {{class: string, message: string, data?: string, stack?: string, stacktrace?: Frame[]}} Cause
  */
 
-const MOST_CAUSES = 16;
 const UNCAUGHT = 'Uncaught exception, not in assertion';
-
-const isOurs = (/** @type {Frame} */ frame) => frame.file?.startsWith(__dirname);
 
 /**
  * The project's own file of this name, which may start from a source folder.
@@ -33,37 +30,20 @@ function projectFile(name) {
 }
 
 /**
- * @param {any} error
- * @returns {Frame[]}
- */
-function framesOf(error) {
-  const found = String(error.stack).matchAll(/^ +at (?:async )?(?:(.*?) \()?(?:file:\/\/)?(.+):(\d+):(\d+)\)?$/gm);
-  const frames = Array.from(found, ([, name = '', file, line, column]) =>
-    runtime.toSource({ name, file, line: Number(line) }, Number(column)),
-  );
-  // A trace ends where the probe called the project.
-  const end = frames.findIndex((frame, at) => isOurs(frame) && at > 0 && !isOurs(frames[at - 1]));
-  return frames.slice(0, end < 0 ? undefined : end).filter(frame => !isOurs(frame));
-}
-
-/**
  * The exception, and then what caused it.
  * @param {any} thrown
  * @returns {Cause[]}
  */
-function chain(thrown, room = MOST_CAUSES) {
+function chain(thrown, room = settings().limits.causes) {
   const { error, frames } = runtime.unwrap(thrown) ?? { error: thrown };
   const isError = typeof error?.message === 'string';
   const data = cljs('ex-data', error);
-  const stacktrace = (frames ?? (isError ? framesOf(error) : [])).map(frame => {
-    const file = projectFile(frame.file);
-    return { ...frame, file: file ?? frame.file, project: file !== undefined };
-  });
   const cause = {
     class: data ? 'cljs.core/ExceptionInfo' : isError ? String(error.name) : 'thrown',
-    message: isError ? clip(error.message) : pretty(error),
+    message: isError ? error.message : pretty(error),
     data: data ? pretty(data) : undefined,
-    stacktrace,
+    stacktrace: frames?.map(frame => ({ ...frame, file: projectFile(frame.file) ?? frame.file })),
+    stack: !frames && isError ? String(error.stack).replace(error.message, '') : undefined,
   };
   return [cause, ...(error?.cause != null && room > 1 ? chain(error.cause, room - 1) : [])];
 }
@@ -74,14 +54,13 @@ function headline(cause) {
 }
 
 /**
- * An exception, placed at its innermost frame in the project.
+ * An exception, with a place for it in case none of its frames is in the project.
  * @param {unknown} thrown
  * @param {Place} otherwise
  */
-function exception(thrown, otherwise) {
+function exception(thrown, { file, line }) {
   const causes = chain(thrown);
-  const { file, line } = causes.flatMap(cause => cause.stacktrace).find(frame => frame.project) ?? otherwise;
-  return { type: 'error', error: headline(causes[0]), causes, file, line };
+  return { type: 'error', error: headline(causes[0]), causes: [...causes, placeAt({ file, line })] };
 }
 
 /**
@@ -142,7 +121,7 @@ function comparison(report) {
  */
 function assertion(type, report, test) {
   const [said, place] = [get(report, 'message'), reportedPlace(report, test)];
-  const message = typeof said === 'string' ? clip(said) : said == null ? undefined : pretty(said);
+  const message = typeof said === 'string' ? said : said == null ? undefined : pretty(said);
   if (type === 'fail') return { message, ...place, ...comparison(report) };
   if (said === `${UNCAUGHT}.`) return fault(get(report, 'actual'), test);
   return { message, expected: pretty(get(report, 'expected')), ...exception(get(report, 'actual'), place) };
@@ -161,9 +140,9 @@ function loadError(ns, thrown) {
   const place = isSyntax
     ? { file: broken.includes(own) ? own : (broken[0] ?? own), line: get(data, 'line') }
     : { file: own, line: namespaces[ns ?? '']?.line };
-  const { causes, file, line } = exception(thrown, place);
-  const message = `${ns ?? 'the build'} did not load: ${isSyntax ? causes[0].message : headline(causes[0])}`;
-  return { event: 'suite-error', problem: 'load', ns, message, causes, file, line };
+  const { error, causes } = exception(thrown, place);
+  const message = `${ns ?? 'the build'} did not load: ${isSyntax ? causes[0].message : error}`;
+  return { event: 'suite-error', problem: 'load', ns, message, causes };
 }
 
-module.exports = { assertion, exception, fault, framesOf, loadError, projectFile };
+module.exports = { assertion, exception, fault, loadError, projectFile };

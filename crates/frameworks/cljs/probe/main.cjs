@@ -2,7 +2,7 @@
 
 'use strict';
 
-const { lead } = require('../../javascript/probe/channel.cjs');
+const { lead } = require('./channel.cjs');
 const { loadError, projectFile } = require('./failure.cjs');
 const record = require('./record.cjs');
 const { guard, isStopped, runNamespace } = require('./run.cjs');
@@ -49,7 +49,7 @@ async function main(given) {
   const channel = lead(() => false);
   channel.isShared = false;
   delete process.env.VERDIKT_CHANNEL;
-  Error.stackTraceLimit = 100;
+  Error.stackTraceLimit = settings().limits.frames;
   record.takeOutput();
   guard();
 

@@ -51,7 +51,7 @@
     (let [error (first (drop-while wrapper? (iterate ex-cause thrown)))
           elements (filter :line (or (seq (sci/stacktrace thrown)) [(ex-data thrown)]))]
       #js {:error (if (= :sci/error (:type (ex-data error))) (js/Error. (ex-message error)) error)
-           :frames (to-array (map frame (take 100 elements)))})))
+           :frames (to-array (map frame elements))})))
 
 (def async-type (type (t/async done (done))))
 
@@ -64,5 +64,4 @@
            :onReport (fn [kind method] (defmethod t/report [::t/default (keyword kind)] [report] (method report)))
            :print #(binding [*print-length* 50 *print-level* 4] (pr-str %))
            :placesOf (comp to-array places)
-           :unwrap unwrap
-           :toSource (fn [frame _column] frame)})
+           :unwrap unwrap})

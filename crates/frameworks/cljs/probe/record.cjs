@@ -4,9 +4,8 @@
 'use strict';
 
 const { StringDecoder } = require('node:string_decoder');
-const { channel } = require('../../javascript/probe/channel.cjs');
-const { clip } = require('../../javascript/probe/explain.cjs');
-const { cljs, get, runtime } = require('./runtime.cjs');
+const { channel } = require('./channel.cjs');
+const { cljs, get, runtime, settings } = require('./runtime.cjs');
 const failure = require('./failure.cjs');
 
 /**
@@ -15,9 +14,8 @@ const failure = require('./failure.cjs');
  * @typedef {{test?: Test, assertions: Event[], failures: number, started: number, skipped?: string}} Open
  */
 
-/** Past these, a test's assertions are only counted. */
+/** Past this many, a test's passed assertions are only counted. */
 const MOST_ASSERTIONS = 10_000;
-const MOST_FAILURES = 100;
 
 // Bound now, before a test can mock them.
 const now = performance.now.bind(performance);
@@ -31,7 +29,7 @@ let hasFailed = false;
 function add(assertion) {
   const last = open.assertions.at(-1);
   const repeats =
-    last && !assertion.file && ['type', 'message', 'context', 'file'].every(key => last[key] === assertion[key]);
+    last && !assertion.file && !assertion.causes && ['type', 'message', 'context', 'file', 'causes'].every(key => last[key] === assertion[key]);
   if (repeats) last.repeats = Number(last.repeats ?? 0) + 1;
   else open.assertions.push(assertion);
   if (assertion.type !== 'pass') [hasFailed, open.failures] = [true, open.failures + 1];
@@ -43,9 +41,10 @@ function add(assertion) {
  */
 function addReport(type, report) {
   cljs('cljs.test/inc-report-counter!', cljs('keyword', type));
-  if (type === 'pass' ? open.assertions.length > MOST_ASSERTIONS : open.failures >= MOST_FAILURES) return add({ type });
-  const [context, message] = [clip(cljs('cljs.test/testing-contexts-str')) || undefined, get(report, 'message')];
-  if (type === 'pass') add({ type, context, message: typeof message === 'string' ? clip(message) : undefined });
+  const isFull = type === 'pass' ? open.assertions.length > MOST_ASSERTIONS : open.failures >= settings().limits.failures;
+  if (isFull) return add({ type });
+  const [context, message] = [cljs('cljs.test/testing-contexts-str') || undefined, get(report, 'message')];
+  if (type === 'pass') add({ type, context, message: typeof message === 'string' ? message : undefined });
   else add({ context, ...failure.assertion(type, report, open.test ?? {}), type });
 }
 
@@ -59,7 +58,7 @@ function takeOutput() {
   for (const stream of /** @type {const} */ (['stdout', 'stderr'])) {
     const decoder = new StringDecoder();
     process[stream].write = (/** @type {string | Uint8Array} */ chunk, /** @type {any[]} */ ...rest) => {
-      const text = clip(decoder.write(chunk));
+      const text = decoder.write(chunk);
       channel().send({ event: 'output', stream, text, ns: open.test?.ns, var: open.test?.var });
       if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1));
       return true;

@@ -2,7 +2,7 @@
 
 'use strict';
 
-const { channel } = require('../../javascript/probe/channel.cjs');
+const { channel } = require('./channel.cjs');
 const { exception, fault } = require('./failure.cjs');
 const record = require('./record.cjs');
 const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
@@ -49,8 +49,8 @@ function guard() {
       // What threw will most likely never call `done`.
       stopWaiting?.(null);
       if (record.current().test) return addFault(thrown);
-      const { error, causes, file, line } = exception(thrown, {});
-      channel().send({ event: 'suite-error', message: `uncaught outside any test: ${error}`, causes, file, line });
+      const { error, causes } = exception(thrown, {});
+      channel().send({ event: 'suite-error', message: `uncaught outside any test: ${error}`, causes });
     });
   }
 }

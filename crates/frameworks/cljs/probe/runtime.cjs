@@ -2,11 +2,11 @@
 
 'use strict';
 
-const { channel } = require('../../javascript/probe/channel.cjs');
+const { channel } = require('./channel.cjs');
 
 /**
- * @typedef {import('../../javascript/probe/channel.cjs').Event} Event
- * @typedef {{name: string, file?: string, line?: number, project?: boolean}} Frame
+ * @typedef {import('./channel.cjs').Event} Event
+ * @typedef {{name: string, file?: string, line?: number}} Frame
  *
  * @typedef {object} Settings
  * @property {string} root
@@ -14,6 +14,7 @@ const { channel } = require('../../javascript/probe/channel.cjs');
  * @property {string[]} load In order. A build of shadow-cljs has its own list.
  * @property {string[]} folders The roots of the project's sources.
  * @property {string[]} broken Files that do not parse.
+ * @property {import('./channel.cjs').Settings['limits']} limits
  * @property {boolean} failFast
  * @property {number | null} timeout Seconds.
  *
@@ -26,8 +27,8 @@ const { channel } = require('../../javascript/probe/channel.cjs');
  * @property {(type: string, method: (report: any) => void) => void} onReport
  * @property {(value: unknown) => string} print With bounds on length and depth.
  * @property {(report: any) => {file?: string, line?: number}[]} placesOf Where the assertion may have been written.
- * @property {(thrown: any) => {error: any, frames?: Frame[]} | null} unwrap
- * @property {(frame: Frame, column: number) => Frame} toSource
+ * @property {(thrown: any) => {error: any, frames?: Frame[]} | null} unwrap The project's own error, with its
+ *   frames in ClojureScript if they are known.
  */
 
 const runtime = /** @type {Runtime} */ ({});

@@ -2,13 +2,11 @@
 
 'use strict';
 
-const { clip } = require('../../javascript/probe/explain.cjs');
-const { cljs, items, runtime } = require('./runtime.cjs');
+const { cljs, items, runtime, settings } = require('./runtime.cjs');
 
 /** @typedef {{text: string, open?: string, close?: string, separator?: string, children?: Node[]}} Node */
 
 const MARGIN = 72;
-const MOST_CHARACTERS = 10_000;
 const MOST_ITEMS = 100_000;
 const DEEPEST = 40;
 
@@ -83,7 +81,7 @@ function layOut({ text, open = '', close = '', separator = '', children }, colum
  */
 function pretty(value, sorts = true) {
   try {
-    return clip(layOut(tree(value, { room: MOST_CHARACTERS, sorts })));
+    return layOut(tree(value, { room: settings().limits.text, sorts }));
   } catch {
     return '#unprintable';
   }

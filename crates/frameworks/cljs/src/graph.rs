@@ -1,11 +1,10 @@
 //! Which files a test namespace can reach, for `--changed`. A file reaches every namespace that it
 //! mentions, on any platform, as macros are loaded on one and expanded for another.
 
-use super::sources::Sources;
-use crate::adapter::Graph;
-use crate::adapters::clojure::source::{Declaration, is_clojure};
-use crate::adapters::clojure::syntax::{Reader, is_in_token};
-use crate::suite::text_of;
+use clojure_tools::cljs_sources::Sources;
+use clojure_tools::source::{Declaration, is_clojure};
+use clojure_tools::syntax::{Reader, is_in_token};
+use engine::{Graph, text_of};
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 

@@ -1,13 +1,9 @@
 //! What a project runs its ClojureScript tests on.
 
-use super::session::Session;
-use super::shadow;
-use super::sources::{self, BUILD_FILES, Source, Sources};
-use crate::adapters::clojure::jvm::joined;
-use crate::adapters::clojure::project::Project;
-use crate::adapters::clojure::syntax::{Form, Reader};
-use crate::suite::{Folder, Suite, text_of};
-use anyhow::Result;
+use crate::shadow;
+use clojure_tools::cljs_sources::{BUILD_FILES, Source, Sources};
+use clojure_tools::syntax::{Form, Reader};
+use engine::{Folder, Suite, text_of};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,7 +55,8 @@ impl Runtime {
     pub fn of(suite: &Suite, sources: &Sources) -> Vec<Self> {
         let (config, folder) = (&suite.config, Folder::read(&suite.root));
         let runs = |tool| config.command.iter().any(|word| Path::new(word).ends_with(tool));
-        let has_jars = config.classpath.iter().any(|entry| entry.ends_with(".jar") || entry.ends_with('*'));
+        let classpath = suite.setting("classpath").unwrap_or_default();
+        let has_jars = classpath.iter().any(|entry| entry.ends_with(".jar") || entry.ends_with('*'));
         match Self::detected(&folder, sources) {
             _ if runs("nbb") => vec![Self::Nbb],
             _ if runs("shadow-cljs") => vec![Self::Shadow],
@@ -70,29 +67,9 @@ impl Runtime {
     }
 }
 
-fn nbb_paths(root: &Path) -> Vec<PathBuf> {
+pub fn nbb_paths(root: &Path) -> Vec<PathBuf> {
     let text = text_of(&root.join("nbb.edn"));
     let config = Reader::new(&text, ":cljs").next();
     let paths = config.iter().filter_map(|config| config.get(":paths")).flat_map(Form::items);
     paths.filter_map(Form::word).map(|path| path_clean::clean(root.join(path))).collect()
-}
-
-pub fn run_on_nbb(session: &Session) -> Result<()> {
-    let (job, root) = (session.job, &session.job.suite.root);
-    // Test folders are often left to a `--classpath` in a script.
-    let known = nbb_paths(root);
-    let mut classpath = Project::configured(job.suite)?.classpath;
-    classpath.extend(sources::folders(session.wanted.iter().copied()));
-    classpath.extend(known.is_empty().then(|| root.join("src")));
-    classpath.retain(|folder| !known.contains(folder));
-    // nbb looks for nbb.edn and node_modules from a script's own folder, and for an expression from here.
-    let script = serde_json::to_string(&session.probe.join("nbb.cljs"))?;
-    session.run(session.wanted.clone(), || {
-        let mut command = session.tool("nbb")?;
-        if !classpath.is_empty() {
-            command.arg("--classpath").arg(joined(&classpath));
-        }
-        command.args(job.args()).arg("-e").arg(format!("(nbb.core/load-file {script})"));
-        Ok(command)
-    })
 }

@@ -1,14 +1,15 @@
 //! The `:node-test` builds of shadow-cljs.
 
-use super::session::{Session, claim};
-use crate::adapters::clojure::syntax::{Form, Reader};
-use crate::engine::Step;
-use crate::suite::text_of;
+use crate::session::{Session, lock_output};
 use anyhow::{Result, ensure};
-use host::{project};
+use clojure_tools::syntax::{Form, Reader};
+use engine::{Discovery, Driver, Drivers, Launch, Namespace, Work, text_of};
+use host::project;
 use protocol::{Problem, SuiteError, clip};
 use regex::Regex;
+use std::fs::File;
 use std::path::Path;
+use std::sync::{Arc, Mutex};
 
 const FILE_NAME: &str = "shadow-cljs.edn";
 
@@ -48,7 +49,8 @@ fn builds(text: &str) -> Vec<Build<'_>> {
     builds
 }
 
-pub fn run(session: &Session) -> Result<()> {
+/// One for each build, but for those with the same tests as an earlier one.
+pub fn drivers<'a>(session: &Arc<Session<'a>>) -> Result<Drivers<'a>> {
     let suite = session.job.suite;
     let text = text_of(&suite.root.join(FILE_NAME));
     let mut builds = builds(&text);
@@ -56,7 +58,7 @@ pub fn run(session: &Session) -> Result<()> {
         !builds.is_empty(),
         "there are ClojureScript tests, but {FILE_NAME} has no build with `:target :node-test` to run them"
     );
-    if let Some(named) = &suite.config.aliases {
+    if let Some(named) = suite.setting("aliases") {
         let names: Vec<&str> = named.iter().map(|name| name.trim_start_matches(':')).collect();
         for name in &names {
             ensure!(
@@ -66,51 +68,27 @@ pub fn run(session: &Session) -> Result<()> {
         }
         builds.retain(|build| names.contains(&build.id));
     }
-    // The build may have tests that we have not seen, so only a narrow selection can spare it.
-    let is_narrow = session.job.query.shard.is_none() && !session.job.selector.wants_everything();
-    if is_narrow && session.wanted.is_empty() && !session.tests.is_empty() {
-        return Ok(());
-    }
+    let mut drivers: Drivers = Vec::new();
     for (at, build) in builds.iter().enumerate() {
         let has_same_tests =
             |other: &Build| SELECTORS.iter().all(|key| other.config.get(key) == build.config.get(key));
-        if !builds[..at].iter().any(has_same_tests) && !session.job.is_stopped() {
-            build.run(session)?;
+        if !builds[..at].iter().any(has_same_tests) {
+            let folder =
+                format!(".shadow-cljs/verdikt/{}", build.id.replace(|c: char| !c.is_alphanumeric(), "-"));
+            let (id, overrides) = (build.id.into(), build.overrides(&folder));
+            drivers.push(Box::new(Shadow {
+                session: session.clone(),
+                id,
+                folder,
+                overrides,
+                compiled: Mutex::default(),
+            }));
         }
     }
-    Ok(())
+    Ok(drivers)
 }
 
 impl Build<'_> {
-    fn run(&self, session: &Session) -> Result<()> {
-        let job = session.job;
-        let folder = format!(".shadow-cljs/verdikt/{}", self.id.replace(|c: char| !c.is_alphanumeric(), "-"));
-        let mut command = session.tool("shadow-cljs")?;
-        command
-            .args(["compile", self.id])
-            .args(job.args())
-            .arg("--config-merge")
-            .arg(self.overrides(&folder));
-        if job.query.dry_run {
-            return job.run(Step::plain(command));
-        }
-        let output = job.suite.root.join(folder);
-        let _claim = claim(&output)?;
-        // What is left of an earlier build must never be run.
-        _ = std::fs::remove_file(output.join("main.cjs"));
-        let reply = job.ask(command)?;
-        let said = reply.stdout + &reply.stderr;
-        if !reply.end.succeeded() || !output.join("main.cjs").exists() {
-            session.show(&said);
-            job.emit(self.compile_error(&clip::plain(&said)));
-            return Ok(());
-        }
-        if said.contains("WARNING") {
-            session.show(&said);
-        }
-        job.run_to_the_end(|_| Ok(Some(session.step(session.node("shadow-cljs", &output), &[]))))
-    }
-
     /// The build lists its tests in place of running them, and leaves the project's own output alone.
     /// The namespace of a `:main` of the project's is still loaded, as tests may need what it sets up.
     fn overrides(&self, folder: &str) -> String {
@@ -120,6 +98,58 @@ impl Build<'_> {
              :output-to \"{folder}/main.cjs\" :devtools {{:preloads [clojure.data {}]}}}}",
             main.map_or("", |(ns, _)| ns)
         )
+    }
+}
+
+struct Shadow<'a> {
+    session: Arc<Session<'a>>,
+    id: String,
+    /// Of its output, from the root.
+    folder: String,
+    overrides: String,
+    /// Once it has been tried: the lock on the output, and whether that is fit to run.
+    compiled: Mutex<Option<(File, bool)>>,
+}
+
+impl Driver for Shadow<'_> {
+    /// The build may have tests that we have not seen.
+    fn discovery(&self) -> Discovery {
+        Discovery::Probe
+    }
+
+    fn namespaces(&self) -> Result<Vec<Namespace>> {
+        Ok(self.session.namespaces())
+    }
+
+    fn launch(&self, _: &Work) -> Result<Option<Launch<'_>>> {
+        let (session, output) = (&self.session, self.session.job.suite.root.join(&self.folder));
+        let is_built = match &mut *self.compiled.lock().unwrap() {
+            Some((_, is_built)) => *is_built,
+            untried => untried.insert(self.compile(&output)?).1,
+        };
+        Ok(is_built.then(|| session.launch(session.node("shadow-cljs", &output), Vec::new())))
+    }
+}
+
+impl Shadow<'_> {
+    fn compile(&self, output: &Path) -> Result<(File, bool)> {
+        let job = self.session.job;
+        let mut command = self.session.tool("shadow-cljs")?;
+        command.args(["compile", &self.id]).args(job.args()).args(["--config-merge", &self.overrides]);
+        let command = job.unless_dry(command)?;
+        let lock = lock_output(output)?;
+        // What is left of an earlier build must never be run.
+        _ = std::fs::remove_file(output.join("main.cjs"));
+        let reply = job.ask(command)?;
+        let said = reply.stdout + &reply.stderr;
+        let is_built = reply.end.succeeded() && output.join("main.cjs").exists();
+        if !is_built || said.contains("WARNING") {
+            job.show(&said);
+        }
+        if !is_built {
+            job.report(self.compile_error(&clip::plain(&said)));
+        }
+        Ok((lock, is_built))
     }
 
     fn compile_error(&self, said: &str) -> SuiteError {
