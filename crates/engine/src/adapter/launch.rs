@@ -2,7 +2,7 @@
 
 use super::Decoder;
 use crate::process::Process;
-use protocol::TestEnd;
+use protocol::{Test, TestEnd};
 use std::process::Command;
 use std::time::Duration;
 
@@ -19,6 +19,8 @@ pub struct Launch<'a> {
     pub lacks_fail_fast: bool,
     /// The command goes on after the tool, so it does not linger if it outlives the probe's `done`.
     pub has_later_steps: bool,
+    /// The one test that the process runs, where nothing will say that it starts. It is timed from the launch.
+    pub only_test: Option<Test>,
     /// Gives a file and a line to a failed test that has none.
     pub locate: Option<Locate<'a>>,
     /// Exit codes that mean nothing worse than "no tests here".
@@ -53,6 +55,7 @@ impl<'a> Launch<'a> {
             grace: Duration::ZERO,
             lacks_fail_fast: false,
             has_later_steps: false,
+            only_test: None,
             locate: None,
             benign_exits: &[],
             process: None,

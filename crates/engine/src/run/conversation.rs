@@ -46,6 +46,13 @@ impl Follower<'_> {
                 crash.error.ns.iter_mut().for_each(|ns| suite.localise(ns));
                 // After a timeout, the death is our doing.
                 crash.has_culprit |= self.ended_by.is_some();
+                if !crash.has_culprit && self.running.len() > 1 && suite.description().hides_running_test {
+                    // Any of them may be at fault, which running each by itself will show.
+                    let running = self.running.iter().map(|test| (test.ns.clone(), test.var.clone()));
+                    for (ns, var) in running.collect::<Vec<_>>() {
+                        self.stop_timing(&ns, &var.unwrap_or_default());
+                    }
+                }
                 self.is_explained = true;
                 self.ending.crashes.push(crash);
             }

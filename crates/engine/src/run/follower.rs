@@ -11,7 +11,7 @@ use anyhow::{Context, Result};
 use formats::{Lines, Piece};
 use protocol::clip::{self, Tail};
 use protocol::{
-    Assertion, Body, Outcome, SourceEnd, SourceStart, Stream, SuiteError, TestEnd, TestStart, test_id,
+    Assertion, Body, Outcome, SourceEnd, SourceStart, Stream, SuiteError, Test, TestEnd, TestStart, test_id,
 };
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -101,6 +101,9 @@ pub fn follow<'a>(
         lines: Lines::default(),
         has_new_result: false,
     };
+    if let Some(Test { ns, var, .. }) = follower.launch.only_test.take() {
+        follower.take(TestStart { ns, var, paused: false }.into());
+    }
     let end = follower.wait(process);
     Ok(follower.account_for(end))
 }
@@ -298,6 +301,8 @@ impl Follower<'_> {
         let is_running = || self.running.iter().any(|test| test.is(&end.ns, &end.var));
         match &self.ended_by {
             Some(Cause::Timeout(id)) if *id == end.id() => true,
+            // A decoder that sees no failure before the output ends may take that for a pass.
+            Some(Cause::Stop) => end.outcome != Outcome::Failed && is_running(),
             Some(_) => end.outcome == Outcome::Errored && is_running(),
             None => false,
         }
