@@ -1,122 +1,116 @@
 //! Follows the output of one test binary.
 
-use super::clock::Clock;
-use super::source::{Doctest, Locator};
-use super::target::Target;
-use crate::adapters::command::LineDecoder;
+use crate::doctest::Doctest;
+use crate::locator::Locator;
+use crate::schedule::Schedule;
+use crate::target::Target;
 use anyhow::Result;
-use formats::Decoder;
-use protocol::{Assertion, Body, NsEnd, NsStart, Outcome, Output, SourceEnd, SuiteError, TestEnd, TestStart};
+use engine::{Crash, Decoder, Message};
+use protocol::{Body, Counts, NsEnd, NsStart, Outcome, Output, SuiteError, TestEnd, TestStart};
 use std::borrow::Cow;
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::path::Path;
-use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-/// What has become of a binary's tests so far, by the harness's names for them.
-#[derive(Default)]
-pub struct Tally {
-    pub ended: HashSet<String>,
-    /// Why it did not finish. Held back, as running the rest may show the test that is at fault.
-    pub trouble: Option<SuiteError>,
-    /// The engine has errored a test for ending a process.
-    pub was_blamed: bool,
-    pub in_flight: Vec<String>,
-    /// Failures whose messages died with the process. They stand even if the test passes next time.
-    unexplained: HashMap<String, TestEnd>,
-}
-
 pub struct Harness {
-    /// Without it, every result is reported.
-    pub wanted: Option<HashSet<String>>,
-    pub clock: Option<Clock>,
+    /// The tests to report, by the harness's names, and whether each has been. Without it, all are.
+    pub wanted: Option<HashMap<String, bool>>,
+    /// With it, the engine is told when each test starts.
+    pub schedule: Option<Schedule>,
     /// The process runs one test, whose output is all that it prints.
-    pub is_alone: bool,
+    pub is_isolated: bool,
     pub has_begun: bool,
     ns: String,
     locator: Locator,
-    decoder: Box<dyn Decoder>,
-    tally: Arc<Mutex<Tally>>,
+    libtest: Box<dyn formats::Decoder>,
+    crash: Option<Crash>,
     started: Instant,
 }
 
 impl Harness {
-    pub fn new(target: &Target, base: &Path, tally: Arc<Mutex<Tally>>) -> Result<Self> {
+    pub fn new(target: &Target, base: &Path) -> Result<Self> {
         Ok(Self {
             wanted: None,
-            clock: None,
-            is_alone: false,
+            schedule: None,
+            is_isolated: false,
             has_begun: false,
             ns: target.ns(),
             locator: Locator::new(target, base),
-            decoder: formats::live_decoder("libtest")?,
-            tally,
+            libtest: formats::live_decoder("libtest")?,
+            crash: None,
             started: Instant::now(),
         })
     }
 
     fn is_wanted(&self, name: &str) -> bool {
-        self.wanted.as_ref().is_none_or(|wanted| wanted.contains(name))
+        self.wanted.as_ref().is_none_or(|wanted| wanted.contains_key(name))
     }
 
-    fn time(&self, name: &str, paused: bool, out: &mut Vec<Body>) {
-        if self.is_wanted(name) {
-            out.push(TestStart { ns: self.ns.clone(), var: Doctest::var(name), paused }.into());
+    /// Tells which tests this line ends, and which it lets start. `ended` are those that it gave a result.
+    fn follow_schedule(&mut self, line: &str, mut ended: Vec<String>, out: &mut Vec<Message>) {
+        let Some(mut schedule) = self.schedule.take() else { return };
+        // A failure gets its result only with the summary, but its thread is free as soon as it is printed.
+        ended.extend(match line.strip_suffix(" ... FAILED").and_then(|line| line.split_once("test ")) {
+            Some((_, name)) => Some(Doctest::without_mode(name).into()),
+            None => schedule.only().filter(|_| line == "FAILED").map(String::from),
+        });
+        let finished = schedule.running.extract_if(.., |name| ended.contains(name));
+        let vars: Vec<String> = finished.map(|name| Doctest::var(&name)).collect();
+        out.extend(vars.iter().map(|var| Message::Finished { ns: self.ns.clone(), var: var.clone() }));
+        schedule.announced = announced(line).unwrap_or(schedule.announced);
+        // The examples of one item share an id, so the end of one has stopped the timing of the others.
+        let mut started = schedule.running.clone();
+        started.retain(|name| vars.contains(&Doctest::var(name)));
+        started.extend(std::iter::from_fn(|| schedule.start()));
+        for name in started.iter().filter(|name| self.is_wanted(name)) {
+            out.push(TestStart { ns: self.ns.clone(), var: Doctest::var(name), paused: false }.into());
         }
+        if !vars.is_empty() && schedule.running.is_empty() && !schedule.has_waiting() {
+            out.push(Message::Exiting { ns: Some(self.ns.clone()) });
+        }
+        self.schedule = Some(schedule);
     }
 
-    /// A failure is reported only with the summary, but its thread is free as soon as it is printed.
-    fn keep_time(&mut self, line: &str, bodies: &[Body], out: &mut Vec<Body>) {
-        let Some(mut clock) = self.clock.take() else { return };
-        let failed = match line.strip_suffix(" ... FAILED").and_then(|line| line.split_once("test ")) {
-            Some((_, name)) => Some(Doctest::without_mode(name).to_owned()),
-            None => clock.only().filter(|_| line == "FAILED").map(String::from),
+    /// Gives a name to the passes that the summary counts and that uncaptured output has hidden.
+    fn name_hidden_passes(&self, events: &mut Vec<Body>) {
+        let (Some(wanted), Some(Body::Counts(Counts { passed, failed: 0, skipped: 0, .. }))) =
+            (&self.wanted, events.last())
+        else {
+            return;
         };
-        let ended = bodies
-            .iter()
-            .filter_map(|body| if let Body::TestEnd(test) = body { Some(&test.var) } else { None });
-        for name in ended.chain(&failed) {
-            clock.end(name);
-            self.time(name, true, out);
+        let named: Vec<String> = names_in(events);
+        let hidden = wanted.iter().filter(|(name, is_reported)| !**is_reported && !named.contains(name));
+        let passes: Vec<Body> =
+            hidden.map(|(name, _)| TestEnd::new("", name, Outcome::Passed).into()).collect();
+        if passes.len() == *passed as usize {
+            events.extend(passes);
         }
-        announced(line).into_iter().for_each(|tests| clock.announce(tests));
-        std::iter::from_fn(|| clock.start()).for_each(|name| self.time(&name, false, out));
-        self.clock = Some(clock);
     }
 
-    fn pass_on(&mut self, bodies: Vec<Body>, out: &mut Vec<Body>) {
-        let tally = self.tally.clone();
-        let mut tally = tally.lock().unwrap();
-        for body in bodies {
-            match body {
-                Body::SuiteError(error) => {
-                    tally.trouble.get_or_insert(SuiteError { ns: Some(self.ns.clone()), ..error });
-                    out.push(explained());
-                }
-                Body::TestEnd(test) if !self.is_wanted(&test.var) => {
-                    out.extend(test.outcome.is_failure().then(explained))
-                }
-                Body::TestEnd(test)
-                    if tally.trouble.is_some() && test.outcome.is_failure() && lacks_message(&test) =>
-                {
-                    tally.unexplained.insert(test.var.clone(), test);
-                }
-                Body::TestEnd(test) => {
-                    tally.ended.insert(test.var.clone());
-                    let earlier = tally.unexplained.remove(&test.var).filter(|_| !test.outcome.is_failure());
-                    out.push(self.completed(earlier.map_or(test, failed_before)).into());
-                }
-                // Planned tests whose lines were garbled are run again, one at a time.
-                Body::Counts(counts) if self.wanted.is_some() && counts.failed == 0 => {}
-                Body::Counts(counts) => {
-                    out.push(protocol::Counts { ns: Some(self.ns.clone()), ..counts }.into())
-                }
-                other => out.push(other),
+    fn pass_on(&mut self, event: Body, out: &mut Vec<Message>) {
+        match (event, self.crash.is_some()) {
+            (Body::SuiteError(error), _) => {
+                let error = SuiteError { ns: Some(self.ns.clone()), ..error };
+                self.crash.get_or_insert(Crash { error, ..Crash::default() });
             }
+            (Body::TestEnd(test), _) if !self.is_wanted(&test.var) => {
+                out.extend(test.outcome.is_failure().then_some(Message::Explained))
+            }
+            // It was cut off, and the engine will find out whether it was at fault.
+            (Body::TestEnd(test), true) if test.outcome == Outcome::Errored => {}
+            (Body::TestEnd(test), true) if test.outcome == Outcome::Failed && test.assertions.is_empty() => {
+                self.crash.iter_mut().for_each(|crash| crash.lost_failures.push(Doctest::var(&test.var)))
+            }
+            (Body::TestEnd(test), _) => out.push(self.completed(test).into()),
+            // The engine runs each wanted test that still has no result by itself.
+            (Body::Counts(counts), _) if self.wanted.is_some() && counts.failed == 0 => {}
+            (Body::Counts(counts), _) => out.push(Counts { ns: Some(self.ns.clone()), ..counts }.into()),
+            (other, _) => out.push(other.into()),
         }
     }
 
     fn completed(&mut self, mut test: TestEnd) -> TestEnd {
+        self.wanted.iter_mut().for_each(|wanted| _ = wanted.insert(test.var.clone(), true));
         if test.outcome.is_failure() {
             let found = self.locator.test(&test.var);
             (test.file, test.line) = (found.file, found.line);
@@ -126,19 +120,20 @@ impl Harness {
     }
 }
 
-impl LineDecoder for Harness {
-    fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Body>) -> Option<Cow<'a, str>> {
+impl Decoder for Harness {
+    fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Message>) -> Option<Cow<'a, str>> {
         if !self.has_begun && announced(line).is_some() {
             self.has_begun = true;
             out.push(NsStart { ns: self.ns.clone() }.into());
         }
-        let mut bodies = Vec::new();
-        [line, "\n"].into_iter().for_each(|text| self.decoder.feed(text, &mut bodies));
-        self.keep_time(line, &bodies, out);
-        self.pass_on(bodies, out);
-        let Some(name) =
-            self.clock.as_ref().and_then(Clock::only).filter(|_| self.is_alone && announced(line).is_none())
-        else {
+        let mut events = Vec::new();
+        [line, "\n"].into_iter().for_each(|text| self.libtest.feed(text, &mut events));
+        self.name_hidden_passes(&mut events);
+        let ended = if self.schedule.is_some() { names_in(&events) } else { Vec::new() };
+        events.into_iter().for_each(|event| self.pass_on(event, out));
+        self.follow_schedule(line, ended, out);
+        let is_output = self.is_isolated && announced(line).is_none();
+        let Some(name) = self.schedule.as_ref().and_then(Schedule::only).filter(|_| is_output) else {
             return Some(line.into());
         };
         let (ns, var) = (Some(self.ns.clone()), Some(Doctest::var(name)));
@@ -146,42 +141,28 @@ impl LineDecoder for Harness {
         None
     }
 
-    fn finish(&mut self, out: &mut Vec<Body>) {
-        let mut bodies = Vec::new();
-        self.decoder.finish(&mut bodies);
-        self.pass_on(bodies, out);
-        let mut tally = self.tally.lock().unwrap();
-        match self.clock.take().map(Clock::stop) {
-            Some((running, true)) if tally.trouble.is_some() => tally.in_flight = running,
-            Some((running, _)) => running.iter().for_each(|name| self.time(name, true, out)),
-            None => {}
+    fn finish(&mut self, out: &mut Vec<Message>) {
+        let mut events = Vec::new();
+        self.libtest.finish(&mut events);
+        events.into_iter().for_each(|event| self.pass_on(event, out));
+        if let Some(crash) = self.crash.take() {
+            return out.push(Message::Crashed(crash));
         }
-        if self.has_begun && tally.trouble.is_none() {
-            out.push(
-                NsEnd { ns: self.ns.clone(), ms: Some(self.started.elapsed().as_micros() as f64 / 1000.0) }
-                    .into(),
-            );
-        }
-        if self.is_alone {
-            out.extend(tally.trouble.take().filter(|_| tally.in_flight.is_empty()).map(Body::from));
-        }
+        // Whatever still seems to be running had its result hidden by uncaptured output.
+        let unseen = self.schedule.iter().flat_map(|schedule| &schedule.running);
+        out.extend(unseen.map(|name| Message::Finished { ns: self.ns.clone(), var: Doctest::var(name) }));
+        let ms = Some(self.started.elapsed().as_micros() as f64 / 1000.0);
+        out.extend(self.has_begun.then(|| NsEnd { ns: self.ns.clone(), ms }.into()));
     }
+}
+
+/// The harness's names for the tests that these events end.
+fn names_in(events: &[Body]) -> Vec<String> {
+    let name = |event: &Body| if let Body::TestEnd(test) = event { Some(test.var.clone()) } else { None };
+    events.iter().filter_map(name).collect()
 }
 
 /// The count in `running 3 tests`.
 fn announced(line: &str) -> Option<usize> {
     line.strip_prefix("running ")?.trim_end_matches('s').strip_suffix(" test")?.parse().ok()
-}
-
-fn explained() -> Body {
-    SourceEnd { explained: true, ..SourceEnd::default() }.into()
-}
-
-fn failed_before(test: TestEnd) -> TestEnd {
-    let message = "it failed in a process that then died, and passed when run by itself";
-    TestEnd { assertions: vec![Assertion::fault(message)], ..test }
-}
-
-fn lacks_message(test: &TestEnd) -> bool {
-    test.assertions.is_empty() || test.outcome == Outcome::Errored
 }

@@ -1,9 +1,8 @@
 //! The `cargo` commands of a job, with the user's arguments in their places.
 
-use super::manifest::{self, Manifest};
-use super::target::Target;
-use crate::engine::Job;
-use anyhow::Result;
+use crate::manifest::{self, Manifest};
+use crate::target::Target;
+use engine::Job;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -30,7 +29,7 @@ pub struct Invocation<'a> {
 impl<'a> Invocation<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
         let (mut targets, mut others, mut for_harness) = (Vec::new(), Vec::new(), Vec::new());
-        for args in [&job.suite.config.args, job.given_args()] {
+        for args in [&job.suite.config.args[..], job.given_args] {
             let mut args = args.iter().map(String::as_str);
             while let Some(arg) = args.next() {
                 match arg.split('=').next().unwrap_or(arg) {
@@ -64,17 +63,17 @@ impl<'a> Invocation<'a> {
         self.others.iter().any(is_choice)
     }
 
-    pub fn cargo(&self) -> Result<Command> {
-        Ok(self.job.launcher()?.unwrap_or_else(|| self.job.suite.command("cargo")))
+    pub fn cargo(&self) -> Command {
+        self.job.launcher().unwrap_or_else(|| self.job.suite.command("cargo"))
     }
 
     /// `cargo test` for the targets that the user's arguments choose.
-    pub fn as_given(&self) -> Result<Command> {
+    pub fn as_given(&self) -> Command {
         self.test(&self.targets)
     }
 
     /// `cargo test` for one target. Naming its package may change features, so that is a last resort.
-    pub fn alone(&self, target: &Target) -> Result<Command> {
+    pub fn alone(&self, target: &Target) -> Command {
         let mut flags = target.flags();
         if target.has_namesake && !self.chooses_packages() {
             flags.extend(["--package", &target.package]);
@@ -82,16 +81,16 @@ impl<'a> Invocation<'a> {
         self.test(&flags)
     }
 
-    pub fn test(&self, flags: &[&str]) -> Result<Command> {
-        let mut command = self.cargo()?;
+    pub fn test(&self, flags: &[&str]) -> Command {
+        let mut command = self.cargo();
         command.arg("test").args(flags).args(&self.others);
         command.args((self.takes_workspace && !flags.contains(&"--package")).then_some("--workspace"));
-        command.args((!self.job.fails_fast()).then_some("--no-fail-fast"));
+        command.args((!self.job.fail_fast).then_some("--no-fail-fast"));
         command.args(["--message-format=json-render-diagnostics", "--color=never"]);
         command
             .args(["--config=term.quiet=false", "--config=term.verbose=false", "--"])
             .args(&self.for_harness);
-        Ok(command)
+        command
     }
 
     /// Whether the selection names something outside the workspace's default members.
@@ -101,6 +100,6 @@ impl<'a> Invocation<'a> {
             let package = path.ancestors().find(|folder| folder.join(manifest::FILE_NAME).is_file());
             defaults.iter().any(|member| Some(member.as_path()) == package)
         };
-        !self.job.selector.paths().all(is_default)
+        !self.job.scope.paths.iter().copied().all(is_default)
     }
 }

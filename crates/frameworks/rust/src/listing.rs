@@ -1,142 +1,130 @@
 //! Has Cargo build and list test binaries. With `-vv` it prints the command for each, with the
 //! environment, the runner and the flags that the project's configuration gives it.
 
-use super::binary::Binary;
-use super::invocation::Invocation;
-use super::printed::Printed;
-use super::target::{Built, Target};
-use crate::adapters::command::{LineDecoder, by_line};
-use anyhow::Result;
-use protocol::clip::Capture;
-use protocol::{Body, Problem, SuiteError};
-use std::borrow::Cow;
-use std::path::{Path, PathBuf};
+use crate::binary::Binary;
+use crate::build_error::BuildErrors;
+use crate::doctest::may_have_doctests;
+use crate::invocation::Invocation;
+use crate::metadata::Workspace;
+use crate::printed::Printed;
+use crate::target::{Built, Target};
+use anyhow::{Result, bail, ensure};
+use host::os;
+use protocol::clip;
 use std::process::Command;
-use std::sync::{Arc, Mutex};
 
-#[derive(Default)]
-struct Found {
-    built: Built,
-    binaries: Vec<Binary>,
+/// The targets of these namespaces that `cargo test` would run, and that may have a selected test.
+pub fn tested<'w>(
+    cargo: &Invocation,
+    workspace: &'w Workspace,
+    namespaces: &[&str],
+) -> Result<Vec<&'w Target>> {
+    let (job, paths) = (cargo.job, &cargo.job.scope.paths);
+    // Listing doctests takes a run of rustdoc.
+    let may_have_tests = |target: &Target| match paths.is_empty() {
+        _ if !target.is_doc() => true,
+        true => may_have_doctests(target.tree()),
+        false => paths.iter().any(|path| may_have_doctests(path)),
+    };
+    let is_wanted = |target: &&Target| namespaces.contains(&&*target.ns()) && may_have_tests(target);
+    let mut targets: Vec<&Target> = workspace.targets.iter().filter(is_wanted).collect();
+    // `cargo test` also builds what has no tests, such as examples, and fails if one is broken.
+    let builds_all = workspace.has_untested && paths.is_empty() && !job.scope.is_by_name && !job.list;
+    // Only Cargo knows what the user's flags and features leave of the targets.
+    let is_unsure = cargo.chooses_packages()
+        || !cargo.targets.is_empty()
+        || targets.iter().any(|target| workspace.need_features.contains(&target.ns()));
+    if cargo.targets.contains(&"--doc") {
+        targets.retain(|target| target.is_doc());
+    } else if (builds_all || is_unsure) && !namespaces.is_empty() {
+        let output = run(cargo, cargo.test(&[&cargo.targets[..], &["--no-run"]].concat()))?;
+        let Built { binaries, libraries, .. } = output.built;
+        let built: Vec<String> = binaries
+            .values()
+            .chain(libraries.iter().filter(|_| cargo.targets.is_empty()))
+            .map(Target::ns)
+            .collect();
+        targets.retain(|target| !output.has_failed && built.contains(&target.ns()));
+    }
+    Ok(targets)
 }
 
-struct Listing {
-    base: PathBuf,
-    found: Arc<Mutex<Found>>,
-    complaint: Complaint,
-    /// A command that has yet to reach its closing backtick, as a value may hold line breaks.
-    command: Option<String>,
-}
-
-/// Those of the targets that build, each with the names of its tests.
-pub fn binaries(cargo: &Invocation, targets: &[Target]) -> Result<Vec<Binary>> {
+/// Those of the targets that build, each with its tests.
+pub fn binaries(cargo: &Invocation, targets: &[&Target]) -> Result<Vec<Binary>> {
     let mut binaries = Vec::new();
     // Cargo takes `--doc` only by itself.
     for is_doc in [false, true] {
         let mut flags: Vec<_> =
-            targets.iter().filter(|it| it.has_harness && it.is_doc() == is_doc).map(Target::flags).collect();
+            targets.iter().filter(|it| it.is_doc() == is_doc).map(|it| it.flags()).collect();
         flags.sort_unstable();
         flags.dedup();
         if flags.is_empty() {
             continue;
         }
-        let mut command = cargo.test(&[flags.concat(), vec!["-vv"]].concat())?;
+        let mut command = cargo.test(&[flags.concat(), vec!["-vv"]].concat());
         command.arg("--list");
-        let found = follow(cargo, command)?;
-        binaries.extend(
-            found
-                .binaries
-                .into_iter()
-                .filter(|binary| targets.iter().any(|it| it.ns() == binary.target.ns())),
-        );
-        if !found.built.is_finished {
+        let mut output = run(cargo, command)?;
+        for (printed, names) in output.commands {
+            let binary = Binary::listed_by(printed, &mut output.built, &cargo.base);
+            // A flag such as `--lib` also lists other packages' targets.
+            let binary = binary.filter(|binary| targets.iter().any(|it| it.ns() == binary.target.ns()));
+            binaries.extend(binary.map(|binary| binary.with_tests(names)));
+        }
+        if output.has_failed {
             break;
         }
     }
     Ok(binaries)
 }
 
-/// Builds what the user's own flags choose.
-pub fn built(cargo: &Invocation) -> Result<Built> {
-    Ok(follow(cargo, cargo.test(&[&cargo.targets[..], &["--no-run"]].concat())?)?.built)
-}
-
-fn follow(cargo: &Invocation, command: Command) -> Result<Found> {
-    let found = Arc::<Mutex<Found>>::default();
-    let listing = Listing {
-        base: cargo.base.clone(),
-        found: found.clone(),
-        complaint: Complaint::default(),
-        command: None,
-    };
-    cargo.job.run(by_line(command, listing))?;
-    Ok(std::mem::take(&mut found.lock().unwrap()))
-}
-
-impl LineDecoder for Listing {
-    fn line<'a>(&mut self, line: &'a str, _: &mut Vec<Body>) -> Option<Cow<'a, str>> {
-        let Found { built, binaries } = &mut *self.found.lock().unwrap();
-        if built.take(line) {
-            return None;
-        }
-        let begun = self.command.take().map(|begun| format!("{begun}\n{line}"));
-        if let Some(text) =
-            begun.or_else(|| Some(line.strip_prefix("     Running `").filter(|_| built.is_finished)?.into()))
-        {
-            match text.strip_suffix('`').and_then(Printed::parse) {
-                Some(command) => binaries.extend(Binary::listed_by(command, built, &self.base)),
-                None => self.command = Some(text),
-            }
-        } else if let Some(name) = line.strip_suffix(": test").or_else(|| line.strip_suffix(": benchmark")) {
-            binaries.last_mut().into_iter().for_each(|binary| binary.names.push(name.into()));
-        } else if self.complaint.take(line) {
-            return Some(line.into());
-        }
-        None
-    }
-
-    fn finish(&mut self, out: &mut Vec<Body>) {
-        let unread = |text| SuiteError::new(Problem::Other, format!("cannot read Cargo's command `{text}"));
-        out.extend(self.command.take().map(|text| unread(text).into()));
-        if let Some(error) = self.complaint.error(&self.base) {
-            self.found.lock().unwrap().built.is_finished = false;
-            out.push(error.into());
-        }
-    }
-}
-
-/// What Cargo and the compiler print from their first error on.
 #[derive(Default)]
-pub struct Complaint(Option<Capture>);
-
-impl Complaint {
-    /// Returns whether the line is part of it.
-    pub fn take(&mut self, line: &str) -> bool {
-        if line.starts_with("error:") || line.starts_with("error[") {
-            self.0.get_or_insert_default();
-        }
-        self.0.as_mut().map(|text| text.push(&format!("{line}\n"))).is_some()
-    }
-
-    pub fn error(&mut self, base: &Path) -> Option<SuiteError> {
-        Some(build_error(&self.0.take()?.finish()?, base))
-    }
+struct CargoOutput {
+    built: Built,
+    /// Each command that Cargo ran after the build, with the tests that it listed.
+    commands: Vec<(Printed, Vec<String>)>,
+    /// The error has been reported.
+    has_failed: bool,
 }
 
-pub fn build_error(said: &str, base: &Path) -> SuiteError {
-    let mut bodies = Vec::new();
-    formats::decoder("libtest").into_iter().for_each(|mut decoder| decoder.feed(said, &mut bodies));
-    let mut error = match bodies.into_iter().next() {
-        Some(Body::SuiteError(error)) => error,
-        _ => {
-            let place =
-                said.lines().find_map(|line| line.trim_start().strip_prefix("--> ")).unwrap_or_default();
-            let mut parts = place.rsplitn(3, ':').skip(1);
-            let (line, file) =
-                (parts.next().and_then(|line| line.parse().ok()), parts.next().map(String::from));
-            SuiteError { file, line, ..SuiteError::new(Problem::Load, said.trim()) }
+fn run(cargo: &Invocation, command: Command) -> Result<CargoOutput> {
+    let job = cargo.job;
+    let reply = job.ask_joined(job.unless_dry(command)?)?;
+    let (mut output, mut errors, mut shown) = (CargoOutput::default(), BuildErrors::default(), String::new());
+    let text = clip::plain(&reply.stdout);
+    let mut lines = text.lines();
+    while let Some(line) = lines.next() {
+        if output.built.read(line) {
+            continue;
         }
-    };
-    error.file = error.file.map(|file| base.join(file).display().to_string());
-    error
+        if let Some(start) = line.strip_prefix("     Running `").filter(|_| output.built.is_finished) {
+            output.commands.push((read_command(start, &mut lines)?, Vec::new()));
+        } else if let Some(name) = line.strip_suffix(": test").or_else(|| line.strip_suffix(": benchmark")) {
+            output.commands.last_mut().into_iter().for_each(|(_, names)| names.push(name.into()));
+        } else if errors.read(line) {
+            shown.extend([line, "\n"]);
+        }
+    }
+    output.has_failed = !reply.end.succeeded();
+    if output.has_failed {
+        let Some(error) = errors.take(&cargo.base) else {
+            job.show(&text);
+            bail!("cargo {} while listing the tests", os::describe(&reply.end));
+        };
+        job.show(&shown);
+        job.report(error);
+    }
+    Ok(output)
+}
+
+/// Reads on to the closing backtick, as a value may hold line breaks.
+fn read_command<'a>(start: &str, lines: &mut impl Iterator<Item = &'a str>) -> Result<Printed> {
+    let mut text = start.to_owned();
+    loop {
+        if let Some(command) = text.strip_suffix('`').and_then(Printed::parse) {
+            return Ok(command);
+        }
+        let next = lines.next();
+        ensure!(next.is_some(), "cannot read Cargo's command `{start}");
+        text.extend(["\n", next.unwrap_or_default()]);
+    }
 }

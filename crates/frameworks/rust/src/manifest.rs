@@ -1,6 +1,6 @@
 //! What Cargo.toml files say. One that cannot be read says nothing here, and Cargo reports it.
 
-use crate::suite::text_of;
+use engine::text_of;
 use globset::GlobBuilder;
 use std::path::{Path, PathBuf};
 use toml::{Table, Value};
@@ -104,7 +104,14 @@ pub fn outside_inputs(root: &Path) -> Vec<PathBuf> {
     let workspace = workspace_root(root);
     // A member may inherit any dependency of its workspace.
     let inherited = if workspace == root { Vec::new() } else { Manifest::read(workspace).paths() };
-    let settings = [FILE_NAME, "Cargo.lock", ".cargo/config.toml", "rust-toolchain.toml"];
+    let settings = [
+        FILE_NAME,
+        "Cargo.lock",
+        ".cargo/config.toml",
+        ".cargo/config",
+        "rust-toolchain.toml",
+        "rust-toolchain",
+    ];
     let above = root.ancestors().skip(1).flat_map(|folder| settings.map(|name| folder.join(name)));
     let mut inputs = reached_from([root.into()].into_iter().chain(inherited).collect());
     inputs.extend(above.filter(|file| file.is_file()));

@@ -2,50 +2,33 @@
 //! lists them, each as soon as one of its threads is free.
 
 use std::collections::VecDeque;
-use std::time::Instant;
 
-pub struct Clock {
+pub struct Schedule {
     waiting: VecDeque<String>,
-    running: Vec<(String, Instant)>,
+    pub running: Vec<String>,
     threads: usize,
-    /// How many more the harness has announced. rustdoc announces its tests in several groups.
-    announced: usize,
-    timeout: Option<f64>,
+    /// How many more tests the last `running 3 tests` covers. rustdoc prints several such lines.
+    pub announced: usize,
 }
 
-impl Clock {
-    pub fn new(tests: Vec<String>, threads: usize, timeout: Option<f64>) -> Self {
-        Self { waiting: tests.into(), running: Vec::new(), threads, announced: 0, timeout }
-    }
-
-    pub fn announce(&mut self, tests: usize) {
-        self.announced = tests;
-    }
-
-    pub fn end(&mut self, test: &str) {
-        self.running.retain(|(name, _)| name != test);
+impl Schedule {
+    pub fn new(tests: Vec<String>, threads: usize) -> Self {
+        Self { waiting: tests.into(), running: Vec::new(), threads, announced: 0 }
     }
 
     /// The next test that has started by now.
     pub fn start(&mut self) -> Option<String> {
         let test = self.waiting.pop_front_if(|_| self.announced > 0 && self.running.len() < self.threads)?;
         self.announced -= 1;
-        self.running.push((test.clone(), Instant::now()));
-        Some(test)
+        Some(self.running.push_mut(test).clone())
     }
 
-    /// The test whose result a harness with one thread is about to print.
+    /// The running test, if there is just one.
     pub fn only(&self) -> Option<&str> {
-        self.running.first().filter(|_| self.running.len() == 1).map(|(name, _)| name.as_str())
+        self.running.first().filter(|_| self.running.len() == 1).map(String::as_str)
     }
 
-    /// At the end of the process: the tests that were running, and whether one of them is known to
-    /// have caused that.
-    pub fn stop(self) -> (Vec<String>, bool) {
-        let is_overdue = |(_, since): &(String, Instant)| {
-            self.timeout.is_some_and(|most| since.elapsed().as_secs_f64() >= most)
-        };
-        let has_culprit = self.only().is_some() || self.running.iter().any(is_overdue);
-        (self.running.into_iter().map(|(name, _)| name).collect(), has_culprit)
+    pub fn has_waiting(&self) -> bool {
+        !self.waiting.is_empty()
     }
 }

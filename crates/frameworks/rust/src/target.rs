@@ -1,9 +1,6 @@
 //! What Cargo builds tests from, as `cargo metadata` and its build messages describe it.
 
-use super::invocation::Invocation;
-use super::manifest::Manifest;
-use super::{listing, source};
-use anyhow::{Context, Result};
+use crate::manifest::Manifest;
 use serde::Deserialize;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -19,23 +16,23 @@ pub struct Target {
     /// The root file of its crate.
     pub source: PathBuf,
     pub has_harness: bool,
-    /// Its flags also choose another package's target.
+    /// It has `harness = false`, and its flags also choose another package's target.
     pub has_namesake: bool,
 }
 
 #[derive(Deserialize)]
-struct Described {
-    kind: Vec<String>,
+pub struct Described {
+    pub kind: Vec<String>,
     name: String,
     src_path: PathBuf,
-    test: bool,
-    doctest: bool,
+    pub test: bool,
+    pub doctest: bool,
     #[serde(default, rename = "required-features")]
-    required_features: Vec<String>,
+    pub required_features: Vec<String>,
 }
 
 impl Target {
-    fn new(manifest: &Manifest, folder: &Path, described: &Described) -> Self {
+    pub fn new(manifest: &Manifest, folder: &Path, described: &Described) -> Self {
         let kinds = ["bin", "test", "example", "bench"];
         let kind =
             kinds.into_iter().find(|kind| described.kind.iter().any(|own| own == kind)).unwrap_or("lib");
@@ -54,7 +51,7 @@ impl Target {
         }
     }
 
-    fn doctests(&self) -> Self {
+    pub fn doctests(&self) -> Self {
         Self { kind: "doc", has_harness: true, ..self.clone() }
     }
 
@@ -84,7 +81,7 @@ impl Target {
     }
 
     /// The folder of its modules.
-    fn tree(&self) -> &Path {
+    pub fn tree(&self) -> &Path {
         self.source.parent().unwrap_or(&self.folder)
     }
 }
@@ -101,7 +98,7 @@ pub struct Built {
 
 impl Built {
     /// Returns whether the line is one of Cargo's JSON messages.
-    pub fn take(&mut self, line: &str) -> bool {
+    pub fn read(&mut self, line: &str) -> bool {
         #[derive(Deserialize)]
         struct Artifact {
             manifest_path: PathBuf,
@@ -136,90 +133,7 @@ impl Built {
     }
 
     /// The target of the executable at the end of this path, the first time that it is asked for.
-    pub fn claim(&mut self, path: &str) -> Option<Target> {
+    pub fn take_binary(&mut self, path: &str) -> Option<Target> {
         self.binaries.remove(path.rsplit('/').next()?)
     }
-}
-
-/// The targets that `cargo test` would run and that may hold a selected test.
-pub fn wanted(cargo: &Invocation) -> Result<Vec<Target>> {
-    let selector = &cargo.job.selector;
-    let (mut targets, needs_features) = declared(cargo)?;
-    let roots: Vec<PathBuf> = targets.iter().map(|target| target.source.clone()).collect();
-    targets.retain(|target| {
-        let may_hold = |path: &&Path| {
-            path.starts_with(target.tree())
-                && (*path == target.source || !roots.iter().any(|root| root == path))
-        };
-        let paths: Vec<&Path> = selector.paths().filter(may_hold).collect();
-        let places = paths.iter().copied().chain([&*target.source]);
-        // Listing doctests takes a run of rustdoc.
-        let has_tests = || match paths.is_empty() {
-            _ if !target.is_doc() => true,
-            true => source::may_have_doctests(target.tree()),
-            false => paths.iter().any(|path| source::may_have_doctests(path)),
-        };
-        places.filter(|place| selector.wants_namespace(&target.ns(), Some(place))).count() > 0 && has_tests()
-    });
-    if cargo.targets.contains(&"--doc") {
-        targets.retain(Target::is_doc);
-    } else if cargo.chooses_packages()
-        // A whole run also builds the examples.
-        || selector.wants_everything() && !cargo.job.query.list
-        || !cargo.targets.is_empty()
-        || targets.iter().any(|target| needs_features.contains(&target.ns()))
-    {
-        // Only Cargo knows what the user's flags and features leave of them.
-        let built = listing::built(cargo)?;
-        let is_tested = |target: &Target| built.binaries.values().any(|one| one.ns() == target.ns());
-        let is_documented = |target: &Target| {
-            cargo.targets.is_empty() && built.libraries.iter().any(|one| one.ns() == target.ns())
-        };
-        targets.retain(|target| is_tested(target) || is_documented(target));
-    }
-    Ok(targets)
-}
-
-/// The targets of the packages under test, and the namespaces of those that require features.
-fn declared(cargo: &Invocation) -> Result<(Vec<Target>, Vec<String>)> {
-    #[derive(Deserialize)]
-    struct Metadata {
-        packages: Vec<Package>,
-        workspace_default_members: Vec<String>,
-    }
-    #[derive(Deserialize)]
-    struct Package {
-        id: String,
-        manifest_path: PathBuf,
-        targets: Vec<Described>,
-    }
-    let mut command = cargo.cargo()?;
-    command.args(["metadata", "--no-deps", "--format-version=1", "--color=never"]);
-    let reply = cargo.job.ask(command)?;
-    if !reply.end.succeeded() {
-        cargo.job.emit(listing::build_error(&reply.stderr, &cargo.job.suite.root));
-        return Ok(Default::default());
-    }
-    let metadata: Metadata =
-        serde_json::from_str(&reply.stdout).context("cannot read what `cargo metadata` printed")?;
-    let (mut targets, mut needs_features) = (Vec::new(), Vec::new());
-    let takes_any = cargo.takes_workspace || cargo.chooses_packages();
-    for package in
-        metadata.packages.iter().filter(|it| takes_any || metadata.workspace_default_members.contains(&it.id))
-    {
-        let folder = package.manifest_path.parent().context("a manifest has no folder")?;
-        let manifest = Manifest::read(folder);
-        for described in &package.targets {
-            let target = Target::new(&manifest, folder, described);
-            needs_features.extend((!described.required_features.is_empty()).then(|| target.ns()));
-            let doctests = described.doctest.then(|| target.doctests());
-            let is_built = described.test || !cargo.targets.is_empty() && described.kind != ["custom-build"];
-            targets.extend(is_built.then_some(target).into_iter().chain(doctests));
-        }
-    }
-    for at in 0..targets.len() {
-        targets[at].has_namesake = !targets[at].has_harness
-            && targets.iter().filter(|other| other.flags() == targets[at].flags()).count() > 1;
-    }
-    Ok((targets, needs_features))
 }
