@@ -27,7 +27,7 @@ dist: build
 
 schemas:
 	cargo build --locked
-	for name in event query verdict report; do target/debug/verdikt schema $$name >docs/schemas/$$name.json; done
+	for name in event query verdict report adapter probe; do target/debug/verdikt schema $$name >docs/schemas/$$name.json; done
 
 demo: build
 	target/release/verdikt -C examples/greeter

@@ -169,7 +169,7 @@ fn a_bad_configuration_is_an_error_with_its_line() {
 fn the_published_schemas_are_those_of_the_types_and_accept_real_output() {
     let project = Project::copy_of("tests/fixtures/core");
     project.copy("docs/schemas", "schemas");
-    for name in ["event", "query", "verdict", "report"] {
+    for name in ["event", "query", "verdict", "report", "adapter", "probe"] {
         let published = project.read(&format!("schemas/{name}.json"));
         assert!(project.verdikt(&["schema", name]).stdout == published, "run `make schemas`");
     }

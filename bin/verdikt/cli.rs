@@ -163,6 +163,8 @@ pub enum Schema {
     Query,
     Verdict,
     Report,
+    Adapter,
+    Probe,
 }
 
 impl TestArgs {

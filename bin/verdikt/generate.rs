@@ -37,6 +37,8 @@ pub fn schema(format: Schema) -> Result<ExitCode> {
         Schema::Query => schema_for!(protocol::Query),
         Schema::Verdict => schema_for!(protocol::Verdict),
         Schema::Report => schema_for!(protocol::report::Report),
+        Schema::Adapter => schema_for!(runner::AdapterLine),
+        Schema::Probe => schema_for!(runner::ProbeMessage),
     };
     writeln!(std::io::stdout(), "{}", serde_json::to_string_pretty(&schema)?)?;
     Ok(ExitCode::SUCCESS)

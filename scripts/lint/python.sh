@@ -3,3 +3,4 @@ export PATH=$PWD/.tools/lint/bin:$PATH RUFF_CACHE_DIR=target/ruff
 ruff check --quiet
 ruff format --check --quiet
 git ls-files -z '*.py' ':!tests' ':!*/conformance/*' | xargs -0 mypy --python-executable .tools/pytest/bin/python
+mypy examples/bats/verdikt-adapter-bats

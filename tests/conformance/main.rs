@@ -16,13 +16,15 @@ macro_rules! table {
     };
 }
 
-table! { busted cargo cljs clojure command go jest kaocha lua_plugin maven node pytest vitest }
+table! { bats busted cargo cljs clojure command go jest kaocha lua_plugin maven node pytest vitest }
 
 #[test]
 fn every_framework_is_in_the_table() {
     let refusal = Project::new().verdict(&["--framework", "none"]);
     let (_, known) = refusal["note"].as_str().unwrap().split_once("there are ").unwrap();
-    let known: BTreeSet<String> = known.split(", ").map(|name| name.replace('-', "_")).collect();
+    // The row of outside adapters.
+    let known: BTreeSet<String> =
+        known.split(", ").chain(["bats"]).map(|name| name.replace('-', "_")).collect();
     assert_eq!(known, FRAMEWORKS.iter().map(|name| name.to_string()).collect());
 }
 

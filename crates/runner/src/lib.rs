@@ -4,6 +4,8 @@ mod discover;
 mod frameworks;
 mod given;
 
+pub use engine::Message as ProbeMessage;
+pub use external::Line as AdapterLine;
 pub use frameworks::CONVENTIONS;
 
 use anyhow::{Context, Result};
@@ -51,6 +53,7 @@ pub fn main() -> ExitCode {
         [flag] if flag == "--stop" => Ok(ExitCode::SUCCESS),
         _ => run(Args::parse(), words.is_empty()),
     };
+    external::stop();
     stage::exit("verdikt-runner", result)
 }
 
@@ -79,7 +82,9 @@ fn run(args: Args, is_bare: bool) -> Result<ExitCode> {
 
 fn find(query: &Query) -> Result<engine::Found> {
     if query.command.is_empty() {
-        return discover::suites(query);
+        let mut found = discover::suites(query)?;
+        found.remarks.extend(external::detection_errors());
+        return Ok(found);
     }
     Ok(engine::Found { suites: vec![given::suite(query)?], ..Default::default() })
 }

@@ -136,13 +136,15 @@ impl Finder<'_> {
                 continue;
             }
             let root = path_clean::clean(self.project.join(&target.suite.root));
+            let found = self.enclosing(&root).into_iter().find(|suite| suite.id == target.suite);
             let adapter = if target.suite.framework == config::FILE_NAME {
                 described.extend(self.under(&root));
                 faulty::MENDED
             } else {
-                frameworks::named(&target.suite.framework)?
+                found
+                    .as_ref()
+                    .map_or_else(|| frameworks::named(&target.suite.framework), |one| Ok(one.adapter))?
             };
-            let found = self.enclosing(&root).into_iter().find(|suite| suite.id == target.suite);
             let suite = found.unwrap_or_else(|| {
                 let suite = self.suite(adapter, &root, SuiteConfig::default(), target.suite.ordinal);
                 // A command that has been taken out of verdikt.toml takes its failures with it.
@@ -196,6 +198,9 @@ impl Finder<'_> {
     }
 
     fn adapter_for(&self, config: &SuiteConfig, root: &Path) -> Result<&'static dyn Adapter> {
+        if let Some(adapter) = external::configured(config, root) {
+            return Ok(adapter);
+        }
         if let Some(name) = &config.framework {
             return frameworks::named(name);
         }

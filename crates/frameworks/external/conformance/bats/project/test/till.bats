@@ -1,0 +1,3 @@
+@test "pays" {
+  card_declined
+}

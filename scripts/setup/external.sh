@@ -1,0 +1,3 @@
+. scripts/tools.sh
+
+conda bats bats-core=1.13
