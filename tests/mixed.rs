@@ -152,37 +152,51 @@ fn a_change_reaches_a_suite_whose_source_names_the_file() {
 }
 
 #[test]
-fn tests_that_no_adapter_runs_are_named() {
-    let project = repository();
-    add_go(&project, "server", "");
-    project.write("web/package.json", r#"{"scripts": {"test": "npm run unit", "unit": "c8 mocha"}}"#);
-    project.write("app/build.gradle.kts", "").write("app/src/test/AppTest.kt", "");
-    let note = "not run, for want of a command suite in verdikt.toml: app (Gradle), web (mocha)";
-    assert_eq!(project.verdict(&[])["note"], note);
-    assert!(project.verdikt(&["doctor"]).stdout.contains(note));
-    assert_eq!(project.verdict(&["server"])["note"], Value::Null);
-}
-
-#[test]
 fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     let project = repository();
-    let hidden = [
-        "node_modules/x",
-        "vendor/x",
-        "app/testdata/x",
-        "tests/fixtures/x",
-        ".cache/x",
-        "built/x",
-        "app/old",
-        "env/x",
-    ];
+    let hidden =
+        ["node_modules/x", "app/vendor/x", "app/testdata/x", ".cache/x", "built/x", "app/old", "env/x"];
     hidden.iter().chain(&["app"]).for_each(|folder| add_go(&project, folder, ""));
     project.write(".gitignore", "built/\r\n").write("app/.ignore", "/old\n").write("env/pyvenv.cfg", "");
     project.write("../.gitignore", "*\n");
     std::os::unix::fs::symlink(".", project.path("loop")).unwrap();
     assert_eq!(found(&project, &[]), ["go app"]);
-    assert_eq!(found(&project, &["tests/fixtures"]), ["go tests/fixtures/x"]);
+    assert_eq!(found(&project, &["app/testdata"]), ["go app", "go app/testdata/x"]);
     assert_eq!(found(&project, &["built/x"]), ["go built/x"]);
+}
+
+#[test]
+fn a_name_hides_a_folder_only_within_a_suite_and_an_ignore_file_nothing_that_is_tracked() {
+    let project = Project::new();
+    ["fixtures", "old/api", "services/vendor"].iter().for_each(|folder| add_go(&project, folder, ""));
+    project.write(".ignore", "old\n").shell("git init -q && git add -A");
+    assert_eq!(found(&project, &[]), ["go fixtures", "go old/api", "go services/vendor"]);
+}
+
+#[test]
+fn an_excluded_folder_is_entered_only_on_request() {
+    let project = repository();
+    ["app", "demos/a", "demos/b", "old"].iter().for_each(|folder| add_go(&project, folder, ""));
+    project.write("verdikt.toml", "exclude = ['./demos/*', 'old/']").write("old/verdikt.toml", "[[suite]]");
+    assert_eq!(found(&project, &[]), ["go app"]);
+    assert_eq!(found(&project, &["demos/a"]), ["go demos/a"]);
+    assert_verdict(&project.verdict(&["-C", "old"]), "passed", [1, 0, 0]);
+    assert_error(&project.write("verdikt.toml", "\nexclude = ['[a']").verdict(&[]), "verdikt.toml, line 2");
+}
+
+#[test]
+fn a_suite_that_cannot_run_does_not_spoil_names_that_are_found_in_another() {
+    let project = repository();
+    add_go(&project, "server", "");
+    project.write("core/Cargo.toml", "[package");
+    let verdict = project.verdict(&["--var", "shop/TestIt"]);
+    assert_verdict(&verdict, "passed", [1, 0, 0]);
+    assert!(
+        verdict["note"].as_str().unwrap().contains("the cargo suite in core was left out"),
+        "{verdict:#}"
+    );
+    assert_verdict(&project.verdict(&["--var", "shop/TestIt", "--ns", "core"]), "error", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["-f", "TestIt"]), "error", [1, 0, 0]);
 }
 
 #[test]
@@ -226,12 +240,14 @@ fn a_path_reaches_an_outer_suite_that_has_files_there() {
 }
 
 #[test]
-fn a_configured_suite_stands_for_all_of_its_folder() {
+fn a_configured_suite_hides_no_other() {
     let project = repository();
     ["a", "a/example", "b"].iter().for_each(|folder| add_go(&project, folder, ""));
-    project.write("verdikt.toml", "[[suite]]\nroot = 'a'\n[[suite]]\nroot = 'a'\nargs = ['-short']\n");
-    assert_eq!(found(&project, &[]), ["go a", "go a", "go b"]);
-    assert_eq!(found(&project, &["a/example"]), ["go a/example"]);
+    add_crate(&project, "a", "");
+    let suites = "[[suite]]\nroot = 'a'\nframework = 'go'\n".repeat(2) + "args = ['-short']\n";
+    project.write("verdikt.toml", &suites);
+    assert_eq!(found(&project, &[]), ["go a", "go a", "cargo a", "go a/example", "go b"]);
+    project.write("verdikt.toml", format!("exclude = ['a']\n{suites}"));
     assert_eq!(project.verdikt(&["list"]).stdout, "a:go:shop/TestIt\na:go-2:shop/TestIt\nb:shop/TestIt\n");
 }
 

@@ -3,6 +3,7 @@
 mod changed;
 mod faults;
 mod limits;
+mod retests;
 mod retries;
 mod selection;
 mod shards;

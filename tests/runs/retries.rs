@@ -4,7 +4,7 @@ use crate::*;
 const FLAKY: &str = "local seen = io.open('seen') io.open('seen', 'w'):close() assert(seen, 'first try')";
 
 #[test]
-fn a_retry_runs_only_what_failed_and_a_pass_counts_once_as_flaky() {
+fn a_retry_reports_only_what_failed_and_a_pass_counts_once_as_flaky() {
     let project = plugin(&[("steady", ""), ("flaky", FLAKY), ("broken", "error('always')")]);
     assert_eq!(
         run(&project, &["--retries", "2"]),
@@ -44,4 +44,12 @@ fn a_test_that_passes_does_not_make_its_failing_namesake_flaky() {
         assert_verdict(&verdict, "failed", [1, 1, 0]);
         assert!(verdict["flaky"].is_null());
     }
+}
+
+#[test]
+fn a_failure_that_needs_its_neighbours_fails_every_try() {
+    let project = plugin(&[("leaks", "LEAKED = true"), ("trips", "assert(not LEAKED, 'a leak')")]);
+    let verdict = project.verdict(&["--retries", "2"]);
+    assert_verdict(&verdict, "failed", [1, 1, 0]);
+    assert!(verdict["flaky"].is_null(), "{verdict:#}");
 }

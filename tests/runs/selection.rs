@@ -61,12 +61,14 @@ fn a_failure_stays_outstanding_until_it_passes_or_is_gone() {
     project.verdict(&[]);
     assert_verdict(&project.verdict(&["tests/stock_test.lua"]), "passed", [2, 0, 0]);
     assert_eq!(run(&project, &["retest"]), ["refunds"]);
-    project.replace("tests/cart_test.lua", "refunds", "repays");
-    for note in ["refunds is no longer found", "nothing to run"] {
-        let ran = project.verdikt(&["retest", "--format", "verdict"]);
-        assert!(ran.stdout.contains(note), "{ran:#?}");
-        assert_eq!((ran.code, ran.json()["status"].as_str()), (0, Some("no-tests")), "{ran:#?}");
-    }
+    project.replace("tests/cart_test.lua", "refunds", "repays").replace(
+        "tests/cart_test.lua",
+        "equal(5",
+        "equal(4",
+    );
+    assert_verdict(&project.verdict(&["retest"]), "passed", [2, 0, 1]);
+    let ran = project.verdikt(&["retest", "--format", "verdict"]);
+    assert_eq!((ran.code, ran.json()["status"].as_str()), (0, Some("no-tests")), "{ran:#?}");
 }
 
 #[test]

@@ -139,3 +139,18 @@ fn shards_that_are_all_empty_do_not_merge_into_a_success() {
     shard_files(&project, 2, "");
     assert_eq!(project.verdikt(&["merge", "out/1.jsonl", "out/2.jsonl"]).code, 2);
 }
+
+#[test]
+fn merge_refuses_shards_of_different_sources_but_not_of_different_folders() {
+    let (here, there) = (green_shop(), green_shop());
+    let shard =
+        |project: &Project, part: &str| project.verdikt(&["--shard", part, "--format", "events"]).stdout;
+    here.write("1.jsonl", shard(&here, "1/2")).write("2.jsonl", shard(&there, "2/2"));
+    assert_verdict(&here.verdict(&["merge", "1.jsonl", "2.jsonl"]), "passed", [4, 0, 1]);
+    there.write("init.lua", there.read("init.lua") + "-- edited\n");
+    here.write("2.jsonl", shard(&there, "2/2"));
+    assert_error(
+        &here.verdict(&["merge", "1.jsonl", "2.jsonl"]),
+        "2.jsonl ran on other sources than 1.jsonl",
+    );
+}

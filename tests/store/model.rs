@@ -102,6 +102,8 @@ impl Run {
     fn apply(&self, state: &mut State, failing: &mut BTreeSet<Scope>) {
         let (failed, not_run) = (self.with_outcome(&["failed", "errored"]), self.with_outcome(&["not-run"]));
         let errors: Vec<Scope> = self.errors.iter().map(|error| error.0).collect();
+        let has_faults = !failed.is_empty() || !not_run.is_empty() || !errors.is_empty() || self.is_cut;
+        let is_green = !has_faults && !self.with_outcome(&["passed"]).is_empty();
         state.outstanding.retain(|old @ &[suite, _, var]| {
             let is_cut_short =
                 errors.iter().any(|at| at[0] == suite && (at[1].is_empty() || !at[2].is_empty()));
@@ -109,9 +111,11 @@ impl Run {
                 self.covered.contains(old) || var.is_empty() && self.covered.contains(&[suite, "", ""]);
             let is_replaced = suite.is_empty() && !self.tests.is_empty();
             let has_passed = self.with_outcome(&["passed"]).contains(old);
-            let is_hidden = failing.contains(old) && self.with_outcome(&["skipped"]).contains(old);
+            let is_skipped = self.with_outcome(&["skipped"]).contains(old);
+            let is_hidden = failing.contains(old) && is_skipped;
             let is_gone = is_covered && !is_cut_short && !self.is_cut && !is_hidden;
-            !(is_replaced || has_passed || is_gone)
+            let is_waived = is_green && self.covered.contains(&[suite, "", ""]) && is_skipped;
+            !(is_replaced || has_passed || is_gone || is_waived)
         });
         failing.retain(|test| !self.with_outcome(&["passed"]).contains(test) || not_run.contains(test));
         failing.extend(&failed);

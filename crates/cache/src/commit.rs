@@ -10,16 +10,23 @@ use crate::tally::{Namespace, Tally};
 use crate::{outstanding, passed, runs};
 use anyhow::Result;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
+use std::path::Path;
 
 /// Returns the run's number. `read_at` is the store's revision before the tally read from it.
-pub fn run(store: &Store, read_at: Option<Revision>, tally: &mut Tally, archive: &Archive) -> Result<i64> {
+pub fn run(
+    store: &Store,
+    project: &Path,
+    read_at: Option<Revision>,
+    tally: &mut Tally,
+    archive: &Archive,
+) -> Result<i64> {
     let db = Transaction::new_unchecked(&store.db, TransactionBehavior::Immediate)?;
     // A newer release may have come by while the tests ran.
     store::version(&db)?;
     let is_unchanged = read_at == Some(store.revision()?);
     let run = runs::add(&db, tally.session(), &tally.run, archive.bytes())?;
     archive.save(&db, run)?;
-    outstanding::update(&db, tally)?;
+    outstanding::update(&db, project, tally)?;
     passed::update(&db, tally)?;
     update_ledger(&db, tally, run, is_unchanged)?;
     prune::if_due(&db, run, archive.bytes())?;

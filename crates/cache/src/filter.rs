@@ -2,6 +2,7 @@
 
 use crate::archive::Archive;
 use crate::folder::Folder;
+use crate::lost::LostRun;
 use crate::store::{self, Revision, Store};
 use crate::tally::Tally;
 use crate::{commit, ledger};
@@ -111,6 +112,12 @@ impl Filter<'_> {
                     self.note(format!("this run was not stored in {}: {error}", self.folder.path.display()))
                 }
             }
+            let lost = || LostRun::of(self.folder, self.tally.session());
+            match stored {
+                None if self.tally.run.exit_code() != 0 => lost().mark(),
+                Some(_) if self.tally.covers_whole_suites() => lost().clear(),
+                _ => {}
+            }
         }
         if let Some(run) = stored {
             loss.into_iter().for_each(|loss| self.note(loss));
@@ -141,7 +148,13 @@ impl Filter<'_> {
 
     fn commit(&mut self) -> Result<i64> {
         let store = Store::for_writing(self.folder, self.store.take())?;
-        commit::run(self.store.insert(store), self.opened_at, &mut self.tally, &self.archive)
+        commit::run(
+            self.store.insert(store),
+            &self.folder.project,
+            self.opened_at,
+            &mut self.tally,
+            &self.archive,
+        )
     }
 
     fn note(&mut self, text: String) {

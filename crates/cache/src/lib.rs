@@ -7,6 +7,7 @@ mod folder;
 mod history;
 mod latest;
 mod ledger;
+mod lost;
 mod lz4;
 mod outstanding;
 mod passed;

@@ -4,46 +4,97 @@ use crate::scope::Scope;
 use crate::tally::{Suite, Tally};
 use anyhow::Result;
 use indexmap::IndexMap;
-use protocol::{Outcome, SuiteId, Target};
+use protocol::path::relative;
+use protocol::{Outcome, Status, SuiteId, Target};
 use rusqlite::Connection;
+use std::path::Path;
 
-/// An entry, with the prefix and the arguments that its suite had when it was recorded.
-type Entry = (Scope, Option<String>, String);
-
-pub fn load(db: &Connection, session: &str) -> Result<Vec<Target>> {
-    let target = |(Scope { suite, ns, var }, prefix, args): Entry| {
-        Ok(Target { suite, ns, var, prefix, args: serde_json::from_str(&args)? })
-    };
-    entries(db, session)?.into_iter().map(target).collect()
+/// What is known of an outstanding scope, from the run that left it.
+#[derive(PartialEq)]
+struct Entry {
+    prefix: Option<String>,
+    /// As JSON.
+    args: String,
+    failed_on: Option<String>,
+    file: Option<String>,
+    is_absent: bool,
 }
 
-pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
-    let session = tally.session();
-    let mut fresh = IndexMap::new();
-    for (id, suite) in &tally.suites {
-        let args = serde_json::to_string(&suite.args)?;
-        fresh.extend(left_by(id, suite).map(|scope| (scope, (suite.prefix.clone(), args.clone()))));
+impl Entry {
+    fn lacks_file(&self, project: &Path) -> bool {
+        self.file.as_ref().is_some_and(|file| !project.join(file).exists())
     }
-    for (old, prefix, args) in entries(db, session)? {
-        match fresh.get(&old) {
-            Some(same) if *same == (prefix, args) => _ = fresh.swap_remove(&old),
-            None if is_cleared(tally, &old) => {
-                let delete = "DELETE FROM outstanding WHERE session = ? AND scope = ?";
-                db.prepare_cached(delete)?.execute((session, old))?;
+}
+
+pub fn load(db: &Connection, project: &Path, session: &str) -> Result<Vec<Target>> {
+    let target = |(Scope { suite, ns, var }, Entry { prefix, args, failed_on, .. }): (Scope, Entry)| {
+        let not_run = var.is_some() && failed_on.is_none();
+        let failed_on = failed_on.filter(|digest| !digest.is_empty());
+        Ok(Target { suite, ns, var, prefix, args: serde_json::from_str(&args)?, not_run, failed_on })
+    };
+    let mut entries = entries(db, session)?;
+    entries.retain(|(_, entry)| !(entry.is_absent && entry.lacks_file(project)));
+    entries.into_iter().map(target).collect()
+}
+
+pub fn update(db: &Connection, project: &Path, tally: &Tally) -> Result<()> {
+    let session = tally.session();
+    let mut fresh = new_entries(project, tally)?;
+    for (scope, old) in entries(db, session)? {
+        match fresh.get_mut(&scope) {
+            Some(same) if *same == old => _ = fresh.swap_remove(&scope),
+            // A failed test that is then prevented is still a failed one.
+            Some(new) => new.failed_on = new.failed_on.take().or(old.failed_on),
+            None if !is_cleared(tally, &scope) => {}
+            // It may only be on another branch.
+            None if old.lacks_file(project) && !has_passed(tally, &scope) => {
+                fresh.insert(scope, Entry { is_absent: true, ..old });
             }
-            _ => {}
+            None => {
+                let delete = "DELETE FROM outstanding WHERE session = ? AND scope = ?";
+                db.prepare_cached(delete)?.execute((session, scope))?;
+            }
         }
     }
-    for (scope, (prefix, args)) in fresh {
-        db.prepare_cached("REPLACE INTO outstanding VALUES (?, ?, ?, ?)")?
-            .execute((session, scope, prefix, args))?;
+    for (scope, Entry { prefix, args, failed_on, file, is_absent }) in fresh {
+        db.prepare_cached("REPLACE INTO outstanding VALUES (?, ?, ?, ?, ?, ?, ?)")?
+            .execute((session, scope, prefix, args, failed_on, file, is_absent))?;
     }
     Ok(())
 }
 
-fn entries(db: &Connection, session: &str) -> rusqlite::Result<Vec<Entry>> {
-    let mut select = db.prepare("SELECT scope, prefix, args FROM outstanding WHERE session = ?")?;
-    select.query_map([session], |row| row.try_into())?.collect()
+fn entries(db: &Connection, session: &str) -> rusqlite::Result<Vec<(Scope, Entry)>> {
+    let mut select = db.prepare(
+        "SELECT scope, prefix, args, failed_on, file, is_absent FROM outstanding WHERE session = ?",
+    )?;
+    let rows = select.query_map([session], |row| {
+        let (scope, prefix, args, failed_on, file, is_absent) = row.try_into()?;
+        Ok((scope, Entry { prefix, args, failed_on, file, is_absent }))
+    });
+    rows?.collect()
+}
+
+fn new_entries(project: &Path, tally: &Tally) -> Result<IndexMap<Scope, Entry>> {
+    let root = project.join(tally.run.start.root.as_deref().unwrap_or_default());
+    let mut entries = IndexMap::new();
+    for (id, suite) in &tally.suites {
+        let args = serde_json::to_string(&suite.args)?;
+        for scope in left_by(id, suite) {
+            // A tool may give only a base name, or a file that it made for the run.
+            let file = suite.files.get(&scope).map(|file| root.join(file)).filter(|file| file.exists());
+            let entry = Entry {
+                prefix: suite.prefix.clone(),
+                args: args.clone(),
+                failed_on: outcome(tally, &scope)
+                    .is_some_and(Outcome::is_failure)
+                    .then(|| suite.sources.clone()),
+                file: file.filter(|_| *id != SuiteId::default()).map(|file| relative(&file, project)),
+                is_absent: false,
+            };
+            entries.insert(scope, entry);
+        }
+    }
+    Ok(entries)
 }
 
 fn left_by(id: &SuiteId, suite: &Suite) -> impl Iterator<Item = Scope> {
@@ -61,17 +112,24 @@ fn is_cleared(tally: &Tally, old: &Scope) -> bool {
         return tally.suites.values().any(|suite| suite.tests > 0);
     }
     let Some(suite) = tally.suites.get(&old.suite) else { return false };
-    match (&old.ns, &old.var) {
-        (Some(ns), Some(var)) => {
-            let namespace = suite.namespaces.get(ns);
-            match namespace.and_then(|namespace| namespace.results.get(var)).map(|(mark, _)| mark.outcome()) {
-                Some(Outcome::Passed) => true,
-                // A neighbour's `.only` skips a test, and does not mend it.
-                Some(Outcome::Skipped) if namespace.is_some_and(|it| it.had_failed(var)) => false,
-                _ => suite.covered.contains(old),
-            }
-        }
-        _ if suite.covered.contains(old) => true,
-        _ => suite.covered.contains(&Scope::new(&old.suite, None, None)),
+    let is_all_covered = suite.covered.contains(&Scope::new(&old.suite, None, None));
+    let (Some(ns), Some(var)) = (&old.ns, &old.var) else {
+        return is_all_covered || suite.covered.contains(old);
+    };
+    match outcome(tally, old) {
+        Some(Outcome::Passed) => true,
+        Some(Outcome::Skipped) if is_all_covered && tally.run.status() == Status::Passed => true,
+        // A neighbour's `.only` skips a test, and does not mend it.
+        Some(Outcome::Skipped) if suite.namespaces[ns].had_failed(var) => false,
+        _ => suite.covered.contains(old),
     }
+}
+
+fn has_passed(tally: &Tally, test: &Scope) -> bool {
+    outcome(tally, test) == Some(Outcome::Passed)
+}
+
+fn outcome(tally: &Tally, test: &Scope) -> Option<Outcome> {
+    let namespace = tally.suites.get(&test.suite)?.namespaces.get(test.ns.as_ref()?)?;
+    Some(namespace.results.get(test.var.as_ref()?)?.0.outcome())
 }

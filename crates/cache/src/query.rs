@@ -1,6 +1,7 @@
 //! Answers one question about the past.
 
 use crate::folder::Folder;
+use crate::lost::LostRun;
 use crate::store::Store;
 use crate::{PROGRAM, latest, ledger, outstanding, passed, runs};
 use anyhow::{Context, Result};
@@ -24,9 +25,10 @@ fn answer(db: &Connection, folder: &Folder, question: &Question) -> Result<Answe
     let session = runs::visible(db, question.session.as_deref().unwrap_or_default())?;
     let mut answer = Answer { last_status: runs::latest(db, session)?.map(|run| run.1), ..Answer::default() };
     if question.outstanding {
-        answer.outstanding = outstanding::load(db, session)?;
+        answer.outstanding = outstanding::load(db, &folder.project, session)?;
     }
-    if question.passed {
+    answer.has_lost_run = LostRun::of(folder, question.session.as_deref().unwrap_or_default()).is_marked();
+    if question.passed && !answer.has_lost_run {
         answer.passed = passed::load(db, session)?;
     }
     if question.timings {

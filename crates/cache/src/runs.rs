@@ -26,7 +26,8 @@ const YEAR_9999: u64 = 253_402_300_799_999;
 pub fn add(db: &Connection, session: &str, run: &protocol::Run, bytes: usize) -> Result<i64> {
     if visible(db, session)? != session {
         db.execute(
-            "INSERT INTO outstanding SELECT ?, scope, prefix, args FROM outstanding WHERE session = ''",
+            "INSERT INTO outstanding SELECT ?, scope, prefix, args, failed_on, file, is_absent \
+             FROM outstanding WHERE session = ''",
             [session],
         )?;
         db.execute(

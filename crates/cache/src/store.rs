@@ -7,7 +7,7 @@ use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
 use std::time::Duration;
 
 /// Step N turns version N into N + 1. A released step never changes: add one.
-const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema-1.sql"), include_str!("schema-2.sql")];
 
 /// Changes whenever another process writes to the store, or replaces it.
 pub type Revision = (Option<i64>, i64);

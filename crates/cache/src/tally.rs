@@ -32,6 +32,10 @@ pub struct Suite {
     pub covered: HashSet<Scope>,
     /// The digest of each scope.
     pub inputs: IndexMap<Scope, String>,
+    /// The digest of its source files, if tests failed.
+    pub sources: String,
+    /// Where each failure or error is, as the events give it.
+    pub files: HashMap<Scope, String>,
     pub tests: u32,
 }
 
@@ -90,6 +94,11 @@ impl Tally {
                 if end.attempt == 0 {
                     suite.count(start, Some(&end.ns), 1);
                 }
+                if !matches!(end.outcome, Outcome::Passed | Outcome::Skipped) {
+                    let file = end.file.as_ref().or(end.failures().find_map(|failure| failure.file.as_ref()));
+                    let scope = Scope::new(id, Some(start.local(&end.ns)), Some(&end.var));
+                    suite.files.extend(file.map(|file| (scope, file.clone())));
+                }
                 if end.attempt == 0 && !end.outcome.is_failure() && !end.flaky {
                     let var = std::mem::take(&mut end.var);
                     suite.namespace(start, &end.ns).mark(var, end);
@@ -105,11 +114,15 @@ impl Tally {
             }
             Body::SuiteError(error) => {
                 suite.errors.push((scope(&error.ns, error.var.as_deref()), error.problem));
+                suite
+                    .files
+                    .extend(error.file.clone().map(|file| (scope(&error.ns, error.var.as_deref()), file)));
                 error.ns.iter().for_each(|ns| _ = suite.namespace(start, ns));
                 error.causes = Vec::new();
             }
             Body::Prevented(Prevented { ns, var }) => suite.prevented.push(scope(ns, var.as_deref())),
             Body::Covered(Covered { ns, var }) => _ = suite.covered.insert(scope(ns, var.as_deref())),
+            Body::Sources(sources) => suite.sources = sources.digest.clone(),
             Body::Inputs(Inputs { ns, digest }) => _ = suite.inputs.insert(scope(ns, None), digest.clone()),
             _ => {}
         }
@@ -136,6 +149,12 @@ impl Tally {
                 suite.inputs.clear();
             }
         }
+    }
+
+    /// Whether the run had suites, and ran all of each.
+    pub fn covers_whole_suites(&self) -> bool {
+        let mut suites = self.suites.iter().skip(1);
+        self.suites.len() > 1 && suites.all(|(id, suite)| suite.covered.contains(&Scope::new(id, None, None)))
     }
 
     fn position(&self, source: u32) -> usize {

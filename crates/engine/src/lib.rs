@@ -14,4 +14,4 @@ pub mod tokens;
 
 pub use adapter::*;
 pub use process::{Channel, EVENTS_VARIABLE, Process, REPLIES_VARIABLE, Stop};
-pub use run::{Found, run};
+pub use run::{Audit, Found, run};

@@ -2,6 +2,7 @@
 
 use crate::conventions;
 use anyhow::{Context, Result, anyhow};
+use globset::{GlobBuilder, GlobSet};
 use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -16,6 +17,31 @@ pub struct Config {
     #[serde(rename = "suite")]
     pub suites: Vec<SuiteConfig>,
     pub stages: Stages,
+    pub exclude: Globs,
+}
+
+/// Folders and files, relative to the file. `*` stays within a name, and `**` crosses folders.
+#[derive(Debug, Default, Deserialize)]
+#[serde(try_from = "Vec<String>")]
+pub struct Globs(GlobSet);
+
+impl TryFrom<Vec<String>> for Globs {
+    type Error = globset::Error;
+
+    fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
+        let glob = |pattern: &String| {
+            let pattern = path_clean::clean(pattern.trim_start_matches('/'));
+            GlobBuilder::new(&pattern.to_string_lossy()).literal_separator(true).build()
+        };
+        GlobSet::new(patterns.iter().map(glob).collect::<Result<Vec<_>, _>>()?).map(Self)
+    }
+}
+
+impl Globs {
+    /// Whether one matches the relative path, or a folder that it is in.
+    pub fn matches(&self, path: &Path) -> bool {
+        !self.0.is_empty() && path.ancestors().chain([Path::new(".")]).any(|place| self.0.is_match(place))
+    }
 }
 
 /// Paths are relative to `root`, and `root` to the file.

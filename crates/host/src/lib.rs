@@ -4,6 +4,7 @@
 pub mod args;
 pub mod config;
 pub mod conventions;
+pub mod git;
 pub mod os;
 pub mod project;
 mod shard;

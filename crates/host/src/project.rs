@@ -1,7 +1,7 @@
 //! Where a project begins, and where verdikt keeps things.
 
 use crate::conventions::{self, Conventions};
-use crate::{config, os};
+use crate::{config, git, os};
 use anyhow::{Context, Result};
 use std::env;
 use std::path::{Path, PathBuf};
@@ -43,7 +43,7 @@ fn is_editors(path: &Path) -> bool {
     is_swap || name.ends_with('~') || name.starts_with(".#") || name.starts_with('#') && name.ends_with('#')
 }
 
-fn is_generated_folder(path: &Path) -> bool {
+pub fn is_generated_folder(path: &Path) -> bool {
     let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return false };
     let is_written_by = |framework: &Conventions| {
         let is_beside_marker = || framework.markers.iter().any(|marker| path.with_file_name(marker).exists());
@@ -56,8 +56,7 @@ fn is_generated_folder(path: &Path) -> bool {
 pub fn walker(top: &Path) -> ignore::WalkBuilder {
     let mut walk = ignore::WalkBuilder::new(top);
     // Only this stops the search for ignore files at the top of the repository.
-    let is_in_repository = top.ancestors().any(|folder| folder.join(".git").exists());
-    walk.ignore(false).require_git(is_in_repository);
+    walk.ignore(false).require_git(git::is_in_repository(top));
     // A folder above may ignore everything, as a home folder that is kept in git does.
     if !top.join(".git").exists() && walk.clone().max_depth(Some(1)).build().nth(1).is_none() {
         walk.parents(false).git_exclude(false).require_git(false);

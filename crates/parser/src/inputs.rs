@@ -69,6 +69,7 @@ impl<'a> Inputs<'a> {
             end.nothing_to_do && (!self.args.merge || end.split.is_none() || self.has_left_out)
         };
         let end = RunEnd {
+            sources: None,
             ms: ends().filter_map(|end| end.ms).reduce(f64::max),
             nothing_to_do: self.parts.len() >= logs.files.len().max(1) && ends().all(is_idle),
             stopped: ends().any(|end| end.stopped),

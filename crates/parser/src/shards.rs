@@ -14,6 +14,8 @@ pub fn gaps(parts: &[Part], is_merge: bool) -> Vec<SuiteError> {
         for (at, part) in parts.iter().enumerate() {
             if !is_same_plan(first, part) || parts[..at].iter().any(|other| has_other_tests(other, part)) {
                 gaps.push(format!("{} is from another plan than {}", part.file, first.file));
+            } else if has_other_sources(first, part) {
+                gaps.push(format!("{} ran on other sources than {}", part.file, first.file));
             } else if let Some(twin) = parts[..at].iter().find(|other| is_twin(other, part)) {
                 let what = part
                     .start
@@ -35,6 +37,11 @@ fn is_same_plan(a: &Part, b: &Part) -> bool {
 fn has_other_tests(a: &Part, b: &Part) -> bool {
     let split = |part: &'_ Part| part.end.as_ref()?.split.clone();
     split(a).zip(split(b)).is_some_and(|(a, b)| a != b)
+}
+
+fn has_other_sources(a: &Part, b: &Part) -> bool {
+    let sources = |part: &'_ Part| part.end.as_ref()?.sources.clone();
+    sources(a).zip(sources(b)).is_some_and(|(a, b)| a != b)
 }
 
 fn is_twin(a: &Part, b: &Part) -> bool {

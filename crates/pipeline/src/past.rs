@@ -37,6 +37,7 @@ pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
     let answer = ask(query.project.as_ref(), &question)?;
     if query.retest {
         ensure!(answer.last_status.is_some(), "there is no stored run to retest: run the tests first");
+        ensure!(!answer.has_lost_run, "a run that did not pass could not be stored: run all the tests again");
         let is_unaccounted = answer.last_status == Some(Status::Error) && answer.outstanding.is_empty();
         ensure!(!is_unaccounted, "the last run was an error that no test accounts for: run the tests again");
         let has_strangers = answer.outstanding.iter().any(|target| target.suite == SuiteId::default());

@@ -50,7 +50,6 @@ macro_rules! kinds {
     };
 }
 
-// Frames and stored runs number the kinds by position: add new ones at the end.
 kinds! {
     RunStart = "run-start",
     RunEnd = "run-end",
@@ -70,6 +69,7 @@ kinds! {
     LeftOut = "left-out",
     Stored = "stored",
     Prevented = "prevented",
+    Sources = "sources",
 }
 
 words! {
@@ -119,6 +119,8 @@ records! {
         pub nothing_to_do: bool,
         /// In a shard that ran to its end, a digest of all that there was to split.
         pub split: Option<String>,
+        /// In a shard, a digest of the source files of all its suites.
+        pub sources: Option<String>,
         /// The run was stopped early, so it is no success even if none of its failures stands.
         pub stopped: bool,
     }
@@ -215,6 +217,12 @@ records! {
     /// all of it was run. If none of it failed, `--changed` skips it while the digest holds.
     pub struct Inputs {
         pub ns: Option<String>,
+        pub digest: String,
+    }
+
+    /// A digest of the source files of a suite in which tests failed. It tells a retest whether
+    /// anything has been edited since.
+    pub struct Sources {
         pub digest: String,
     }
 

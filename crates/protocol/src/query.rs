@@ -87,6 +87,10 @@ records! {
         pub args: Vec<String>,
         pub ns: Option<String>,
         pub var: Option<String>,
+        /// The test has not failed: it was only kept from running.
+        pub not_run: bool,
+        /// The suite's `sources` digest when the test failed, if that is known.
+        pub failed_on: Option<String>,
     }
 
     pub struct Changed {

@@ -18,6 +18,8 @@ records! {
     pub struct Answer {
         /// Absent if no run is stored.
         pub last_status: Option<Status>,
+        /// A run that did not pass could not be stored, and no run of whole suites has been since.
+        pub has_lost_run: bool,
         pub outstanding: Vec<Target>,
         pub passed: Vec<PassedOn>,
         pub timings: Vec<Timing>,

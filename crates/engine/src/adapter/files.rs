@@ -2,9 +2,10 @@
 
 use super::Suite;
 use host::project;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-/// Folders of other people's code, and of test data. Only a path argument enters them.
+/// Folders of other people's code, and of test data.
 const DEPENDENCIES: &[&str] = &[
     "checkouts",
     "lua_modules",
@@ -60,15 +61,25 @@ pub fn text_of(file: &Path) -> String {
 
 /// Whether the file is within `root`, and belongs to no dependency or environment that is kept there.
 pub(crate) fn is_own_source(file: &Path, root: &Path) -> bool {
-    let is_dependency = |name: &std::ffi::OsStr| DEPENDENCIES.iter().any(|known| name == *known);
+    let is_dependency = |name: &OsStr| DEPENDENCIES.iter().any(|known| name == *known);
     file.strip_prefix(root).is_ok_and(|path| !path.iter().any(is_dependency) && !project::is_generated(path))
 }
 
-/// Whether a walk in search of tests enters this folder.
-pub fn is_scanned(entry: &ignore::DirEntry) -> bool {
+/// Whether a folder of this name, within a suite, holds dependencies or test data.
+pub fn is_side_folder(name: &OsStr) -> bool {
+    DEPENDENCIES.iter().chain(TEST_DATA).any(|known| name == *known)
+}
+
+/// Whether this is a folder, and neither generated nor a virtualenv.
+pub fn is_project_folder(entry: &ignore::DirEntry) -> bool {
     entry.file_type().is_some_and(|kind| kind.is_dir())
-        && !DEPENDENCIES.iter().chain(TEST_DATA).any(|name| entry.file_name() == *name)
+        && !project::is_generated_folder(entry.path())
         && !entry.path().join("pyvenv.cfg").exists()
+}
+
+/// Whether a walk in search of a suite's tests enters this folder.
+pub fn is_scanned(entry: &ignore::DirEntry) -> bool {
+    !is_side_folder(entry.file_name()) && is_project_folder(entry)
 }
 
 /// The files below `top`, in order, but not those of other projects, which have one of `manifests`.

@@ -22,6 +22,8 @@ pub struct Snapshot {
     /// Absolute and sorted.
     pub files: Vec<PathBuf>,
     pub hashes: Vec<u64>,
+    /// A digest of the suite's own files in its language. In a shard, it is the same on any machine.
+    pub sources: String,
     stamps: Vec<Option<Stamp>>,
     /// Where `files` are from, for telling whether a deleted file was among them: all of `places`,
     /// and what is `around` them but for `others`.
@@ -77,12 +79,26 @@ impl Snapshot {
         files.dedup();
         // Tests that are already running may have read a file before or after a later write.
         let unsure_after = query.changed.is_none().then_some(started);
-        let hash =
-            |file: &PathBuf| goes_on(files.len()).then(|| hash(file, files.len() <= MOST_READ, unsure_after));
-        let (hashes, stamps) = files.iter().map(hash).collect::<Option<_>>()?;
+        let (mut hashes, mut stamps, mut sources) = (Vec::new(), Vec::new(), 0u64);
+        for file in &files {
+            goes_on(files.len()).then_some(())?;
+            let source =
+                file.strip_prefix(&suite.root).ok().filter(|_| suite.description().is_in_language(file));
+            let largest = match source {
+                Some(_) if query.shard.is_some() => u64::MAX,
+                _ if files.len() <= MOST_READ => LARGEST_READ,
+                _ => 0,
+            };
+            let State { contents, stamp, is_recent } = State::of(file, largest, started);
+            hashes.push(Xxh3DefaultBuilder.hash_one((file, contents, unsure_after.filter(|_| is_recent))));
+            stamps.push(stamp);
+            sources =
+                sources.wrapping_add(source.map_or(0, |path| Xxh3DefaultBuilder.hash_one((path, contents))));
+        }
         Some(Self {
             files,
             hashes,
+            sources: format!("{sources:016x}"),
             stamps,
             places,
             around: is_nested.then(|| project.into()),
@@ -115,15 +131,23 @@ fn stamp(file: &Path) -> Option<Stamp> {
     file.metadata().ok().as_ref().map(os::file_stamp)
 }
 
-/// The stamp is taken before the read, so that a write during it shows later.
-fn hash(file: &Path, may_read: bool, unsure_after: Option<SystemTime>) -> (u64, Option<Stamp>) {
-    let metadata = file.metadata().ok();
-    let is_small = metadata.as_ref().is_some_and(|found| found.len() <= LARGEST_READ);
-    let contents = (may_read && is_small).then(|| std::fs::read(file).ok()).flatten();
-    let written = metadata.as_ref().and_then(|found| found.modified().ok());
-    let is_recent =
-        |&started: &SystemTime| written.is_some_and(|at| at >= started && at <= SystemTime::now());
-    let stamp = metadata.as_ref().map(os::file_stamp);
-    let stand_in = stamp.filter(|_| contents.is_none());
-    (Xxh3DefaultBuilder.hash_one((file, contents, stand_in, unsure_after.filter(is_recent))), stamp)
+struct State {
+    /// A hash of the contents, or of the stamp if the file was not read.
+    contents: u64,
+    stamp: Option<Stamp>,
+    /// It was written since the run started.
+    is_recent: bool,
+}
+
+impl State {
+    /// The stamp is taken before the read, so that a write during it shows later.
+    fn of(file: &Path, largest_read: u64, started: SystemTime) -> Self {
+        let metadata = file.metadata().ok();
+        let stamp = metadata.as_ref().map(os::file_stamp);
+        let is_small = metadata.as_ref().is_some_and(|found| found.len() <= largest_read);
+        let contents = is_small.then(|| std::fs::read(file).ok()).flatten().ok_or(stamp);
+        let written = metadata.and_then(|found| found.modified().ok());
+        let is_recent = written.is_some_and(|at| at >= started && at <= SystemTime::now());
+        Self { contents: Xxh3DefaultBuilder.hash_one(contents), stamp, is_recent }
+    }
 }

@@ -1,18 +1,18 @@
 //! `--changed`: which namespaces a change cannot have reached, and the record that tells next time.
 
 mod files;
-mod git;
 mod mentions;
 mod reach;
 
 use crate::adapter::Suite;
 use anyhow::Result;
 use files::Snapshot;
+use host::git;
 use protocol::{Body, Changed, Inputs, Note, Query};
 use reach::Reach;
 use std::collections::{HashMap, HashSet};
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::thread::{Scope, ScopedJoinHandle};
 use std::time::SystemTime;
 
@@ -22,10 +22,21 @@ pub struct Changes<'scope> {
     suite: &'scope Suite,
     pending: Option<ScopedJoinHandle<'scope, Option<Survey>>>,
     are_tests_over: Arc<AtomicBool>,
+    sources: Sources,
     survey: Option<Survey>,
     /// What [`Self::left_out`] found.
     tests_left_out: u32,
     notes: Vec<String>,
+}
+
+/// The digest of a suite's source files, which is worked out while its tests run.
+#[derive(Clone, Default)]
+pub struct Sources(Arc<OnceLock<Option<String>>>);
+
+impl Sources {
+    pub fn wait(&self) -> Option<&String> {
+        self.0.wait().as_ref()
+    }
 }
 
 struct Survey {
@@ -55,8 +66,15 @@ impl<'scope> Changes<'scope> {
         let started = SystemTime::now();
         let are_tests_over = Arc::new(AtomicBool::new(false));
         let is_awaited = are_tests_over.clone();
+        let sources = Sources::default();
+        let digest = sources.0.clone();
+        if !is_useful {
+            _ = digest.set(None);
+        }
         let survey = move || {
-            let snapshot = Snapshot::take(query, suite, all, &is_awaited, started)?;
+            let snapshot = Snapshot::take(query, suite, all, &is_awaited, started);
+            _ = digest.set(snapshot.as_ref().map(|snapshot| snapshot.sources.clone()));
+            let snapshot = snapshot?;
             let reach = Reach::new(suite.adapter.graph(suite, &snapshot.files), snapshot.files.len());
             let settings = format!("{:?}", (&query.args, &query.flags, &suite.config));
             Some(Survey { digests: reach.digests(&snapshot.hashes, &settings), snapshot, reach })
@@ -66,10 +84,15 @@ impl<'scope> Changes<'scope> {
             suite,
             pending: is_useful.then(|| scope.spawn(survey)),
             are_tests_over,
+            sources,
             survey: None,
             tests_left_out: 0,
             notes: Vec::new(),
         }
+    }
+
+    pub fn sources(&self) -> Sources {
+        self.sources.clone()
     }
 
     pub fn left_out(&mut self) -> Result<LeftOut> {

@@ -257,6 +257,11 @@ impl Follower<'_> {
                 self.is_explained |= end.outcome.is_failure();
                 return self.stop_timing(&end.ns, &end.var);
             }
+            Body::TestEnd(end) if !self.pass.admits(end) => {
+                self.is_explained |= end.outcome.is_failure();
+                self.progress.record(end);
+                return self.stop_timing(&end.ns, &end.var);
+            }
             Body::TestEnd(end) => self.end_test(end),
             Body::NsEnd(protocol::NsEnd { ns, .. })
             | Body::SuiteError(SuiteError { ns: Some(ns), var: None, .. }) => {

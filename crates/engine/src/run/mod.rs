@@ -4,15 +4,18 @@
 //! processes, each of which has a [`follower`].
 
 mod conversation;
+mod earlier;
 mod ending;
 mod expected;
 mod failure;
 mod follower;
+mod ledger;
 mod names;
 mod outstanding;
 mod pass;
 mod plan;
 mod progress;
+mod reruns;
 mod series;
 mod suite;
 
@@ -20,10 +23,16 @@ use crate::adapter::Suite;
 use crate::context::{Context, in_parallel};
 use crate::process::Stop;
 use crate::select::Criteria;
+use crate::select::Selector;
+use crate::stamp::digest;
 use anyhow::Result;
+use pass::Pass;
 use protocol::stream::Writer;
-use protocol::{Body, Problem, Query, RunEnd, RunStart, SuiteError};
+use protocol::{Body, Note, Problem, Query, RunEnd, RunStart, SuiteError, SuiteId};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
+use suite::SuiteEnd;
 
 /// What the search for a query's suites came to.
 #[derive(Default)]
@@ -33,7 +42,12 @@ pub struct Found {
     pub remarks: Vec<Body>,
     /// The extensions of every framework's files, whether or not it has a suite here.
     pub extensions: Vec<&'static str>,
+    /// Gives an error for the tests that no suite runs. If the run has finished, it gets the files that
+    /// were seen as namespaces.
+    pub audit: Option<Audit>,
 }
+
+pub type Audit = Box<dyn FnOnce(&[Suite], Option<&[PathBuf]>) -> Vec<SuiteError>>;
 
 /// Runs the query on the suites that `find` gives, and writes all the events of the run.
 pub fn run(
@@ -80,7 +94,7 @@ fn plan_digest(query: &Query) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
 }
 
-fn run_suites(context: &Context, Found { suites, remarks, extensions }: Found) -> Result<RunEnd> {
+fn run_suites(context: &Context, Found { suites, remarks, extensions, audit }: Found) -> Result<RunEnd> {
     let query = &context.query;
     remarks.into_iter().for_each(|remark| context.emit(0, remark));
     let criteria = Criteria::new(query, &suites, &extensions)?;
@@ -90,7 +104,8 @@ fn run_suites(context: &Context, Found { suites, remarks, extensions }: Found) -
     })?;
     let ends = ends.into_inner().unwrap();
     let stopped = context.stop.is_set() || ends.iter().any(|end| end.has_bailed);
-    let finished = ends.iter().all(|end| end.is_finished) && !stopped;
+    let are_errors_excused = report_bystanders(context, &criteria, &ends);
+    let finished = ends.iter().all(|end| end.is_finished) && are_errors_excused && !stopped;
     let left_out = || ends.iter().map(|end| &end.left_out);
     let has_left_out = left_out().any(|left| left.is_everything || !left.namespaces.is_empty());
     // A name may only have seemed to match nothing because the run never got to it.
@@ -102,5 +117,38 @@ fn run_suites(context: &Context, Found { suites, remarks, extensions }: Found) -
     }
     let split = criteria.split.as_ref().and_then(|split| split.digest());
     let nothing_to_do = query.retest || has_left_out || split.is_some();
-    Ok(RunEnd { ms: None, nothing_to_do, split: split.filter(|_| finished), stopped })
+    let sources = query
+        .shard
+        .map(|_| digest(BTreeMap::from_iter(ends.iter().map(|end| (&end.suite.id, &end.sources)))));
+    let test_files = criteria.into_test_files();
+    let seen = (finished && !query.dry_run).then_some(&test_files[..]);
+    audit.into_iter().flat_map(|audit| audit(&suites, seen)).for_each(|error| context.emit(0, error));
+    Ok(RunEnd {
+        ms: None,
+        nothing_to_do,
+        split: split.filter(|_| finished),
+        sources: sources.filter(|_| finished),
+        stopped,
+    })
+}
+
+/// A suite that cannot run does not spoil a selection of names that were all found in others.
+/// Returns whether no error was reported.
+fn report_bystanders(context: &Context, criteria: &Criteria, ends: &[SuiteEnd]) -> bool {
+    let errors: Vec<_> =
+        ends.iter().flat_map(|end| end.bystander_errors.iter().map(|error| (end.suite, error))).collect();
+    let is_excused = errors.is_empty() || criteria.unmatched_names().is_empty();
+    for (suite, error) in errors {
+        let SuiteId { framework, root, .. } = &suite.id;
+        if is_excused {
+            context.emit(
+                0,
+                Note::new(format!("the {framework} suite in {root} was left out: {}", error.message)),
+            );
+        } else {
+            let selector = Selector::new(criteria, suite, Default::default());
+            Pass::new(context, suite, selector, Default::default()).publish(error.clone().into());
+        }
+    }
+    is_excused
 }

@@ -4,7 +4,7 @@
 use super::pass::Pass;
 use super::progress::Progress;
 use crate::adapter::{Fit, Part, Work, is_within};
-use protocol::{Covered, Note, Prevented, Target, test_id};
+use protocol::{Covered, Prevented, Problem, SuiteError, Target, test_id};
 use std::collections::HashSet;
 
 /// Names what a stopped run never planned, and so cannot report as not run.
@@ -66,18 +66,18 @@ fn is_still_due(pass: &Pass) -> bool {
     pass.query.retest || pass.query.changed.is_some()
 }
 
+/// What is outstanding in the suite and sought by this run, and what failed with another `--arg` and
+/// may be missing only for that reason.
+pub fn targets<'a>(pass: &Pass<'a>) -> (Vec<&'a Target>, Vec<&'a Target>) {
+    let is_narrowed = !pass.query.selects_only_by_the_past();
+    let ours = pass.query.outstanding.iter().filter(|target| !is_narrowed && target.suite == pass.suite.id);
+    ours.partition(|target| target.args == pass.given_args())
+}
+
 /// Names what this run selected all of.
-pub fn report_covered(pass: &Pass, is_finished: bool) {
-    let query = pass.query;
-    let is_narrowed = !query.selects_only_by_the_past();
-    let ours = query.outstanding.iter().filter(|target| !is_narrowed && target.suite == pass.suite.id);
-    // A test that failed with other arguments may be missing only for that reason.
-    let args = pass.given_args();
-    let (sought, others): (Vec<&Target>, _) = ours.partition(|target| target.args == args);
-    sought.iter().for_each(|target| pass.emit(Covered { ns: target.ns.clone(), var: target.var.clone() }));
-    if query.retest && is_finished {
-        note_missing(pass, &sought, "no longer found, and so no longer outstanding");
-        note_missing(pass, &others, "still outstanding, from a run with another --arg");
+pub fn report_covered(pass: &Pass) {
+    for target in targets(pass).0 {
+        pass.emit(Covered { ns: target.ns.clone(), var: target.var.clone() });
     }
     if pass.selector.is_whole_suite() {
         pass.emit(Covered::default());
@@ -88,14 +88,33 @@ pub fn report_covered(pass: &Pass, is_finished: bool) {
     }
 }
 
-fn note_missing(pass: &Pass, targets: &[&Target], fate: &str) {
-    let ids = targets.iter().filter_map(|target| Some(test_id(target.ns.as_ref()?, target.var.as_ref()?)));
-    let missing: Vec<String> = ids.filter(|id| !pass.ledger().retested.contains(id)).collect();
-    match missing.as_slice() {
-        [] => {}
-        [id] => pass.emit(Note::new(format!("{} is {fate}", pass.suite.shown(id)))),
-        [id, rest @ ..] => {
-            pass.emit(Note::new(format!("{} and {} more are {fate}", pass.suite.shown(id), rest.len())))
-        }
-    }
+/// A retest must not look like a success while failures stay outstanding. The errors belong to no suite,
+/// so that they change nothing in the store.
+pub fn report_unmended(pass: &Pass) {
+    let (sought, others) = targets(pass);
+    let ledger = pass.ledger();
+    let complain = |ids: Vec<String>, what: &str| {
+        let message = format!("{} {what}", some_of(pass, &ids)?);
+        pass.context.emit(0, SuiteError::new(Problem::Other, message));
+        Some(())
+    };
+    let failures = sought.into_iter().filter(|target| target.var.is_some() && !target.not_run);
+    let skipped = failures.map(id_of).filter(|id| ledger.skipped.contains(id) && !ledger.failed.contains(id));
+    complain(
+        skipped.collect(),
+        "failed before and was now skipped: only a pass, or a green run of everything, clears that",
+    );
+    let tests = others.into_iter().filter(|target| target.var.is_some());
+    let missing = tests.map(id_of).filter(|id| !ledger.reported.contains(id));
+    complain(missing.collect(), "failed with another --arg, and did not run now: retest again");
+}
+
+pub fn id_of(target: &Target) -> String {
+    test_id(target.ns.as_deref().unwrap_or_default(), target.var.as_deref().unwrap_or_default())
+}
+
+/// `a/b`, or `a/b and 2 more`.
+pub fn some_of(pass: &Pass, ids: &[String]) -> Option<String> {
+    let first = pass.suite.shown(ids.first()?);
+    Some(if ids.len() == 1 { first } else { format!("{first} and {} more", ids.len() - 1) })
 }

@@ -1,13 +1,14 @@
 //! One pass over one suite: the first, or one that runs some of its tests again.
 
+use super::earlier::{Earlier, Novelty};
+use super::ledger::Ledger;
 use super::{failure, names, plan, series};
-use crate::adapter::{Driver, DryRun, Job, Suite, Work};
+use crate::adapter::{Driver, DryRun, Job, Suite, Work, stands_for_namespace};
 use crate::context::Context;
 use crate::process::cannot_start;
 use crate::select::Selector;
 use anyhow::{Result, ensure};
-use protocol::{Body, Plan, Prevented, Query, SourceEnd, SourceStart, SuiteError, Test};
-use std::collections::HashSet;
+use protocol::{Body, Outcome, Plan, Prevented, Query, SourceEnd, SourceStart, SuiteError, Test, TestEnd};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
 
@@ -19,34 +20,16 @@ pub struct Pass<'a> {
     pub query: &'a Query,
     pub suite: &'a Suite,
     pub selector: Selector<'a>,
-    /// 0 for the first try, and counting up for retries.
-    attempt: u32,
+    pub earlier: Earlier,
     /// The source of the events that belong to no process.
     source: u32,
     ledger: Mutex<Ledger>,
 }
 
-/// What a pass has come to so far, in the suite's own names.
-#[derive(Default)]
-pub struct Ledger {
-    pub planned: usize,
-    pub ended: usize,
-    /// Those with a result.
-    pub namespaces: HashSet<String>,
-    /// Those whose tests were offered or listed, or that ran to their end.
-    pub reached: HashSet<String>,
-    pub failed: Vec<String>,
-    /// In a retest, the ids of all results, and of the tests that hold them as subtests or cases.
-    pub retested: HashSet<String>,
-    pub has_errors: bool,
-    /// The tool has stopped at a failure, as the project has set it to. Other suites go on.
-    pub has_bailed: bool,
-}
-
 impl<'a> Pass<'a> {
-    pub fn new(context: &'a Context, suite: &'a Suite, selector: Selector<'a>, attempt: u32) -> Self {
+    pub fn new(context: &'a Context, suite: &'a Suite, selector: Selector<'a>, earlier: Earlier) -> Self {
         let (query, ledger) = (&context.query, Mutex::default());
-        let mut pass = Self { context, query, suite, selector, attempt, source: 0, ledger };
+        let mut pass = Self { context, query, suite, selector, earlier, source: 0, ledger };
         pass.source = context.open_source(pass.source_start());
         pass
     }
@@ -58,7 +41,7 @@ impl<'a> Pass<'a> {
         }
         let ledger = self.ledger();
         let has_all_results = self.query.list || ledger.ended >= ledger.planned;
-        !ledger.has_errors && !ledger.has_bailed && !self.is_stopped() && has_all_results
+        ledger.errors.is_empty() && !ledger.has_bailed && !self.is_stopped() && has_all_results
     }
 
     fn run_drivers(&self) -> Result<()> {
@@ -102,12 +85,12 @@ impl<'a> Pass<'a> {
     fn check(&self, job: &Job, driver: &dyn Driver) -> Result<()> {
         let query = self.query;
         let is_whole =
-            self.selector.wants_everything() || self.attempt > 0 && query.selects_only_by_the_past();
+            self.selector.wants_everything() || self.earlier.attempt > 0 && query.selects_only_by_the_past();
         let Some(check) = driver.check()?.filter(|_| is_whole && !query.list && !query.dry_run) else {
             return Ok(());
         };
         let is_green = self.ledger().failed.is_empty() && !self.is_stopped();
-        if is_green && !self.ledger().has_errors {
+        if is_green && self.ledger().errors.is_empty() {
             let text = check.get_args().last().unwrap_or_default().display().to_string();
             return anyhow::Context::context(
                 job.read(check).map(drop),
@@ -185,14 +168,24 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Announces tests that must each get a result. A retry announces nothing: a test that it does
-    /// not reach simply stays failed.
+    /// Announces tests that must each get a result.
     pub fn plan(&self, source: Option<u32>, tests: Vec<Test>) {
-        let mut tests = tests.into_iter().filter(|_| self.attempt == 0).peekable();
+        let mut tests = tests.into_iter().filter(|test| self.earlier.should_plan(test)).peekable();
         while tests.peek().is_some() {
             let plan = Plan { tests: tests.by_ref().take(TESTS_PER_PLAN).collect() };
             self.emit_from(source.unwrap_or(self.source), plan.into());
         }
+    }
+
+    /// Whether a result is to be reported now.
+    pub fn admits(&self, test: &TestEnd) -> bool {
+        let novelty = self.earlier.judge(test);
+        if novelty == Novelty::Doubtful {
+            let mut ledger = self.ledger();
+            ledger.ended += 1;
+            ledger.doubtful.push(test.clone());
+        }
+        novelty == Novelty::New
     }
 
     /// Sends an event that belongs to no process, such as a build error or a note.
@@ -208,15 +201,27 @@ impl<'a> Pass<'a> {
         match &mut body {
             Body::Plan(plan) => ledger.planned += plan.tests.len(),
             Body::NsEnd(end) => _ = ledger.reached.insert(end.ns.clone()),
-            Body::SuiteError(_) => ledger.has_errors = true,
+            Body::SuiteError(error)
+                if error.ns.is_none()
+                    && ledger.namespaces.is_empty()
+                    && self.selector.may_be_bystander()
+                    && source == self.source =>
+            {
+                return ledger.bystander_errors.push(std::mem::take(error));
+            }
+            Body::SuiteError(error) => _ = ledger.errors.insert(error.ns.clone()),
             Body::TestEnd(test) => {
                 self.selector.saw_result(test);
-                test.attempt += self.attempt;
+                test.attempt += self.earlier.attempt;
                 ledger.ended += 1;
-                if self.query.retest {
-                    ledger.retested.extend(test.lineage());
+                if !self.query.outstanding.is_empty() || self.earlier.attempt > 0 {
+                    ledger.reported.extend(test.lineage());
+                    ledger.skipped.extend((test.outcome == Outcome::Skipped).then(|| test.id()));
                 }
-                ledger.failed.extend(test.outcome.is_failure().then(|| test.id()));
+                if test.outcome.is_failure() {
+                    ledger.failed.push(test.id());
+                    ledger.retryable.extend((!stands_for_namespace(&test.var)).then(|| test.ns.clone()));
+                }
                 if !ledger.namespaces.contains(&test.ns) {
                     ledger.namespaces.insert(test.ns.clone());
                 }
@@ -224,6 +229,15 @@ impl<'a> Pass<'a> {
             _ => {}
         }
         drop(ledger);
+        self.publish_from(source, body);
+    }
+
+    /// Sends an event without entering it in the ledger.
+    pub fn publish(&self, body: Body) {
+        self.publish_from(self.source, body);
+    }
+
+    fn publish_from(&self, source: u32, mut body: Body) {
         failure::complete(&mut body, &self.suite.root);
         names::publish(&mut body, self.suite, self.query.project.as_ref());
         self.context.emit(source, body);

@@ -1,58 +1,73 @@
-//! One suite's part of a run: its first pass, its retries, and what is left to say afterwards.
+//! One suite's part of a run: its first pass, those that follow, and what is left to say afterwards.
 
-use super::outstanding;
 use super::pass::Pass;
-use crate::adapter::{Suite, Unit};
+use super::{outstanding, reruns};
+use crate::adapter::Suite;
 use crate::changed::{Changes, LeftOut};
 use crate::context::Context;
-use crate::select::{Criteria, Names, Selector};
+use crate::select::{Criteria, Selector};
 use anyhow::Result;
+use protocol::{Sources, SuiteError};
 
-pub struct SuiteEnd {
+pub struct SuiteEnd<'a> {
+    pub suite: &'a Suite,
     pub is_finished: bool,
     pub has_bailed: bool,
     /// By `--changed`.
     pub left_out: LeftOut,
+    /// The digest of its source files, where that was needed.
+    pub sources: Option<String>,
+    /// Why it could not run, if it may have none of the tests that the user named.
+    pub bystander_errors: Vec<SuiteError>,
 }
 
-pub fn run(context: &Context, criteria: &Criteria, suite: &Suite) -> Result<SuiteEnd> {
+pub fn run<'a>(context: &Context, criteria: &Criteria, suite: &'a Suite) -> Result<SuiteEnd<'a>> {
     let query = &context.query;
     std::thread::scope(|scope| {
         let mut changes = Changes::survey(scope, query, suite, criteria.suites);
         let left_out = changes.left_out()?;
-        let pass = Pass::new(context, suite, Selector::new(criteria, suite, left_out.namespaces.clone()), 0);
+        let selector = Selector::new(criteria, suite, left_out.namespaces.clone());
+        let earlier = reruns::first(query, &suite.id, &selector, changes.sources());
+        let pass = Pass::new(context, suite, selector, earlier);
         if left_out.is_everything {
             // The adapter will not be there to say that they exist.
             left_out.namespaces.iter().for_each(|ns| _ = pass.selector.wants_namespace(ns, &[]));
         }
         let is_selected = pass.selector.wants_suite() && !left_out.is_everything;
         let is_wanted = is_selected && suite.root.is_dir();
+        let is_real = !query.list && !query.dry_run;
         let mut is_finished = !is_wanted || pass.run();
-        let mut failed = pass.ledger().failed.clone();
-        for attempt in 1..=query.retries {
-            if !is_finished || failed.is_empty() || suite.description().unit == Unit::Suite {
-                break;
-            }
-            let retry = Pass::new(context, suite, pass.selector.narrowed_to(Names::of_ids(failed)), attempt);
-            is_finished = retry.run();
-            failed = retry.ledger().failed.clone();
+        if is_wanted && is_real {
+            is_finished &= reruns::widen(&pass);
+            is_finished = is_finished && reruns::retry(&pass);
+        }
+        let (has_failures, has_bailed) = {
+            let ledger = pass.ledger();
+            (!ledger.failed.is_empty(), ledger.has_bailed)
+        };
+        let sources =
+            (has_failures || query.shard.is_some()).then(|| changes.sources().wait().cloned()).flatten();
+        if let Some(digest) = sources.clone().filter(|_| has_failures) {
+            pass.emit(Sources { digest });
         }
         changes.end_tests();
-        let is_real = !query.list && !query.dry_run;
-        let has_bailed = pass.ledger().has_bailed;
         let is_cut_short = pass.is_stopped() || has_bailed;
         if is_real && is_cut_short && is_wanted {
             outstanding::report_prevented(&pass);
         } else if is_real && !is_cut_short {
             if is_selected {
-                outstanding::report_covered(&pass, is_finished);
+                outstanding::report_covered(&pass);
+            }
+            if is_wanted && is_finished && query.retest {
+                outstanding::report_unmended(&pass);
             }
             report_inputs(&pass, changes, is_wanted);
         }
-        if query.fail_fast && !failed.is_empty() {
+        if query.fail_fast && has_failures {
             context.stop.halt();
         }
-        Ok(SuiteEnd { is_finished, has_bailed, left_out })
+        let bystander_errors = std::mem::take(&mut pass.ledger().bystander_errors);
+        Ok(SuiteEnd { suite, is_finished, has_bailed, left_out, sources, bystander_errors })
     })
 }
 

@@ -7,7 +7,7 @@ use host::project;
 use protocol::{Problem, Query, SuiteError, Test, test_id};
 use regex::Regex;
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 /// Something that the user named.
@@ -36,6 +36,8 @@ pub struct Criteria<'a> {
     excluded: Vec<Regex>,
     search: Option<Regex>,
     matched: Mutex<HashSet<u64>>,
+    /// Every namespace that is a file, and that some suite has.
+    test_files: Mutex<Vec<PathBuf>>,
 }
 
 impl<'a> Criteria<'a> {
@@ -51,6 +53,7 @@ impl<'a> Criteria<'a> {
             excluded: query.exclude_regexps.iter().map(pattern).collect::<Result<_>>()?,
             search: query.search.as_ref().map(pattern).transpose()?,
             matched: Mutex::default(),
+            test_files: Mutex::default(),
         })
     }
 
@@ -86,6 +89,14 @@ impl<'a> Criteria<'a> {
             }
         }
         errors
+    }
+
+    pub(super) fn note_test_file(&self, file: PathBuf) {
+        self.test_files.lock().unwrap().push(file);
+    }
+
+    pub fn into_test_files(self) -> Vec<PathBuf> {
+        self.test_files.into_inner().unwrap()
     }
 
     fn is_missing(&self, asked: Asked) -> bool {

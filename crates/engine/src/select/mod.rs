@@ -10,10 +10,10 @@ mod subtests;
 
 pub use balance::distribute;
 pub use criteria::Criteria;
-pub use names::Names;
 
 use crate::adapter::{Suite, Unit};
 use criteria::Asked;
+use names::Names;
 use protocol::{PathSelector, Test, TestEnd, test_id};
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -83,9 +83,13 @@ impl<'a> Selector<'a> {
         }
     }
 
-    /// A selection of just these tests, all of which an earlier pass selected.
-    pub fn narrowed_to(&self, tests: Names) -> Self {
-        Self { again: Some(tests), ..Self::new(self.criteria, self.suite, HashSet::new()) }
+    /// What the user selected within these namespaces, or with `None` in the whole suite, whatever has
+    /// changed or is outstanding.
+    pub fn within(&self, namespaces: Option<HashSet<String>>) -> Self {
+        Self {
+            again: namespaces.map(Names::of_namespaces),
+            ..Self::new(self.criteria, self.suite, HashSet::new())
+        }
     }
 
     /// Whether the framework can be left to find and run everything.
@@ -143,6 +147,9 @@ impl<'a> Selector<'a> {
     pub fn wants_namespace(&self, ns: &str, places: &[PathBuf]) -> bool {
         let is_wanted =
             self.is_placed_in_scope(ns, places) && (self.shards_by_test() || self.is_in_shard(ns, None));
+        if self.suite.description().file_namespaces {
+            self.criteria.note_test_file(self.suite.root.join(ns));
+        }
         if let Some(names) = &self.names {
             names.note_namespace(ns, is_wanted, self.criteria);
         }
@@ -227,6 +234,11 @@ impl<'a> Selector<'a> {
         let is_foreign = !self.paths.is_empty() && self.paths().all(|path| self.is_foreign(path));
         !(is_foreign || self.criteria.query.retest && self.is_elsewhere)
             && (self.suite.description().unit != Unit::Suite || is_in_shard())
+    }
+
+    /// Whether tests were selected by name, and this suite is not known to have any of them.
+    pub fn may_be_bystander(&self) -> bool {
+        self.names.is_some() && self.wanted.lock().unwrap().is_empty()
     }
 
     /// Whether tests were selected by name, and each name has been found in some suite.

@@ -38,8 +38,8 @@ impl Names {
         names
     }
 
-    pub fn of_ids(ids: impl IntoIterator<Item = String>) -> Self {
-        Self { ids: ids.into_iter().map(|id| (id, Vec::new())).collect(), ..Self::default() }
+    pub(super) fn of_namespaces(all: impl IntoIterator<Item = String>) -> Self {
+        Self { namespaces: all.into_iter().map(|ns| (ns, Vec::new())).collect(), ..Self::default() }
     }
 
     /// The namespaces and the ids.

@@ -1,22 +1,33 @@
 //! Finding the suites that a query concerns.
 
+mod ecosystems;
+mod excludes;
 mod faulty;
+mod folders;
+mod unseen;
 
 use crate::frameworks;
 use anyhow::{Context, Result, bail};
-use engine::files::{has_files_for, is_scanned};
+use engine::files::has_files_for;
 use engine::{Adapter, Folder, Found, Suite, Unit, assign_prefixes};
+use excludes::Excludes;
+use folders::Folders;
 use host::config::{self, Config, SuiteConfig};
 use host::project;
 use protocol::{Note, Query, SuiteId};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub fn suites(query: &Query) -> Result<Found> {
     let framework = query.framework.as_deref().map(frameworks::named).transpose()?;
     let finder = Finder { project: query.project.as_ref(), framework };
+    let top = finder.top(query.cwd.as_ref());
+    // Between them, the shards of a run are a whole run.
+    let is_whole =
+        Query { shard: None, ..query.clone() }.selects_everything() && framework.is_none() && !query.list;
+    let audit = is_whole.then(|| unseen::audit(top.clone(), finder.project.into()));
     let mut suites = match query.paths.as_slice() {
         _ if query.retest => finder.outstanding(query)?,
-        [] => finder.around(query.cwd.as_ref()),
+        [] => finder.under(&top),
         paths => paths.iter().flat_map(|one| finder.under(one.path.as_ref())).collect(),
     };
     let mut seen = std::collections::HashSet::new();
@@ -27,7 +38,7 @@ pub fn suites(query: &Query) -> Result<Found> {
     let advice = "no test suite was detected here; describe one in verdikt.toml, or use `verdikt run -- CMD`";
     let remarks = Vec::from_iter((suites.is_empty() && !query.retest).then(|| Note::new(advice).into()));
     let extensions = frameworks::all().flat_map(|adapter| adapter.describe().extensions).copied().collect();
-    Ok(Found { suites, remarks, extensions })
+    Ok(Found { suites, remarks, extensions, audit })
 }
 
 struct Finder<'a> {
@@ -36,10 +47,10 @@ struct Finder<'a> {
 }
 
 impl Finder<'_> {
-    /// The suite that `cwd` is in and those below its root, or else those below `cwd`.
-    fn around(&self, cwd: &Path) -> Vec<Suite> {
+    /// Where a run without paths starts: the root of the suite that `cwd` is in, or else `cwd`.
+    fn top(&self, cwd: &Path) -> PathBuf {
         let nearest = if cwd == self.project { None } else { self.enclosing(cwd).into_iter().next() };
-        self.under(nearest.as_ref().map_or(cwd, |suite| &suite.root))
+        nearest.map_or(cwd.into(), |suite| suite.root)
     }
 
     /// The suites that hold tests at or below `path`.
@@ -88,39 +99,35 @@ impl Finder<'_> {
 
     /// The suites with a root at or above `path`, the nearest first.
     fn enclosing(&self, path: &Path) -> Vec<Suite> {
-        let configured = self.configured_above(path);
+        let (configured, mut excludes) = (self.configured_above(path), Excludes::below(self.project));
+        // A path that leads into an excluded folder is a request for it.
+        let is_requested = path != self.project;
         let rooted_in = |folder: &Path| {
-            let own: Vec<Suite> = configured.iter().filter(|suite| suite.root == folder).cloned().collect();
-            if own.iter().any(is_configured) {
-                own
-            } else {
-                [own, self.detected(&Folder::read(folder))].concat()
+            let mut own: Vec<Suite> =
+                configured.iter().filter(|suite| suite.root == folder).cloned().collect();
+            if !excludes.has(folder) || is_requested && own.is_empty() {
+                let mut detected = self.detected(&Folder::read(folder));
+                detected.retain(|found| !own.iter().any(|suite| stands_for(suite, found)));
+                own.extend(detected);
             }
+            own
         };
         self.upwards(path).flat_map(rooted_in).collect()
     }
 
-    /// Adds the suites below `top`. Nothing is detected within a configured suite.
+    /// Adds the suites below `top`.
     fn scan(&self, top: &Path, suites: &mut Vec<Suite>) {
         suites.extend(self.configured_above(top).into_iter().filter(|suite| suite.root.starts_with(top)));
-        let is_covered = |suites: &[Suite], folder: &Path| {
-            suites.iter().any(|suite| is_configured(suite) && folder.starts_with(&suite.root))
-        };
-        if is_covered(suites, top) {
-            return;
-        }
-        let mut walk = project::walker(top);
-        walk.ignore(true).sort_by_file_name(Ord::cmp).filter_entry(is_scanned);
-        for entry in walk.build().flatten().filter(|entry| entry.depth() > 0) {
-            if is_covered(suites, entry.path()) {
-                continue;
-            }
-            let folder = Folder::read(entry.path());
-            if folder.has(config::FILE_NAME) {
+        let mut excludes = Excludes::below(self.project);
+        let obeys_excludes = top == self.project || !excludes.has(top);
+        let mut folders = Folders::below(top);
+        while let Some(folder) = folders.next(suites) {
+            if folder.has(config::FILE_NAME) && !(obeys_excludes && excludes.has_from_above(&folder.path)) {
                 suites.extend(self.configured(&folder.path));
             }
             for found in self.detected(&folder) {
-                if !is_covered(suites, &found.root) && !suites.iter().any(|outer| runs(outer, &found)) {
+                let is_known = suites.iter().any(|other| stands_for(other, &found) || runs(other, &found));
+                if !(is_known || obeys_excludes && excludes.has(&found.root)) {
                     suites.push(found);
                 }
             }
@@ -168,8 +175,7 @@ impl Finder<'_> {
         kept.map(|&adapter| self.suite(adapter, &folder.path, SuiteConfig::default(), 0)).collect()
     }
 
-    /// The suites of the `verdikt.toml` in this folder. A faulty one keeps detection out of its root
-    /// as a sound one does, since its tests may not be safe to run without their settings.
+    /// The suites of the `verdikt.toml` in this folder.
     fn configured(&self, folder: &Path) -> Vec<Suite> {
         let file = folder.join(config::FILE_NAME);
         let mut suites: Vec<Suite> = Vec::new();
@@ -230,6 +236,18 @@ fn is_configured(suite: &Suite) -> bool {
 
 fn is_faulty(suite: &Suite) -> bool {
     suite.id.framework == config::FILE_NAME
+}
+
+/// Whether a configured suite takes the place of a detected one. A faulty one does so for all of its
+/// folder, since those tests may not be safe to run without their settings.
+fn stands_for(configured: &Suite, detected: &Suite) -> bool {
+    let (ours, theirs) = (configured.description(), detected.description());
+    let is_same_kind = ours.name == theirs.name
+        || ours.replaces.contains(&theirs.name)
+        || theirs.replaces.contains(&ours.name);
+    is_configured(configured)
+        && detected.root.starts_with(&configured.root)
+        && (is_faulty(configured) || is_same_kind && configured.root == detected.root)
 }
 
 /// Whether running `outer` already runs the tests of `inner`.

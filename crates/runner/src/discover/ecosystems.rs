@@ -1,0 +1,224 @@
+//! What test files look like in each common ecosystem, whether or not an adapter runs it.
+
+use std::path::Path;
+
+pub struct Ecosystem {
+    pub name: &'static str,
+    extensions: &'static [&'static str],
+    /// A test file holds one of these, and not as the end of a longer name. Scripts and data often have a test's name too.
+    pub marks: &'static [&'static str],
+    /// The build files that mark a project, each with the usual command for its tests. A name that
+    /// starts with a dot is an ending. The last command serves a folder without any.
+    pub projects: &'static [(&'static str, &'static str)],
+}
+
+const ECOSYSTEMS: &[Ecosystem] = &[
+    Ecosystem {
+        name: "JavaScript",
+        extensions: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts", "coffee"],
+        marks: &[
+            "describe(",
+            "describe '",
+            "describe \"",
+            "it(",
+            "test(",
+            "suite(",
+            "test.serial(",
+            "Deno.test(",
+            "QUnit.",
+            "t.end(",
+            "t.plan(",
+        ],
+        projects: &[("deno.json", "deno test --reporter=tap"), ("package.json", "npm test")],
+    },
+    Ecosystem {
+        name: "Python",
+        extensions: &["py"],
+        marks: &["def test"],
+        projects: &[
+            ("manage.py", "python manage.py test"),
+            ("setup.py", "python -m unittest"),
+            ("pyproject.toml", "python -m unittest"),
+        ],
+    },
+    Ecosystem {
+        name: "JVM",
+        extensions: &["java", "kt", "groovy", "scala"],
+        marks: &[
+            "@Test",
+            "@ParameterizedTest",
+            "extends TestCase",
+            "spock.lang",
+            "org.scalatest",
+            "munit",
+            "org.specs2",
+            "io.kotest",
+        ],
+        projects: &[
+            ("build.sbt", "sbt test"),
+            ("pom.xml", "mvn test"),
+            ("build.gradle.kts", "./gradlew cleanTest test"),
+            ("build.gradle", "./gradlew cleanTest test"),
+        ],
+    },
+    Ecosystem {
+        name: "Ruby",
+        extensions: &["rb"],
+        marks: &["describe ", "describe(", "RSpec.", "def test", "test \"", "test '"],
+        projects: &[
+            (".rspec", "bundle exec rspec"),
+            (".gemspec", "bundle exec rake"),
+            ("Gemfile", "bundle exec rake"),
+        ],
+    },
+    Ecosystem {
+        name: ".NET",
+        extensions: &["cs", "fs", "vb"],
+        marks: &["[Fact", "[Theory", "[Test", "[<Fact", "[<Test", "<Fact", "<Test"],
+        projects: &[(".fsproj", "dotnet test"), (".vbproj", "dotnet test"), (".csproj", "dotnet test")],
+    },
+    Ecosystem {
+        name: "PHP",
+        extensions: &["php"],
+        marks: &["PHPUnit", "function test", "it(", "test("],
+        projects: &[("phpunit.xml", "vendor/bin/phpunit"), ("composer.json", "vendor/bin/phpunit")],
+    },
+    Ecosystem {
+        name: "C and C++",
+        extensions: &["c", "cc", "cpp", "cxx"],
+        marks: &["TEST(", "TEST_F(", "TEST_P(", "TEST_CASE(", "RUN_TEST(", "cmocka_", "main("],
+        projects: &[
+            ("meson.build", "meson test -C build"),
+            ("Makefile", "make test"),
+            ("CMakeLists.txt", "ctest --test-dir build"),
+        ],
+    },
+    Ecosystem {
+        name: "Elixir",
+        extensions: &["exs"],
+        marks: &["test \"", "doctest "],
+        projects: &[("mix.exs", "mix test")],
+    },
+    Ecosystem {
+        name: "Erlang",
+        extensions: &["erl"],
+        marks: &["eunit", "common_test"],
+        projects: &[("rebar.config", "rebar3 eunit")],
+    },
+    Ecosystem {
+        name: "Gleam",
+        extensions: &["gleam"],
+        marks: &["_test("],
+        projects: &[("gleam.toml", "gleam test")],
+    },
+    Ecosystem {
+        name: "Go",
+        extensions: &["go"],
+        marks: &["*testing.T"],
+        projects: &[("go.mod", "go test -json ./...")],
+    },
+    Ecosystem {
+        name: "Rust",
+        extensions: &["rs"],
+        marks: &["#[test]"],
+        projects: &[("Cargo.toml", "cargo test")],
+    },
+    Ecosystem {
+        name: "Clojure",
+        extensions: &["clj", "cljc", "cljs"],
+        marks: &["deftest", "defspec", "(fact ", "(facts "],
+        projects: &[("bb.edn", "bb test"), ("project.clj", "lein test"), ("deps.edn", "clojure -X:test")],
+    },
+    Ecosystem {
+        name: "Lua",
+        extensions: &["lua", "luau", "fnl", "moon"],
+        marks: &["describe(", "describe \"", "luaunit", "lunatest", "MiniTest"],
+        projects: &[(".rockspec", "luarocks test")],
+    },
+    Ecosystem {
+        name: "Swift",
+        extensions: &["swift"],
+        marks: &["XCTest", "@Test"],
+        projects: &[("Package.swift", "swift test")],
+    },
+    Ecosystem {
+        name: "Dart",
+        extensions: &["dart"],
+        marks: &["test(", "testWidgets("],
+        projects: &[("pubspec.yaml", "dart test --reporter=json")],
+    },
+    Ecosystem {
+        name: "Haskell",
+        extensions: &["hs"],
+        marks: &["Test.", "hspec"],
+        projects: &[("stack.yaml", "stack test"), (".cabal", "cabal test")],
+    },
+    Ecosystem {
+        name: "OCaml",
+        extensions: &["ml"],
+        marks: &["Alcotest", "OUnit", "let%"],
+        projects: &[("dune-project", "dune test")],
+    },
+    Ecosystem {
+        name: "Crystal",
+        extensions: &["cr"],
+        marks: &["describe "],
+        projects: &[("shard.yml", "crystal spec --tap")],
+    },
+    Ecosystem {
+        name: "Zig",
+        extensions: &["zig"],
+        marks: &["test \""],
+        projects: &[("build.zig", "zig build test")],
+    },
+    Ecosystem {
+        name: "Julia",
+        extensions: &["jl"],
+        marks: &["@test"],
+        projects: &[("Project.toml", "julia --project test/runtests.jl")],
+    },
+    Ecosystem {
+        name: "R",
+        extensions: &["R", "r"],
+        marks: &["test_that("],
+        projects: &[("DESCRIPTION", "Rscript -e devtools::test()")],
+    },
+    Ecosystem {
+        name: "Perl",
+        extensions: &["t"],
+        marks: &["Test::", "Test2::"],
+        projects: &[("Makefile.PL", "prove -l")],
+    },
+    Ecosystem {
+        name: "Bats",
+        extensions: &["bats"],
+        marks: &["@test "],
+        projects: &[("", "bats --tap --recursive .")],
+    },
+];
+
+impl Ecosystem {
+    /// The ecosystem of a file that is named or placed as tests are. `file` is relative to the project.
+    pub fn of_test_file(file: &Path) -> Option<&'static Self> {
+        let extension = file.extension()?.to_str()?;
+        let ecosystem = ECOSYSTEMS.iter().find(|one| one.extensions.contains(&extension))?;
+        let is_only_for_tests = matches!(extension, "t" | "bats");
+        let mut names = file.parent()?.iter().chain(file.file_stem()).filter_map(|name| name.to_str());
+        (is_only_for_tests || names.any(is_test_name)).then_some(ecosystem)
+    }
+
+    /// The command for a folder with these names in it, if it is a project.
+    pub fn command_for(&self, names: &[String]) -> Option<&'static str> {
+        let has = |marker: &str| {
+            names.iter().any(|name| name == marker || marker.starts_with('.') && name.ends_with(marker))
+        };
+        self.projects.iter().find(|(marker, _)| has(marker)).map(|(_, command)| *command)
+    }
+}
+
+/// `tests`, `__tests__`, `test_cart`, `cart.spec`, `CartTest` and `Cart.Tests`, but not `latest`.
+pub fn is_test_name(name: &str) -> bool {
+    const WORDS: &[&str] = &["test", "tests", "spec", "specs", "unittest", "unittests"];
+    name.split(['_', '-', '.']).any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
+        || ["Test", "Tests", "Spec", "Suite", "_SUITE"].iter().any(|ending| name.ends_with(ending))
+}

@@ -1,0 +1,148 @@
+//! Test files that no suite runs. A whole run must not be green without them.
+
+use super::ecosystems::{Ecosystem, is_test_name};
+use super::excludes::Excludes;
+use engine::files::{is_project_folder, is_side_folder};
+use engine::{Audit, Folder, Suite, Unit, text_of};
+use host::{config, git, project};
+use protocol::{Problem, SuiteError};
+use serde_json::json;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+/// Starts looking for test files below `top`, while the tests run.
+pub fn audit(top: PathBuf, project: PathBuf) -> Audit {
+    let search = std::thread::spawn({
+        let top = top.clone();
+        move || test_files(&top)
+    });
+    Box::new(move |suites, seen| {
+        let files = search.join().expect("the search does not panic");
+        let mut auditor = Auditor { top: &top, project: &project, suites, seen, commands: HashMap::new() };
+        auditor.unseen(files)
+    })
+}
+
+/// Those that are named like tests, and that git tracks or does not ignore.
+fn test_files(top: &Path) -> BTreeMap<PathBuf, &'static Ecosystem> {
+    let mut walk = project::walker(top);
+    walk.ignore(true).filter_entry(|entry| {
+        entry.file_type().is_some_and(|kind| kind.is_file()) || is_project_folder(entry)
+    });
+    let found = walk.build().flatten().map(ignore::DirEntry::into_path).chain(git::tracked(top));
+    let judge = |file: PathBuf| Some((Ecosystem::of_test_file(file.strip_prefix(top).ok()?)?, file));
+    found.filter_map(judge).map(|(ecosystem, file)| (file, ecosystem)).collect()
+}
+
+struct Auditor<'a> {
+    top: &'a Path,
+    project: &'a Path,
+    suites: &'a [Suite],
+    /// The files that suites have as namespaces, if the run has finished.
+    seen: Option<&'a [PathBuf]>,
+    /// For each folder and ecosystem that has been asked about, the command if it is a project.
+    commands: HashMap<(PathBuf, &'static str), Option<&'static str>>,
+}
+
+impl Auditor<'_> {
+    /// One error for each project with tests that no suite runs.
+    fn unseen(&mut self, files: BTreeMap<PathBuf, &'static Ecosystem>) -> Vec<SuiteError> {
+        let (mut excludes, mut errors) = (Excludes::below(self.project), Vec::new());
+        let mut settled = HashMap::new();
+        for (file, ecosystem) in files {
+            let Some(folder) = file.parent().filter(|folder| !self.is_side_material(folder)) else {
+                continue;
+            };
+            let home = self.home(folder, ecosystem);
+            let key = (
+                home.as_ref().map_or(folder, |(home, _)| home).to_owned(),
+                file.extension().map(PathBuf::from),
+            );
+            let is_settled = settled
+                .entry(key)
+                .or_insert_with(|| self.is_run(&file, home.as_ref().map(|(home, _)| &**home)));
+            if *is_settled || excludes.has(&file) || !holds_tests(&file, ecosystem) {
+                continue;
+            }
+            *is_settled = true;
+            let usual = ecosystem.projects.last().map_or("", |(_, command)| command);
+            let (root, command) = home.unwrap_or_else(|| (self.outermost_test_folder(folder), usual));
+            if errors.iter().all(|(known, name, _)| (known, *name) != (&root, ecosystem.name)) {
+                let error = self.error(&file, &root, ecosystem, command);
+                errors.push((root, ecosystem.name, error));
+            }
+        }
+        errors.into_iter().map(|(.., error)| error).collect()
+    }
+
+    /// Whether the folder holds a suite's dependencies or test data.
+    fn is_side_material(&self, folder: &Path) -> bool {
+        let around = self.suites.iter().filter_map(|suite| folder.strip_prefix(&suite.root).ok());
+        around.min_by_key(|path| path.as_os_str().len()).is_some_and(|path| path.iter().any(is_side_folder))
+            || project::is_generated(folder.strip_prefix(self.top).unwrap_or(folder))
+    }
+
+    /// The nearest project of the ecosystem at or above the folder, with its command.
+    fn home(&mut self, folder: &Path, ecosystem: &'static Ecosystem) -> Option<(PathBuf, &'static str)> {
+        folder.ancestors().take_while(|above| above.starts_with(self.top)).find_map(|above| {
+            let command = self.commands.entry((above.into(), ecosystem.name));
+            let command = command.or_insert_with(|| ecosystem.command_for(&Folder::read(above).names));
+            Some((above.into(), (*command)?))
+        })
+    }
+
+    /// A suite's own settings decide which of its files run. For a project further down, there must be
+    /// a sign that the suite takes it in.
+    fn is_run(&self, file: &Path, home: Option<&Path>) -> bool {
+        self.suites.iter().filter(|suite| file.starts_with(&suite.root)).any(|suite| {
+            let description = suite.description();
+            match home.filter(|home| !suite.root.starts_with(home)) {
+                // Nobody can tell what such a suite runs.
+                _ if description.unit == Unit::Suite || description.extensions.is_empty() => true,
+                _ if !description.is_in_language(file) => false,
+                None => true,
+                Some(home) if description.file_namespaces => {
+                    self.seen.is_none_or(|seen| seen.iter().any(|file| file.starts_with(home)))
+                }
+                Some(home) => suite.adapter.owns(&suite.root, home),
+            }
+        })
+    }
+
+    /// `a/spec` for `a/spec/models`.
+    fn outermost_test_folder(&self, folder: &Path) -> PathBuf {
+        let below = folder.ancestors().take_while(|above| *above != self.top);
+        let named =
+            below.filter(|above| above.file_name().and_then(|name| name.to_str()).is_some_and(is_test_name));
+        named.last().unwrap_or(folder).into()
+    }
+
+    fn error(&self, file: &Path, root: &Path, ecosystem: &Ecosystem, command: &str) -> SuiteError {
+        let [file, root] = [file, root].map(|path| project::relative(path, self.project));
+        // Excluding the top would hide every suite.
+        let left_out = match file.rsplit_once('.') {
+            Some((_, extension)) if root == "." => format!("**/*.{extension}"),
+            _ => globset::escape(&root),
+        };
+        let message = format!(
+            "no suite runs the {} tests in {root}, such as {file}. In {}, leave them out with\n  exclude = [{}]\n\
+             or run them with\n  [[suite]]\n  framework = \"command\"\n  root = {}\n  command = {}",
+            ecosystem.name,
+            config::FILE_NAME,
+            json!(left_out),
+            json!(root),
+            json!(command.split(' ').collect::<Vec<_>>()),
+        );
+        SuiteError::new(Problem::Other, message)
+    }
+}
+
+fn holds_tests(file: &Path, ecosystem: &Ecosystem) -> bool {
+    let text = text_of(file);
+    // `split(` and `pattern.test(` are no marks.
+    let starts_word = |(at, mark): (usize, &str)| {
+        !mark.starts_with(char::is_alphabetic)
+            || !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '.')
+    };
+    ecosystem.marks.iter().any(|mark| text.match_indices(mark).any(starts_word))
+}
