@@ -56,6 +56,9 @@ pub enum Role {
 pub struct Listing {
     pub ns: String,
     pub tests: Vec<Test>,
+    /// Other code through which a test is selected, such as its table or a helper, each with the test's
+    /// var. With the var of one of its subtests, it selects only that.
+    pub related: Vec<Test>,
     pub certainty: Certainty,
     /// Tests that exist and cannot run as things stand, each with the reason. Naming one is an error.
     pub unavailable: Vec<(Test, String)>,

@@ -4,7 +4,7 @@ use super::follower::{Follower, Running};
 use crate::adapter::{Crash, Discovery, Output};
 use anyhow::Result;
 use host::os;
-use protocol::{Assertion, Outcome, Problem, SourceEnd, SuiteError, TestEnd, clip};
+use protocol::{Assertion, Note, Outcome, Problem, SourceEnd, SuiteError, TestEnd, clip};
 use std::path::Path;
 
 /// Why we ended a process.
@@ -41,12 +41,33 @@ impl Follower<'_> {
                 SourceEnd { explained: true, ..SourceEnd::default() }
             }
         };
+        self.report_stray_failures();
         self.pass.emit_from(self.source, end.into());
         self.pass.ledger().has_bailed |= self.ending.has_bailed;
         if self.has_failure && self.pass.fails_fast() {
             self.pass.context.stop.halt();
         }
         self.ending
+    }
+
+    /// One that may have kept a selected test from running is a result. The others get a note.
+    fn report_stray_failures(&mut self) {
+        let mut others = Vec::new();
+        for mut end in std::mem::take(&mut self.stray_failures) {
+            if self.ending.has_bailed || end.lineage().any(|id| self.cut_short.contains(&id)) {
+                self.end_test(&mut end);
+                self.pass.emit_from(self.source, end.into());
+            } else {
+                others.push(self.pass.suite.shown(&end.id()));
+            }
+        }
+        let tests = match others.as_slice() {
+            [] => return,
+            [id] => id.clone(),
+            [id, rest @ ..] => format!("{id} and {} more", rest.len()),
+        };
+        self.pass
+            .emit(Note::new(format!("{tests} failed, outside the selection, in the search for subtests")));
     }
 
     /// Returns whether the exit status is accounted for. If not, the parser compares it with the results.

@@ -1,7 +1,7 @@
-//! Which results are news, where a tool cannot run exactly the tests that it is given.
+//! Which results to report, where a tool cannot run exactly the tests that it is given.
 
-use crate::adapter::{Part, Work, is_within, stands_for_namespace};
-use protocol::{TestEnd, test_id};
+use crate::adapter::{Fit, Part, Subtest, Work, is_within, stands_for_namespace};
+use protocol::{Outcome, TestEnd, test_id};
 use std::collections::{HashMap, HashSet};
 
 /// The parts of some work that are less than whole namespaces.
@@ -25,8 +25,17 @@ impl<'a> Expected<'a> {
         Self(parts.map(|part| (part.ns.as_str(), narrowed(part))).collect())
     }
 
-    /// A failure is always news, unless that test has `failed` in an earlier process.
-    pub fn is_news(&self, test: &TestEnd, failed: &HashSet<String>) -> bool {
+    /// Whether this is the failure of a subtest that ran only because its parent was searched for others.
+    pub fn is_stray_failure(&self, test: &TestEnd) -> bool {
+        let Some(Narrowed { part, .. }) = self.0.get(test.ns.as_str()) else { return false };
+        let searches = |one: &Subtest| one.fit == Fit::Within && is_within(&test.var, &one.parent);
+        test.outcome == Outcome::Failed
+            && part.subtests.iter().any(searches)
+            && !part.subtests.iter().any(|one| one.matches(&test.var) || is_within(&one.name, &test.var))
+    }
+
+    /// A failure is always reported, unless that test has `failed` in an earlier process.
+    pub fn is_reported(&self, test: &TestEnd, failed: &HashSet<String>) -> bool {
         let Some(Narrowed { part, wanted, done }) = self.0.get(test.ns.as_str()) else { return true };
         let is_repeated = test.lineage().any(|id| done.contains(&id));
         if test.outcome.is_failure() {
@@ -34,9 +43,13 @@ impl<'a> Expected<'a> {
         }
         // A parent whose subtests are all done runs none of them, and so looks like a test.
         let is_emptied = || part.done.iter().any(|var| is_within(var, &test.var));
+        // A parent that is skipped says why a named subtest has no result.
+        let is_excused = |one: &Subtest| {
+            test.outcome == Outcome::Skipped && one.fit == Fit::Whole && is_within(&one.name, &test.var)
+        };
         let is_wanted = part.tests.is_none()
             || test.lineage().any(|id| wanted.contains(&id))
-            || part.subtests.iter().any(|subtest| subtest.matches(&test.var))
+            || part.subtests.iter().any(|subtest| subtest.matches(&test.var) || is_excused(subtest))
             || stands_for_namespace(&test.var);
         is_wanted && !is_repeated && !is_emptied()
     }

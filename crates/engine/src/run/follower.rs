@@ -5,13 +5,14 @@ use super::expected::Expected;
 use super::names;
 use super::pass::Pass;
 use super::progress::Progress;
-use crate::adapter::{Discovery, Launch, Message, Output, Work};
+use crate::adapter::{Discovery, Launch, Message, Output, Work, stands_for_namespace};
 use crate::process::{Channel, Heard, Process};
 use anyhow::{Context, Result};
 use formats::{Lines, Piece};
 use protocol::clip::{self, Tail};
 use protocol::{
-    Assertion, Body, Outcome, SourceEnd, SourceStart, Stream, SuiteError, Test, TestEnd, TestStart, test_id,
+    Assertion, Body, Outcome, Prevented, SourceEnd, SourceStart, Stream, SuiteError, Test, TestEnd,
+    TestStart, test_id,
 };
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -53,6 +54,10 @@ pub struct Follower<'a> {
     /// Why we ended the process, if we did.
     pub ended_by: Option<Cause>,
     pub ending: Ending,
+    /// Those of subtests that ran although they were not selected.
+    pub stray_failures: Vec<TestEnd>,
+    /// The ids of parents that may have left subtests out.
+    pub cut_short: Vec<String>,
     expected: Expected<'a>,
     lines: Lines,
     has_new_result: bool,
@@ -97,6 +102,8 @@ pub fn follow<'a>(
         is_explained: false,
         ended_by: None,
         ending: Ending::default(),
+        stray_failures: Vec::new(),
+        cut_short: Vec::new(),
         expected: Expected::of(work),
         lines: Lines::default(),
         has_new_result: false,
@@ -246,6 +253,7 @@ impl Follower<'_> {
             Body::TestStart(TestStart { ns, var, paused }) => {
                 self.running.retain(|test| test.var.is_some());
                 self.stop_timing(ns, var);
+                self.exiting.retain(|(own, _)| *paused || own.as_ref() != Some(ns));
                 let (ns, var) = (std::mem::take(ns), Some(std::mem::take(var)));
                 let test = Running { ns, var, since: Instant::now(), is_timed: true, is_announced: false };
                 return self.running.extend((!*paused).then_some(test));
@@ -253,7 +261,12 @@ impl Follower<'_> {
             // What a tool says of a test or of itself while we end it is our doing.
             Body::TestEnd(end) if self.was_ended_by_us(end) => return,
             Body::SuiteError(_) if self.ended_by.is_some() => return,
-            Body::TestEnd(end) if !self.expected.is_news(end, &self.progress.failed) => {
+            Body::TestEnd(end) if self.expected.is_stray_failure(end) => {
+                self.is_explained = true;
+                self.stop_timing(&end.ns, &end.var);
+                return self.stray_failures.push(std::mem::take(end));
+            }
+            Body::TestEnd(end) if !self.expected.is_reported(end, &self.progress.failed) => {
                 self.is_explained |= end.outcome.is_failure();
                 return self.stop_timing(&end.ns, &end.var);
             }
@@ -263,6 +276,9 @@ impl Follower<'_> {
                 return self.stop_timing(&end.ns, &end.var);
             }
             Body::TestEnd(end) => self.end_test(end),
+            Body::Prevented(Prevented { ns: Some(ns), var: Some(var) }) => {
+                self.cut_short.push(test_id(ns, var))
+            }
             Body::NsEnd(protocol::NsEnd { ns, .. })
             | Body::SuiteError(SuiteError { ns: Some(ns), var: None, .. }) => {
                 self.running.retain(|test| test.var.is_some() || test.ns != *ns);
@@ -275,7 +291,7 @@ impl Follower<'_> {
         self.pass.emit_from(self.source, body);
     }
 
-    fn end_test(&mut self, end: &mut TestEnd) {
+    pub fn end_test(&mut self, end: &mut TestEnd) {
         self.running.retain(|test| !test.is(&end.ns, &end.var));
         let lost_failures = &mut self.progress.lost_failures;
         if !lost_failures.is_empty() && lost_failures.remove(&end.id()) && !end.outcome.is_failure() {
@@ -308,6 +324,7 @@ impl Follower<'_> {
             Some(Cause::Timeout(id)) if *id == end.id() => true,
             // A decoder that sees no failure before the output ends may take that for a pass.
             Some(Cause::Stop) => end.outcome != Outcome::Failed && is_running(),
+            Some(Cause::Lingering(Some(ns))) if *ns == end.ns && stands_for_namespace(&end.var) => true,
             Some(_) => end.outcome == Outcome::Errored && is_running(),
             None => false,
         }

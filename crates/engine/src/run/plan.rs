@@ -1,12 +1,14 @@
 //! From a selection and a driver's listings to work.
 
 use super::pass::Pass;
-use crate::adapter::{Certainty, Discovery, Driver, Listing, Namespace, Part, Role, Unit, Work};
+use crate::adapter::{
+    Certainty, Discovery, Driver, Fit, Listing, Namespace, Part, Role, Subtest, Unit, Work,
+};
 use crate::adapter::{is_within, stands_for_namespace};
 use crate::select;
 use anyhow::Result;
 use protocol::{Note, Problem, SuiteError, Test};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 /// What the driver is to run, if anything. The tests that are known by now are planned.
 pub fn selected_work(pass: &Pass, driver: &dyn Driver) -> Result<Option<Work>> {
@@ -82,14 +84,20 @@ fn needs_tests(pass: &Pass) -> bool {
 fn selected_tests(pass: &Pass, driver: &dyn Driver, mut listings: Vec<Listing>) -> Vec<Part> {
     for listing in &mut listings {
         pass.suite.localise(&mut listing.ns);
-        listing.tests.iter_mut().for_each(|test| test.ns.clone_from(&listing.ns));
+        listing.tests.iter_mut().chain(&mut listing.related).for_each(|test| test.ns.clone_from(&listing.ns));
     }
     // `FILE:LINE` needs all the tests of a file together, whatever their namespaces.
-    let all: Vec<Test> = listings.iter().flat_map(|listing| listing.tests.clone()).collect();
+    let all: Vec<Test> =
+        listings.iter().flat_map(|listing| listing.tests.iter().chain(&listing.related)).cloned().collect();
     let mut picks = pass.selector.pick(&all).into_iter();
     let part = |mut listing: Listing| {
-        let listed = std::mem::take(&mut listing.tests);
-        let (picked, others) = listed.into_iter().partition(|_| picks.next() == Some(true));
+        let listed: Vec<(Test, bool)> = listing.tests.drain(..).zip(&mut picks).collect();
+        listing.related.retain(|_| picks.next() == Some(true));
+        let related: HashSet<&String> = listing.related.iter().map(|test| &test.var).collect();
+        let (mut picked, mut others) = (Vec::new(), Vec::new());
+        for (test, is_picked) in listed {
+            if is_picked || related.contains(&test.var) { &mut picked } else { &mut others }.push(test);
+        }
         selected_part(pass, driver, listing, picked, others)
     };
     listings.into_iter().filter_map(part).collect()
@@ -103,7 +111,7 @@ fn selected_part(
     others: Vec<Test>,
 ) -> Option<Part> {
     let (selector, description) = (&pass.selector, pass.suite.description());
-    let Listing { ns, certainty, unavailable, .. } = listing;
+    let Listing { ns, related, certainty, unavailable, .. } = listing;
     pass.ledger().reached.insert(ns.clone());
     let listed: HashMap<&str, &Test> = picked.iter().chain(&others).map(|test| (&*test.var, test)).collect();
     let mut unlisted = selector.named_in(&ns).unwrap_or_default();
@@ -130,7 +138,12 @@ fn selected_part(
         return Some(Part::whole(ns));
     }
     let parents = if description.has_subtests { &others[..] } else { &[] };
-    let subtests = selector.subtests(parents, &unlisted, |test, text| driver.may_have_subtest(test, text));
+    let mut subtests =
+        selector.subtests(parents, &unlisted, |test, text| driver.may_have_subtest(test, text));
+    for Test { var: name, .. } in related {
+        let parent = parents.iter().find(|parent| is_within(&name, &parent.var));
+        subtests.extend(parent.map(|parent| Subtest { parent: parent.var.clone(), name, fit: Fit::Whole }));
+    }
     (!picked.is_empty() || !subtests.is_empty()).then(|| Part {
         tests: Some(picked),
         subtests,

@@ -42,6 +42,8 @@ impl Series<'_> {
                     stack.push(work);
                     outstanding::report_stopped(pass, &stack, &self.progress, ending.has_bailed);
                 }
+                let unblamed = ending.crashes.into_iter().filter(|crash| !crash.has_culprit);
+                self.progress.unexplained.extend(unblamed.map(|crash| crash.error));
                 break;
             }
             let is_stuck = self.progress.amount() == before;
