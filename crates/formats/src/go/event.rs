@@ -5,8 +5,17 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 
-const MARKERS: [&str; 7] =
-    ["=== RUN   ", "--- PASS: ", "--- FAIL: ", "--- SKIP: ", "=== PAUSE ", "=== CONT  ", "=== NAME  "];
+const MARKERS: [&str; 9] = [
+    "=== RUN   ",
+    "--- PASS: ",
+    "--- FAIL: ",
+    "--- SKIP: ",
+    "=== PAUSE ",
+    "=== CONT  ",
+    "=== NAME  ",
+    "=== ATTR  ",
+    "=== ARTIFACTS ",
+];
 
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase")]

@@ -28,7 +28,8 @@ pub fn failure(output: &str) -> Assertion {
         return Assertion { kind: AssertionKind::Fail, message: filled(output), ..Assertion::default() };
     };
     // The testing package reports a data race, for one, from its own source.
-    let (file, line) = (entry.file != "testing.go").then(|| (entry.file.into(), entry.line)).unzip();
+    let is_gos_own = entry.file == "testing.go" || entry.file.ends_with("/src/testing/testing.go");
+    let (file, line) = (!is_gos_own).then(|| (entry.file.into(), entry.line)).unzip();
     Assertion { file, line, ..compared(&entry.text) }
 }
 

@@ -5,7 +5,7 @@ use crate::DEEPEST;
 use crate::failure::suite_error;
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled};
-use crate::sink::{Detail, Sink};
+use crate::sink::Sink;
 use indexmap::IndexMap;
 use protocol::{Assertion, Outcome, Problem, TestEnd};
 
@@ -79,7 +79,7 @@ impl Package {
         let mut open = self.open.swap_remove(test).unwrap_or(unannounced);
         self.active -= usize::from(!open.paused);
         if outcome.is_failure() {
-            let is_suspect = open.is_suspect && out.detail != Detail::Live;
+            let is_suspect = open.is_suspect;
             self.results.extend(self.silent.take_if(|_| !open.child_failed));
             let before = self.results.len();
             self.fail(test, open, ms);

@@ -78,6 +78,9 @@ impl Text {
         let Some(rest) = line.strip_prefix("=== ") else { return false };
         let (word, test) = rest.split_once(' ').unwrap_or((rest, ""));
         let test = test.trim();
+        if self.verbose && matches!(word, "ATTR" | "ARTIFACTS") {
+            return true;
+        }
         if !matches!(word, "RUN" | "PAUSE" | "CONT" | "NAME") || test.contains(' ') {
             return false;
         }
