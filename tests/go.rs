@@ -11,6 +11,11 @@ fn app() -> Project {
     Project::copy_of("tests/fixtures/go")
 }
 
+/// Each of its packages ends, or makes its subtests, in a way of its own.
+fn hard() -> Project {
+    Project::copy_of("tests/fixtures/go-hard")
+}
+
 /// The last run's tests with this outcome, without the module's path.
 fn ended(project: &Project, outcome: &str) -> Vec<String> {
     let ends = project.verdikt(&["report", "--format", "events"]).events("test-end");
@@ -96,12 +101,119 @@ fn any_subtests_can_be_selected_by_their_ids() {
 }
 
 #[test]
-fn a_panic_leaves_the_later_tests_not_run() {
-    let project = app();
-    project.replace("cart/cart_test.go", "/* second */", "panic(1)");
-    assert_error(&project.verdict(&[]), "did not run to their end");
-    assert_eq!(ended(&project, "errored"), ["cart/TestSteps/second"]);
-    assert_eq!(ended(&project, "not-run"), ["cart/TestSame"]);
+fn the_rest_run_after_a_test_ends_the_process() {
+    let project = hard();
+    for selection in ["exits", "exits/exits_test.go"] {
+        let verdict = project.verdict(&[selection]);
+        assert_verdict(&verdict, "failed", [4, 4, 0]);
+        let culprits = ["Exits", "ExitsBetweenSubtests", "PanicsDeepDown/group/panics", "PanicsInGoroutine"];
+        assert_eq!(ended(&project, "errored"), culprits.map(|name| format!("exits/Test{name}")));
+        assert!(verdict["failures"].to_string().contains("elsewhere"), "{verdict:#}");
+    }
+    assert_verdict(&project.verdict(&["parallel", "--arg=-parallel=2"]), "failed", [2, 1, 0]);
+    assert_eq!(ended(&project, "errored"), ["parallel/TestPanics"]);
+}
+
+#[test]
+fn a_package_that_ends_through_no_tests_fault_leaves_the_rest_not_run() {
+    let project = hard();
+    project.replace("checked/checked_test.go", "leaks++", "for {}");
+    assert_error(&project.verdict(&["checked", "--arg=-timeout=1s"]), "test timed out");
+    assert_eq!(ended(&project, "not-run"), ["checked/TestOther"]);
+    project.replace("checked/checked_test.go", "code := m.Run()", "leaks++; code := 0");
+    assert_error(&project.verdict(&["checked"]), "a connection has leaked");
+    assert_eq!(ended(&project, "not-run"), ["checked/TestLeaks", "checked/TestOther"]);
+}
+
+#[test]
+fn a_check_in_test_main_is_a_result_of_its_own() {
+    let (project, file) = (hard(), "checked/checked_test.go");
+    let assert_leak = |args: &[&str]| {
+        let verdict = project.verdict(args);
+        assert_verdict(&verdict, "failed", [2, 1, 0]);
+        let failure = &verdict["failures"][0];
+        assert_eq!(failure["var"], "example.com/app/checked/(TestMain)");
+        assert_eq!((&failure["file"], &failure["line"]), (&json!(file), &json!(11)));
+        assert!(failure["message"].as_str().unwrap().contains("a connection has leaked"), "{failure}");
+    };
+    assert_leak(&["checked"]);
+    assert_leak(&["retest"]);
+    // A failed test hides the check, and mending that test must not clear it.
+    project.replace(file, "/* other */", "t.Fail()");
+    assert_verdict(&project.verdict(&["checked"]), "failed", [1, 1, 0]);
+    project.replace(file, "t.Fail()", "");
+    assert_leak(&["retest"]);
+}
+
+#[test]
+fn a_timeout_ends_a_lingering_package_and_a_hanging_parent() {
+    let project = hard();
+    let verdict = project.verdict(&["lingers", "suite", "--timeout", "1"]);
+    assert_error(&verdict, "lingers had finished, but their process was still running");
+    assert_eq!(verdict["passed"], 4);
+    project.replace("parallel/parallel_test.go", "/* parent */", "time.Sleep(time.Hour)");
+    let verdict = project.verdict(&["-f", "parallel/TestParent", "--timeout", "1"]);
+    assert_eq!(failed_ids(&verdict), ["example.com/app/parallel/TestParent"]);
+}
+
+#[test]
+fn the_subtests_that_a_parent_never_got_to_stay_outstanding() {
+    let project = hard();
+    assert_verdict(&project.verdict(&["stops"]), "failed", [1, 4, 0]);
+    project.replace("stops/stops_test.go", "= true", "= false");
+    assert_verdict(&project.verdict(&["retest"]), "passed", [7, 0, 0]);
+    assert_eq!(ended(&project, "passed").iter().filter(|id| id.ends_with("/later")).count(), 3);
+}
+
+#[test]
+fn a_failing_test_that_another_runs_on_purpose_is_no_failure() {
+    let project = hard();
+    let verdict = project.verdict(&["inner"]);
+    assert_verdict(&verdict, "passed", [1, 0, 0]);
+    assert!(!project.verdikt(&["report", "--format", "events"]).stdout.contains("=== ATTR"));
+}
+
+#[test]
+fn a_filter_finds_subtests_at_any_depth_whatever_names_them() {
+    let project = hard();
+    assert_verdict(&project.verdict(&["golden", "-f", "refund"]), "passed", [3, 0, 0]);
+    let found = ["Contract/refunds", "Files/testdata/refund.json", "Nested/card/a_refund_twice"];
+    assert_eq!(ended(&project, "passed"), found.map(|name| format!("golden/Test{name}")));
+    let notes = project.verdikt(&["report", "--format", "events"]).events("note");
+    assert!(notes[0]["text"].as_str().unwrap().contains("sale.json failed, outside the selection"));
+    assert!(!project.path("golden/table-ran").exists());
+    assert_verdict(&project.verdict(&["golden", "-f", "sale"]), "failed", [0, 1, 0]);
+    // The failure outside the selection keeps the wanted subtests from running.
+    assert_verdict(&project.verdict(&["stops", "-f", "later"]), "failed", [0, 3, 0]);
+}
+
+#[test]
+fn a_suites_method_a_table_and_a_helper_select_their_tests() {
+    let project = hard();
+    let cases: [(&[&str], &[&str]); 6] = [
+        (&["suite", "-f", "TestAdds"], &["suite/TestCart/TestAdds"]),
+        (&["suite", "-f", "Removes"], &["suite/TestCart/TestRemoves"]),
+        (&["suite/methods_test.go:6"], &["suite/TestCart/TestAdds"]),
+        (&["suite/methods_test.go"], &["suite/TestCart/TestAdds", "suite/TestCart/TestRemoves"]),
+        (&["golden/golden_test.go:34"], &["golden/TestTable/one", "golden/TestTable/two"]),
+        (&["golden/golden_test.go:30"], &["golden/TestContract/refunds"]),
+    ];
+    for (args, expected) in cases {
+        assert_verdict(&project.verdict(args), "passed", [expected.len() as u64, 0, 0]);
+        assert_eq!(ended(&project, "passed"), expected, "{args:?}");
+    }
+    assert_verdict(&project.verdict(&["stops/stops_test.go:39"]), "failed", [1, 3, 0]);
+    assert_verdict(&app().verdict(&["price/price.go"]), "passed", [3, 0, 0]);
+}
+
+#[test]
+fn the_flags_that_go_env_holds_are_kept() {
+    let project = hard().with_env("GOFLAGS", "");
+    let file = project.path("settings");
+    let project = project.with_env("GOENV", file);
+    project.write("settings", "GOFLAGS='-tags=other sqlite' -skip=Last\n");
+    assert_verdict(&project.verdict(&["tagged", "--include", "integration"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["exits"]), "failed", [3, 4, 0]);
 }
 
 #[test]
@@ -200,7 +312,7 @@ fn a_change_selects_the_packages_that_import_it() {
 #[test]
 fn modules_see_each_other_through_a_workspace_or_a_replacement() {
     let project = Project::new();
-    project.write("go.work", "go 1.22\n\nuse (\n\t./a // the first\n\t./lib\n)\n");
+    project.write("go.work", "go 1.22\n\nuse (\n\t./a // the first\n\tlib\n)\n");
     project
         .write("lib/go.mod", "module x/lib\ngo 1.22\n")
         .write("lib/lib.go", "package lib\nconst Ok = true\n");

@@ -1,189 +1,215 @@
-//! Follows `go test -json`. The decoder gives the results; this keeps track of what is under way.
+//! Follows `go test -json`. The formats crate gives the results, and this says how each package ended.
 
-use super::module::Module;
-use super::places::Places;
-use super::seen::{Seen, TestRun};
-use crate::adapters::command::LineDecoder;
+use crate::progress::Progress;
+use crate::source::Declaration;
+use crate::subtests::{self, Index};
+use crate::tool::Tool;
 use anyhow::Result;
-use formats::{Decoder, GoEvent};
+use engine::{Crash, Decoder, Message};
+use formats::GoEvent;
 use protocol::clip::Capture;
-use protocol::{Body, NsEnd, NsStart, Outcome, Problem, SourceEnd, SuiteError, TestStart};
+use protocol::{Assertion, Body, NsEnd, NsStart, Outcome, Prevented, Problem, SuiteError, TestEnd};
 use std::borrow::Cow;
-use std::collections::HashSet;
-use std::sync::{Arc, Mutex};
+use std::collections::HashMap;
 
-pub struct Events {
-    decoder: Box<dyn Decoder>,
-    /// The ids of tests whose passes mean nothing.
-    parents: HashSet<String>,
-    is_timed: bool,
-    is_finishing: bool,
-    seen: Arc<Mutex<Seen>>,
+pub struct Events<'a> {
+    tool: &'a Tool<'a>,
+    results: Box<dyn formats::Decoder>,
+    running: HashMap<String, Package>,
+    has_events: bool,
+    has_failed_package: bool,
     /// What `go` said outside its events.
     complaint: Capture,
-    places: Places,
 }
 
-impl Events {
-    pub fn new(
-        module: Module,
-        parents: HashSet<String>,
-        is_timed: bool,
-        seen: Arc<Mutex<Seen>>,
-    ) -> Result<Self> {
-        let decoder = formats::live_decoder("go-json")?;
+struct Package {
+    progress: Progress,
+    /// Its binary has printed its closing `PASS` or `FAIL`.
+    has_concluded: bool,
+    /// It has printed more since, which is the work of its `TestMain`.
+    has_epilogue: bool,
+    /// A test has failed with a panic, and none has started since.
+    has_panicked: bool,
+    /// Read when a subtest fails.
+    code: Option<Vec<Declaration>>,
+}
+
+impl Decoder for Events<'_> {
+    fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Message>) -> Option<Cow<'a, str>> {
+        let Some(event) = GoEvent::parse(line) else {
+            [line, "\n"].into_iter().for_each(|text| self.complaint.push(text));
+            out.extend(self.decode(line).into_iter().map(Message::Event));
+            return Some(line.into());
+        };
+        self.has_events = true;
+        let mut text = String::new();
+        match event.framing() {
+            Some(marker) => {
+                // Go prints a test's outcome at once, but holds back its event until some test says more.
+                let package = self.running.get(&*event.package).filter(|_| self.tool.job.timeout.is_some());
+                let returned = package.filter(|_| marker.starts_with("---"));
+                out.extend(returned.map(|package| package.progress.timing(&event.test, false)));
+                return matches!(marker, "--- FAIL: " | "--- SKIP: ").then(|| shown(event.text()))?;
+            }
+            None if event.action.ends_with("output") => text = event.text(),
+            None => {}
+        }
+        let bodies = self.decode(line);
+        if event.test.is_empty() && matches!(event.action, "pass" | "fail" | "skip") {
+            self.end_package(&event, bodies, out);
+        } else {
+            self.follow(&event, &text, &bodies, out);
+            out.extend(bodies.into_iter().map(Message::Event));
+        }
+        shown(text)
+    }
+
+    fn finish(&mut self, out: &mut Vec<Message>) {
+        let mut bodies = Vec::new();
+        self.results.finish(&mut bodies);
+        match std::mem::take(&mut self.complaint).finish().filter(|_| !self.has_events) {
+            Some(said) if said.ends_with("no packages to test\n") => out.push(Message::Explained),
+            Some(said) => out.push(refusal(said).into()),
+            // If `go` was killed, the engine knows which of the unfinished tests to blame.
+            None => out.extend(bodies.into_iter().filter(|body| !is_unfinished(body)).map(Message::Event)),
+        }
+        if self.has_failed_package && self.running.is_empty() && self.tool.stops_at_failure() {
+            out.push(Message::Done { resume: false, stopped: true });
+        }
+    }
+}
+
+impl<'a> Events<'a> {
+    pub fn new(tool: &'a Tool<'a>) -> Result<Self> {
         Ok(Self {
-            decoder,
-            parents,
-            is_timed,
-            is_finishing: false,
-            seen,
+            tool,
+            results: formats::live_decoder("go-json")?,
+            running: HashMap::new(),
+            has_events: false,
+            has_failed_package: false,
             complaint: Capture::default(),
-            places: Places::new(module),
         })
     }
 
-    /// A parent has no result of its own, and is timed only while none of its subtests is open.
-    fn track(&self, event: &GoEvent, out: &mut Vec<Body>) {
-        let (ns, name) = (&*event.package, &*event.test);
-        let mut seen = self.seen.lock().unwrap();
-        let run = seen.package(ns);
-        let mut time =
-            |name: &str, paused| out.push(TestStart { ns: ns.into(), var: name.into(), paused }.into());
-        let parent = name
-            .rmatch_indices('/')
-            .map(|(at, _)| &name[..at])
-            .find(|it| run.tests.get(*it).is_some_and(|it| !it.has_ended));
+    fn decode(&mut self, line: &str) -> Vec<Body> {
+        let mut bodies = Vec::new();
+        [line, "\n"].into_iter().for_each(|text| self.results.feed(text, &mut bodies));
+        bodies
+    }
+
+    fn follow(&mut self, event: &GoEvent, text: &str, bodies: &[Body], out: &mut Vec<Message>) {
+        let (ns, test) = (&*event.package, &*event.test);
+        if event.action == "start" {
+            let progress = Progress::new(ns);
+            let package = Package {
+                progress,
+                has_concluded: false,
+                has_epilogue: false,
+                has_panicked: false,
+                code: None,
+            };
+            self.running.insert(ns.into(), package);
+            return out.push(NsStart { ns: ns.into() }.into());
+        }
+        let Some(package) = self.running.get_mut(ns) else { return };
         match event.action {
-            "start" => out.push(NsStart { ns: ns.into() }.into()),
-            "output" => run.is_over = true,
-            "pass" | "fail" | "skip" if name.is_empty() => {
-                run.is_over |= event.action != "fail";
-                run.tests
-                    .iter()
-                    .filter(|(_, test)| test.is_parent && !test.has_ended)
-                    .for_each(|(name, _)| time(name, true));
-                out.extend(
-                    run.is_over
-                        .then(|| NsEnd { ns: ns.into(), ms: event.elapsed.map(|it| it * 1000.0) }.into()),
-                );
-            }
             "run" => {
-                run.tests.insert(name.into(), TestRun::default());
-                if let Some((name, parent)) = parent.and_then(|name| Some((name, run.tests.get_mut(name)?))) {
-                    parent.open_subtests += 1;
-                    if !std::mem::replace(&mut parent.is_parent, true) || self.is_timed {
-                        time(name, true);
-                    }
-                }
+                (package.has_concluded, package.has_epilogue, package.has_panicked) = (false, false, false);
+                package.progress.start(test, out);
+            }
+            "pause" => package.progress.pause(test, out),
+            "cont" => package.progress.resume(out),
+            "output" if !test.is_empty() => package.progress.note_output(test, text),
+            "output" if matches!(text.trim_end(), "PASS" | "FAIL") => {
+                package.has_concluded = true;
+                package.progress.finish_failed_parents(out);
+                out.push(Message::Exiting { ns: Some(ns.into()) });
+            }
+            "output" => {
+                let is_from_go =
+                    ["FAIL\t", "ok ", "coverage: ", "exit status "].iter().any(|it| text.starts_with(it));
+                package.has_epilogue |= package.has_concluded && !is_from_go;
             }
             "pass" | "fail" | "skip" => {
-                let test = run.tests.entry(name.into()).or_default();
-                (test.has_ended, test.has_failed) = (true, event.action == "fail");
-                if test.is_parent || test.has_failed {
-                    time(name, true);
-                }
-                if let Some((name, parent)) = parent.and_then(|name| Some((name, run.tests.get_mut(name)?))) {
-                    parent.open_subtests = parent.open_subtests.saturating_sub(1);
-                    if parent.open_subtests == 0 && self.is_timed {
-                        time(name, false);
-                    }
+                package.has_panicked |= bodies.iter().any(is_errored);
+                let open = package.progress.end(test, event.action == "fail", out);
+                let mut reacts = || {
+                    let code = package.code.get_or_insert_with(|| self.tool.module.test_code(ns));
+                    let top = code.iter().find(|one| test.split('/').next() == Some(one.name()));
+                    let used = top.map(|top| Index::of(&*code).usage(top).all).unwrap_or_default();
+                    used.iter().any(|one| subtests::reacts_to_failure(&one.text))
+                };
+                // Only its subtests have results, so nothing else would tell that it was cut short.
+                if open.has_failed_subtest && (open.has_last_word || reacts()) {
+                    out.push(Prevented { ns: Some(ns.into()), var: Some(test.into()) }.into());
                 }
             }
             _ => {}
         }
     }
 
-    /// Go prints a test's outcome at once, but holds back its event until some test says more.
-    fn stop_timing(&self, event: &GoEvent, out: &mut Vec<Body>) {
-        let (ns, var) = (event.package.to_string(), event.test.to_string());
-        self.seen.lock().unwrap().package(&ns).tests.entry(var.clone()).or_default().has_returned = true;
-        out.push(TestStart { ns, var, paused: true }.into());
-    }
-
-    fn pass_on(&mut self, bodies: Vec<Body>, out: &mut Vec<Body>) {
-        for mut body in bodies {
-            match &mut body {
-                Body::TestEnd(test) if test.outcome == Outcome::NotRun => {
-                    self.seen.lock().unwrap().package(&test.ns).held.push(test.clone());
-                    continue;
-                }
-                Body::TestEnd(test) if test.outcome.is_failure() => {
-                    let mut seen = self.seen.lock().unwrap();
-                    let run = seen.package(&test.ns);
-                    // Its result was lost when another test's time ran out, and it will run again.
-                    if self.is_finishing
-                        && run.tests.get(&test.var).is_some_and(|it| it.has_returned && !it.has_ended)
-                    {
-                        continue;
-                    }
-                    if test.outcome == Outcome::Errored {
-                        run.errored.push(test.var.clone());
-                    }
-                    self.places.locate(test);
-                }
-                Body::TestEnd(test)
-                    if test.outcome == Outcome::Passed
-                        && !self.parents.is_empty()
-                        && self.parents.contains(&test.id()) =>
-                {
-                    body = TestStart { ns: test.ns.clone(), var: test.var.clone(), paused: true }.into();
-                }
-                Body::SuiteError(error @ SuiteError { ns: Some(_), .. }) => {
-                    let mut seen = self.seen.lock().unwrap();
-                    let run = seen.package(error.ns.as_deref().unwrap_or_default());
-                    run.is_over |= error.problem == Problem::Load;
-                    if error.problem != Problem::Load && !self.is_finishing {
-                        run.death = Some(error.clone());
-                        body = SourceEnd { explained: true, ..SourceEnd::default() }.into();
-                    }
-                }
-                _ => {}
+    fn end_package(&mut self, event: &GoEvent, mut bodies: Vec<Body>, out: &mut Vec<Message>) {
+        let ns = event.package.to_string();
+        let Some(package) = self.running.remove(&ns) else {
+            return out.extend(bodies.into_iter().map(Message::Event));
+        };
+        let is_error = |body: &mut Body| matches!(body, Body::SuiteError(it) if it.problem != Problem::Load);
+        let error = match bodies.extract_if(.., is_error).next() {
+            Some(Body::SuiteError(error)) => Some(error),
+            _ => None,
+        };
+        self.has_failed_package |= event.action == "fail";
+        match error {
+            Some(error) if !package.has_concluded || bodies.iter().any(is_unfinished) => {
+                return package.crash(error, bodies, out);
             }
-            out.push(body);
+            Some(error) => bodies.push(failure(&error, "(TestMain)", Outcome::Failed).into()),
+            // Beside a failed test, the exit status cannot tell whether `TestMain` has failed too.
+            None if event.action == "fail" && package.has_epilogue => {
+                bodies.push(Prevented { ns: Some(ns.clone()), var: None }.into());
+            }
+            None => {}
         }
+        out.extend(bodies.into_iter().map(Message::Event));
+        package.progress.close(out);
+        out.push(NsEnd { ns, ms: event.elapsed.map(|seconds| seconds * 1000.0) }.into());
     }
 }
 
-impl LineDecoder for Events {
-    fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Body>) -> Option<Cow<'a, str>> {
-        let event = GoEvent::parse(line);
-        if let Some((event, marker)) = event.as_ref().and_then(|event| Some((event, event.framing()?))) {
-            if self.is_timed && marker.starts_with("---") {
-                self.stop_timing(event, out);
-            }
-            // Half of all lines are these, which neither the decoder nor a reader needs.
-            if !matches!(marker, "--- FAIL: " | "--- SKIP: ") {
-                return None;
-            }
-        }
-        let mut text = event.as_ref().map(GoEvent::text).unwrap_or_default();
-        text.truncate(text.trim_end_matches('\n').len());
-        let is_verdict = |event: &GoEvent| event.test.is_empty() && matches!(&*text, "PASS" | "FAIL");
-        match &event {
-            Some(event) if event.package.is_empty() || event.action == "output" && !is_verdict(event) => {}
-            Some(event) => self.track(event, out),
-            None => [line, "\n"].into_iter().for_each(|text| self.complaint.push(text)),
-        }
-        let mut bodies = Vec::new();
-        [line, "\n"].into_iter().for_each(|text| self.decoder.feed(text, &mut bodies));
-        self.pass_on(bodies, out);
-        if event.is_none() { Some(line.into()) } else { (!text.is_empty()).then(|| text.into()) }
+impl Package {
+    /// A panic names its test. Otherwise all that were running are blamed. The rest have no result.
+    fn crash(&self, error: SuiteError, mut bodies: Vec<Body>, out: &mut Vec<Message>) {
+        bodies
+            .extend(self.progress.running_parents().map(|var| failure(&error, var, Outcome::Errored).into()));
+        bodies.retain(|body| !is_unfinished(body) || is_errored(body) && !self.has_panicked);
+        // Go's own `-timeout` is for the whole package, so no test is at fault and none may follow.
+        let has_culprit =
+            error.problem != Problem::Timeout && (self.has_panicked || bodies.iter().any(is_errored));
+        out.extend(bodies.into_iter().map(Message::Event));
+        self.progress.close(out);
+        out.push(Message::Crashed(Crash { error, has_culprit, ..Crash::default() }));
     }
+}
 
-    fn finish(&mut self, out: &mut Vec<Body>) {
-        let mut bodies = Vec::new();
-        self.decoder.finish(&mut bodies);
-        self.is_finishing = true;
-        let has_run = !self.seen.lock().unwrap().packages.is_empty();
-        match std::mem::take(&mut self.complaint).finish().filter(|_| !has_run) {
-            None => self.pass_on(bodies, out),
-            Some(said) if said.ends_with("no packages to test\n") => {
-                out.push(SourceEnd { explained: true, ..SourceEnd::default() }.into());
-            }
-            Some(said) => out.push(refusal(said).into()),
-        }
-    }
+fn failure(error: &SuiteError, var: &str, outcome: Outcome) -> TestEnd {
+    let SuiteError { ns, message, file, line, causes, .. } = error.clone();
+    let fault = outcome == Outcome::Errored;
+    let assertion = Assertion { fault, file, line, causes, ..Assertion::fault(message) };
+    TestEnd { assertions: vec![assertion], ..TestEnd::new(ns.unwrap_or_default(), var, outcome) }
+}
+
+fn is_errored(body: &Body) -> bool {
+    matches!(body, Body::TestEnd(test) if test.outcome == Outcome::Errored)
+}
+
+/// The outcomes that the decoder gives to tests which were open when their binary ended.
+fn is_unfinished(body: &Body) -> bool {
+    matches!(body, Body::TestEnd(test) if matches!(test.outcome, Outcome::Errored | Outcome::NotRun))
+}
+
+fn shown<'a>(mut text: String) -> Option<Cow<'a, str>> {
+    text.truncate(text.trim_end_matches('\n').len());
+    (!text.is_empty()).then(|| text.into())
 }
 
 /// Why `go` ran nothing, as in `go.mod:3: unknown directive`.

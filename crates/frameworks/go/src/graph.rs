@@ -1,9 +1,7 @@
 //! Which files each package's tests can reach, erring towards more.
 
-use super::is_package_folder;
-use super::module::Module;
-use crate::adapter::Graph;
-use crate::suite::text_of;
+use crate::module::Module;
+use engine::{Graph, text_of};
 use host::project;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -89,4 +87,9 @@ fn is_own_package(module: &Module, folder: &Path, files: &[PathBuf]) -> bool {
         && folder.ancestors().take_while(|above| *above != module.root).all(|above| {
             is_package_folder(above.file_name().unwrap_or_default().as_ref()) && !is_module(above)
         })
+}
+
+/// Whether the `go` tool looks into a folder of this name.
+fn is_package_folder(name: &Path) -> bool {
+    name.to_str().is_some_and(|name| name != "testdata" && name != "vendor" && !name.starts_with(['.', '_']))
 }

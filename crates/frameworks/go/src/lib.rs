@@ -1,5 +1,53 @@
-use engine::{Adapter, Conventions};
+//! Go: one suite for each module, one namespace for each package.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod driver;
+mod events;
+mod graph;
+mod module;
+mod patterns;
+mod progress;
+mod source;
+mod subtests;
+mod tool;
+
+use anyhow::Result;
+use engine::{Adapter, Conventions, Description, Drivers, Folder, Graph, Job, Suite, Unit};
+use module::Module;
+use std::path::PathBuf;
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Go];
 
 pub const CONVENTIONS: Conventions = Conventions { markers: &["go.mod", "go.work"], ..Conventions::NONE };
+
+struct Go;
+
+impl Adapter for Go {
+    fn describe(&self) -> Description {
+        Description {
+            name: "go",
+            extensions: &["go"],
+            unit: Unit::Namespace,
+            has_subtests: true,
+            is_parallel: true,
+            ..Description::default()
+        }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        folder.has("go.mod")
+    }
+
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        Ok(vec![Box::new(driver::GoTest::new(job))])
+    }
+
+    fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
+        graph::of(&Module::of(suite), files)
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        let module = Module::of(suite);
+        let inputs = module.inputs().into_iter().chain([module.root]);
+        inputs.filter(|input| !input.starts_with(&suite.root)).collect()
+    }
+}

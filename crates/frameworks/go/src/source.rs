@@ -1,53 +1,97 @@
-//! What a Go file's text tells: its tests and its imports.
+//! The top-level declarations of Go files, found in their text.
 
-use crate::adapters::tokens::Tokens;
+use engine::text_of;
+use engine::tokens::Tokens;
 use protocol::Test;
 use std::path::Path;
 use std::sync::LazyLock;
 
 static TOKENS: LazyLock<Tokens> =
-    LazyLock::new(|| Tokens::new(r"`[^`]*`|[{}]|(?m-u:^[ \t]*func[ \t]+)[^ \t\n(\[]+[ \t]*\([^)]*\)"));
+    LazyLock::new(|| Tokens::new(r"`[^`]*`|[{}]|(?m-u:(?:^|;)[ \t]*(?:func|import|type|var|const)\b)"));
 
-/// The tests, fuzz targets and runnable examples of a `_test.go` file, with its build tags.
-pub fn tests(ns: &str, file: &Path, text: &str) -> Vec<Test> {
-    let tags = build_tags(text);
-    let mut tests = Vec::new();
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    /// A test, a fuzz target or an example that `go test` runs.
+    Test,
+    Method,
+    Import,
+    Other,
+}
+
+pub struct Declaration {
+    pub kind: Kind,
+    /// Its name and place, with the build tags of its file.
+    pub place: Test,
+    pub text: String,
+}
+
+/// Those of a `_test.go` file or of a helper's.
+pub fn declarations(file: &Path, text: &str) -> Vec<Declaration> {
+    // The line and offset at which each starts, and whether it says what output it expects.
+    let mut starts: Vec<(u32, usize, bool)> = Vec::new();
     let mut depth = 0;
-    // The function that is being read, and whether `go test` runs it.
-    let mut open: Option<(Test, bool)> = None;
     for (line, token) in TOKENS.of(text) {
-        match token.trim_start() {
-            "{" => depth += 1,
-            "}" => {
-                depth -= 1;
-                if let Some((test, true)) = open.take_if(|_| depth == 0) {
-                    tests.push(Test { end_line: Some(line), ..test });
-                }
+        match token.as_bytes()[0] {
+            b'{' => depth += 1,
+            b'}' => depth -= 1,
+            b'/' if depth > 0 && announces_output(token) => {
+                starts.last_mut().into_iter().for_each(|last| last.2 = true)
             }
-            header if depth == 0 && header.starts_with("func") => {
-                let (name, parameters) = header["func".len()..].split_once('(').unwrap_or_default();
-                let (name, file) = (name.trim(), Some(file.display().to_string()));
-                let is_test =
-                    is_named("Test", name) && !parameters.trim_end_matches([')', ',', ' ']).ends_with('M');
-                let test = Test {
-                    ns: ns.into(),
-                    var: name.into(),
-                    file,
-                    line: Some(line),
-                    tags: tags.clone(),
-                    ..Test::default()
-                };
-                open = Some((test, is_test || is_named("Fuzz", name)));
-            }
-            comment if comment.starts_with('/') => {
-                if let Some((test, is_run)) = open.as_mut().filter(|_| depth > 0) {
-                    *is_run |= is_named("Example", &test.var) && announces_output(comment);
-                }
-            }
+            b'/' | b'"' | b'\'' | b'`' => {}
+            _ if depth == 0 => starts.push((line, token.as_ptr().addr() - text.as_ptr().addr(), false)),
             _ => {}
         }
     }
-    tests
+    let ends = starts.iter().skip(1).map(|(_, start, _)| *start).chain([text.len()]);
+    let in_file = Test { file: Some(file.display().to_string()), tags: build_tags(text), ..Test::default() };
+    let declaration = |(&(line, start, has_output), end): (&(u32, usize, bool), usize)| {
+        let text = without_last_comments(text[start..end].trim_start_matches([';', ' ', '\t']));
+        let (kind, name) = read_header(text, has_output);
+        let end_line = Some(line + text.matches('\n').count() as u32);
+        let place = Test { var: name.into(), line: Some(line), end_line, ..in_file.clone() };
+        Declaration { kind, place, text: text.into() }
+    };
+    starts.iter().zip(ends).map(declaration).collect()
+}
+
+pub fn read<'a>(folder: &Path, names: impl Iterator<Item = &'a String>) -> Vec<Declaration> {
+    names.map(|name| folder.join(name)).flat_map(|file| declarations(&file, &text_of(&file))).collect()
+}
+
+pub fn tests(declarations: &[Declaration]) -> impl Iterator<Item = &Declaration> {
+    declarations.iter().filter(|one| one.kind == Kind::Test)
+}
+
+impl Declaration {
+    pub fn name(&self) -> &str {
+        &self.place.var
+    }
+
+    /// The names through which other code gets to it. A method comes with its type.
+    pub fn keys(&self) -> Vec<&str> {
+        let (first_line, rest) = self.text.split_once('\n').unwrap_or((&self.text, ""));
+        match self.kind {
+            Kind::Import => Vec::new(),
+            Kind::Method => {
+                words(self.text.split([')', '[']).next().unwrap_or_default()).last().into_iter().collect()
+            }
+            // `var (`, with a name at the start of each line.
+            _ if matches!(first_line.split_whitespace().nth(1), Some("(")) => {
+                rest.lines().filter_map(|line| words(line).next()).collect()
+            }
+            _ => vec![self.name()],
+        }
+    }
+
+    /// Whether testify, or a library like it, would run this method as a subtest.
+    pub fn is_test_method(&self) -> bool {
+        self.kind == Kind::Method && self.name().starts_with("Test")
+    }
+}
+
+/// Every identifier, and whatever looks like one in comments and literals.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
 }
 
 /// Every string literal, without its quotes.
@@ -56,8 +100,36 @@ pub fn strings(text: &str) -> impl Iterator<Item = &str> {
     literals.map(|literal| &literal[1..literal.len() - 1])
 }
 
-fn is_named(prefix: &str, name: &str) -> bool {
+/// Whether the name is `prefix` or that and a new word, as Go requires of a test's.
+pub fn is_named(prefix: &str, name: &str) -> bool {
     name.strip_prefix(prefix).is_some_and(|rest| !rest.starts_with(char::is_lowercase))
+}
+
+fn read_header(text: &str, has_output: bool) -> (Kind, &str) {
+    let name_in = |text| words(text).next().unwrap_or_default();
+    let Some(rest) = text.strip_prefix("func").map(str::trim_start) else {
+        let kind = if text.starts_with("import") { Kind::Import } else { Kind::Other };
+        return (kind, words(text).nth(1).unwrap_or_default());
+    };
+    let (up_to_parenthesis, after) = rest.split_once(')').unwrap_or_default();
+    if rest.starts_with('(') {
+        return (Kind::Method, name_in(after));
+    }
+    let name = name_in(rest);
+    let is_test = is_named("Test", name) && words(up_to_parenthesis).last() != Some("M")
+        || is_named("Fuzz", name)
+        || is_named("Example", name) && has_output;
+    (if is_test { Kind::Test } else { Kind::Other }, name)
+}
+
+/// The comments at the end belong to the next declaration.
+fn without_last_comments(mut text: &str) -> &str {
+    while let Some((before, last)) = text.trim_end().rsplit_once('\n')
+        && last.trim_start().starts_with("//")
+    {
+        text = before;
+    }
+    text.trim_end()
 }
 
 fn announces_output(comment: &str) -> bool {
