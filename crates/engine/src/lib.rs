@@ -9,9 +9,10 @@ mod context;
 mod process;
 mod run;
 mod select;
+pub mod spare;
 pub mod stamp;
 pub mod tokens;
 
 pub use adapter::*;
-pub use process::{Channel, EVENTS_VARIABLE, Process, REPLIES_VARIABLE, Stop};
+pub use process::{EVENTS_VARIABLE, REPLIES_VARIABLE, Stop};
 pub use run::{Audit, Found, run};

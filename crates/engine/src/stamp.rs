@@ -4,10 +4,24 @@ use anyhow::{Context, Result};
 use host::os;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::ffi::OsString;
+use std::fs;
 use std::hash::{BuildHasher, Hash};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 use xxhash_rust::xxh3::Xxh3DefaultBuilder;
+
+const MOST_CACHED_BYTES: u64 = 1 << 30;
+
+/// Variables that differ from one command to the next and mean nothing to a test.
+pub(crate) const VOLATILE_VARIABLES: &[&str] = &[
+    "_",
+    "OLDPWD",
+    "SHLVL",
+    "HYPERFINE_ITERATION",
+    "HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET",
+    protocol::QUERY_VARIABLE,
+    os::RUN_MARKER,
+];
 
 pub fn digest(value: impl Hash) -> String {
     format!("{:016x}", Xxh3DefaultBuilder.hash_one(value))
@@ -15,7 +29,7 @@ pub fn digest(value: impl Hash) -> String {
 
 /// Changes when a file is written, and when a file or a folder comes or goes.
 pub fn stamp(path: &Path) -> Option<[i64; 4]> {
-    let found = std::fs::metadata(path).ok()?;
+    let found = fs::metadata(path).ok()?;
     Some(if found.is_dir() { [0; 4] } else { os::file_stamp(&found) })
 }
 
@@ -37,6 +51,11 @@ pub enum Input {
 }
 
 pub type Environment = std::collections::BTreeMap<OsString, OsString>;
+
+/// This process's variables, without those that would make every run look different.
+pub fn stable_environment() -> Environment {
+    std::env::vars_os().filter(|(name, _)| !VOLATILE_VARIABLES.iter().any(|one| name == one)).collect()
+}
 
 /// Inputs, with a digest of how they were.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -62,7 +81,7 @@ impl Inputs {
     pub fn changed_since(&self, time: SystemTime) -> bool {
         self.list.iter().any(|input| match input {
             Input::Stamp(path) | Input::Contents(path) => {
-                let written = std::fs::metadata(path).ok().filter(|found| found.is_file());
+                let written = fs::metadata(path).ok().filter(|found| found.is_file());
                 written
                     .and_then(|found| found.modified().ok())
                     .is_some_and(|at| (time..=SystemTime::now()).contains(&at))
@@ -80,7 +99,7 @@ fn state(inputs: &[Input], environment: &Environment) -> String {
     };
     let of = |input: &Input| match input {
         Input::Stamp(file) => digest(stamp(file)),
-        Input::Contents(file) => digest(std::fs::read(file).ok()),
+        Input::Contents(file) => digest(fs::read(file).ok()),
         Input::Listing(folder) => digest(below(folder, Some(1)).collect::<Vec<_>>()),
         Input::Tree(folder) => {
             digest(below(folder, None).map(|file| (stamp(&file), file)).collect::<Vec<_>>())
@@ -106,7 +125,7 @@ impl Memo {
     }
 
     pub fn read<T: DeserializeOwned>(&self) -> Option<T> {
-        let value = serde_json::from_slice(&std::fs::read(&self.0).ok()?).ok()?;
+        let value = serde_json::from_slice(&fs::read(&self.0).ok()?).ok()?;
         touch(&self.0);
         Some(value)
     }
@@ -115,7 +134,7 @@ impl Memo {
     pub fn write(&self, value: &impl Serialize) {
         let write = || -> Result<()> {
             let draft = tempfile::NamedTempFile::new_in(Self::folder()?)?;
-            std::fs::write(&draft, serde_json::to_vec(value)?)?;
+            fs::write(&draft, serde_json::to_vec(value)?)?;
             draft.persist(&self.0)?;
             Ok(())
         };
@@ -125,5 +144,25 @@ impl Memo {
 
 /// Marks an entry of the cache as used, which keeps it from being pruned.
 pub fn touch(path: &Path) {
-    _ = std::fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+    _ = fs::File::open(path).and_then(|file| file.set_modified(SystemTime::now()));
+}
+
+/// Removes what has not been used for longest, until the cache is within its bound.
+pub(crate) fn prune() -> Result<()> {
+    let size = |path: &Path| fs::metadata(path).map_or(0, |found| found.len().max(4096));
+    let mut entries = Vec::new();
+    for entry in fs::read_dir(Memo::folder()?)?.flatten() {
+        let inside = fs::read_dir(entry.path()).into_iter().flatten().flatten();
+        let bytes = size(&entry.path()) + inside.map(|file| size(&file.path())).sum::<u64>();
+        entries.push((std::cmp::Reverse(entry.metadata()?.modified()?), entry.path(), bytes));
+    }
+    entries.sort();
+    let mut total = 0;
+    for (_, path, bytes) in entries {
+        total += bytes;
+        if total > MOST_CACHED_BYTES {
+            _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
+        }
+    }
+    Ok(())
 }

@@ -10,6 +10,7 @@ pub use frameworks::CONVENTIONS;
 
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
+use engine::spare;
 use host::args::{Running, Selection};
 use host::os;
 use host::stage::{self, Link};
@@ -50,7 +51,11 @@ pub fn main() -> ExitCode {
             frameworks::named(name).and_then(|one| one.worker(rest))
         }
         [flag, marker] if flag == "--guard" => guard(marker),
-        [flag] if flag == "--stop" => Ok(ExitCode::SUCCESS),
+        [flag, role] if flag == spare::BACKGROUND_FLAG => {
+            spare::main(role, |name, data, spares| frameworks::named(name)?.prepare(data, spares))
+                .map(|()| ExitCode::SUCCESS)
+        }
+        [flag] if flag == "--stop" => spare::stop_all().map(|()| ExitCode::SUCCESS),
         _ => run(Args::parse(), words.is_empty()),
     };
     external::stop();

@@ -3,6 +3,7 @@
 use super::Suite;
 use crate::context::Context;
 use crate::process::{Heard, Process};
+use crate::spare::Request;
 use anyhow::{Result, bail, ensure};
 use host::os;
 use protocol::clip::{self, Capture};
@@ -118,6 +119,27 @@ impl Job<'_> {
         let mut command = self.suite.command(std::env::current_exe()?);
         command.args([WORKER_FLAG, self.suite.description().name]);
         Ok(command)
+    }
+
+    /// Whether spares are used and left. They are not under `--cold`, or in CI.
+    pub fn keeps_spares(&self) -> bool {
+        self.suite.keeps_spares(&self.context.query)
+    }
+
+    /// Has a process that outlives the run call this adapter's `prepare` with the data, as JSON.
+    /// A failure only makes the next run slower, so none is reported.
+    pub fn prepare_next_run(&self, data: &impl serde::Serialize) {
+        let Suite { id, root, .. } = self.suite;
+        let suite = format!("{}:{}:{}", root.display(), id.framework, id.ordinal);
+        if let Ok(data) = serde_json::to_string(data) {
+            let (framework, keeps_spares) = (id.framework.clone(), self.keeps_spares());
+            _ = Request { framework, data, suite, keeps_spares }.start();
+        }
+    }
+
+    /// Whether the run has been interrupted, or stopped by `--fail-fast`.
+    pub fn is_stopped(&self) -> bool {
+        self.context.stop.is_set()
     }
 
     /// Tells the user something that does not change the status.

@@ -1,7 +1,7 @@
 //! One process that runs tests, and how to follow it.
 
 use super::Decoder;
-use crate::process::Process;
+use crate::spare::Warmup;
 use protocol::{Test, TestEnd};
 use std::process::Command;
 use std::time::Duration;
@@ -25,10 +25,9 @@ pub struct Launch<'a> {
     pub locate: Option<Locate<'a>>,
     /// Exit codes that mean nothing worse than "no tests here".
     pub benign_exits: &'static [i32],
-    /// A process that is already running. The command is then only shown.
-    pub process: Option<Process>,
-    /// `spare` or `cold`, for the report.
-    pub startup: Option<&'static str>,
+    /// The process can be started early: a spare with one of these can stand in for the command. The
+    /// best come first. See [`crate::spare`].
+    pub warmups: Vec<Warmup>,
 }
 
 pub type Locate<'a> = Box<dyn FnMut(&mut TestEnd) + 'a>;
@@ -58,8 +57,7 @@ impl<'a> Launch<'a> {
             only_test: None,
             locate: None,
             benign_exits: &[],
-            process: None,
-            startup: None,
+            warmups: Vec::new(),
         }
     }
 

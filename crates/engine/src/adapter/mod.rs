@@ -29,6 +29,7 @@ pub use suite::{Suite, assign_prefixes};
 pub use work::{Fit, Part, Subtest, WHOLE_SUITE, Work};
 pub(crate) use work::{is_within, stands_for_namespace};
 
+use crate::spare::Spares;
 use anyhow::{Result, bail};
 use protocol::Test;
 use std::path::{Path, PathBuf};
@@ -65,6 +66,11 @@ pub trait Adapter: Sync {
     /// cannot tell gives [`files::neighbours`].
     fn outside_inputs(&self, _suite: &Suite) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// Provides spares and fills caches, in the background process of [`Job::prepare_next_run`].
+    fn prepare(&self, _data: &str, _spares: &mut Spares) -> Result<()> {
+        Ok(())
     }
 
     /// The body of a process of the adapter's own, started with [`Job::worker`].

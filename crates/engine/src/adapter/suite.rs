@@ -3,7 +3,7 @@
 use super::{Adapter, Description};
 use host::config::SuiteConfig;
 use host::project;
-use protocol::SuiteId;
+use protocol::{Query, SuiteId};
 use std::ffi::{OsStr, OsString};
 use std::path::{Component, Path, PathBuf};
 use std::process::Command;
@@ -41,6 +41,16 @@ impl Suite {
     /// An environment variable as the suite's processes will see it.
     pub fn variable(&self, name: &str) -> Option<OsString> {
         self.config.env.get(name).map(OsString::from).or_else(|| std::env::var_os(name))
+    }
+
+    /// Whether a variable is set to a word for "no".
+    pub fn is_off(&self, name: &str) -> bool {
+        let value = self.variable(name).unwrap_or_default();
+        ["0", "false", "off"].iter().any(|word| value.eq_ignore_ascii_case(word))
+    }
+
+    pub(crate) fn keeps_spares(&self, query: &Query) -> bool {
+        !query.cold && (self.variable("CI").is_none_or(|value| value.is_empty()) || self.is_off("CI"))
     }
 
     /// A command that runs in the suite's root, with its configured environment.

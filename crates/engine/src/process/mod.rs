@@ -61,7 +61,7 @@ pub struct Process {
 
 impl Process {
     /// Follows a process that leads `group` and was started elsewhere. `wait` blocks until it ends.
-    pub fn adopt(
+    pub(crate) fn adopt(
         group: u32,
         outputs: Vec<(Stream, File)>,
         channel: Option<Channel>,

@@ -7,6 +7,7 @@ use super::pass::Pass;
 use super::progress::Progress;
 use crate::adapter::{Discovery, Launch, Message, Output, Work, stands_for_namespace};
 use crate::process::{Channel, Heard, Process};
+use crate::{spare, stamp};
 use anyhow::{Context, Result};
 use formats::{Lines, Piece};
 use protocol::clip::{self, Tail};
@@ -71,17 +72,10 @@ pub fn follow<'a>(
     discovery: Discovery,
     progress: &'a mut Progress,
 ) -> Result<Ending> {
-    let process = match launch.process.take() {
-        Some(process) => process,
-        None => {
-            let channel = launch.has_probe.then(Channel::new).transpose()?;
-            let one_pipe = !matches!(launch.output, Output::Shown);
-            Process::spawn(&mut launch.command, &pass.context.marker, channel, one_pipe)?
-        }
-    };
+    let (process, startup) = start(pass, &mut launch)?;
     let start = SourceStart {
         decode: if let Output::Parsed(format) = &launch.output { Some(format.clone()) } else { None },
-        startup: launch.startup.map(String::from),
+        startup: startup.map(String::from),
         ..pass.source_for(&launch.command)
     };
     let mut follower = Follower {
@@ -113,6 +107,24 @@ pub fn follow<'a>(
     }
     let end = follower.wait(process);
     Ok(follower.account_for(end))
+}
+
+/// Claims a spare, or else starts the command. The report says which, where there can be spares.
+fn start(pass: &Pass, launch: &mut Launch) -> Result<(Process, Option<&'static str>)> {
+    let one_pipe = !matches!(launch.output, Output::Shown);
+    let can_start_early = !launch.warmups.is_empty();
+    if can_start_early {
+        // A spare lacks these, and a test must not be able to tell the two apart.
+        stamp::VOLATILE_VARIABLES.iter().for_each(|name| _ = launch.command.env_remove(name));
+        if pass.suite.keeps_spares(pass.query)
+            && let Some(process) = spare::claim(&launch.command, one_pipe, &launch.warmups)
+        {
+            return Ok((process, Some("spare")));
+        }
+    }
+    let channel = launch.has_probe.then(Channel::new).transpose()?;
+    let process = Process::spawn(&mut launch.command, &pass.context.marker, channel, one_pipe)?;
+    Ok((process, can_start_early.then_some("cold")))
 }
 
 impl Follower<'_> {
