@@ -23,6 +23,9 @@ pub struct Part {
     pub ns: String,
     /// The user named it, its file or one of its tests, now or in a run that failed.
     pub is_named: bool,
+    /// It was listed as [`super::Role::Possible`] among others that surely run, and so is
+    /// worth no process of its own.
+    pub is_only_possible: bool,
     /// `None` for all of it, or for whatever the engine picks among a probe's offers.
     pub tests: Option<Vec<Test>>,
     /// Wanted besides `tests`. The rest of their parents is not.

@@ -42,22 +42,25 @@ pub fn selected_work(pass: &Pass, driver: &dyn Driver) -> Result<Option<Work>> {
 /// Splits work among the processes that will run it, which `threads` of may do at once.
 pub fn share_out(pass: &Pass, driver: &dyn Driver, work: Work, threads: usize) -> Vec<Work> {
     let mut works = driver.split(work);
-    let Some(mut work) = works.pop_if(|only| only.parts.len() > 1 && threads > 1) else { return works };
+    let is_divisible = |work: &mut Work| work.parts.iter().filter(|part| !part.is_only_possible).count() > 1;
+    let Some(mut work) = works.pop_if(|only| threads > 1 && is_divisible(only)) else { return works };
     if !works.is_empty() {
         works.push(work);
         return works;
     }
-    let parts = std::mem::take(&mut work.parts);
+    let parts = work.parts.extract_if(.., |part| !part.is_only_possible).collect();
     let groups = select::distribute(parts, threads, &pass.query.timings, pass.suite, |part| &part.ns);
     works.extend(groups.into_iter().map(|parts| work.only(parts)));
     // The first process takes whatever else the tool finds.
     works[0].is_open = work.is_open;
+    works[0].parts.extend(work.parts);
     pass.selector.reserve(works[1..].iter().flat_map(Work::namespaces));
     works
 }
 
 pub fn wanted_namespaces(pass: &Pass, found: &[Namespace]) -> Vec<Part> {
     let selector = &pass.selector;
+    let has_sure_ones = found.iter().any(|one| one.role == Role::Tests);
     let part = |Namespace { name, places, role }: &Namespace| {
         let is_named = selector.names_namespace(name, places);
         let is_wanted = match role {
@@ -65,7 +68,8 @@ pub fn wanted_namespaces(pass: &Pass, found: &[Namespace]) -> Vec<Part> {
             Role::Possible => selector.may_want_namespace(name, places),
             _ => selector.wants_namespace(name, places),
         };
-        is_wanted.then(|| Part { is_named, ..Part::whole(name) })
+        let is_only_possible = *role == Role::Possible && has_sure_ones;
+        is_wanted.then(|| Part { is_named, is_only_possible, ..Part::whole(name) })
     };
     found.iter().filter_map(part).collect()
 }
