@@ -65,12 +65,12 @@ class Project:
         )
 
     def ticks(self) -> int | None:
-        """The processor time of what runs in the background, or None while a tender is at work."""
+        """The processor time of what runs in the background, or None while a preparer is at work."""
         total = 0
         for process in Path("/proc").glob("[0-9]*"):
             try:
                 if f"VERDIKT_CACHE_DIR={self.cache}\0".encode() in (process / "environ").read_bytes():
-                    if (process / "cmdline").read_bytes().endswith(b"\0tend\0"):
+                    if (process / "cmdline").read_bytes().endswith(b"\0prepare\0"):
                         return None
                     total += sum(
                         map(

@@ -56,7 +56,7 @@ impl Warm {
 
     /// Waits until the caches are filled and the spares have started.
     fn settle(&self) {
-        eventually("the tender is done", || self.count("tend") == 0);
+        eventually("the preparer is done", || self.count("prepare") == 0);
     }
 }
 

@@ -3,9 +3,7 @@
 use crate::project::Project;
 use anyhow::{Context, Result};
 use engine::Suite;
-use engine::stamp::{Environment, digest, stamp};
-use host::os;
-use protocol::QUERY_VARIABLE;
+use engine::stamp::{Environment, digest, stable_environment, stamp};
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
@@ -22,18 +20,6 @@ const VERSION_FILES: &[&str] = &[
     "mise.toml",
     ".mise.toml",
     ".config/mise/config.toml",
-];
-
-/// Variables that differ from one command to the next and mean nothing to a test. No JVM gets them,
-/// so that they cannot tell one that was started earlier from a fresh one.
-const PASSING_VARIABLES: &[&str] = &[
-    "_",
-    "OLDPWD",
-    "SHLVL",
-    "HYPERFINE_ITERATION",
-    "HYPERFINE_RANDOMIZED_ENVIRONMENT_OFFSET",
-    QUERY_VARIABLE,
-    os::RUN_MARKER,
 ];
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -166,8 +152,7 @@ pub fn find_java(suite: &Suite, named: Option<&str>) -> Result<PathBuf> {
 
 /// All the variables of the suite's JVMs.
 pub fn environment(suite: &Suite) -> Environment {
-    let mut all: Environment = std::env::vars_os().collect();
-    all.retain(|name, _| !PASSING_VARIABLES.iter().any(|passing| name == passing));
+    let mut all = stable_environment();
     all.insert("PWD".into(), suite.root.clone().into());
     all.extend(suite.config.env.iter().map(|(name, value)| (name.into(), value.into())));
     // Under the C locale, a JVM cannot open a file whose path is not ASCII.

@@ -1,10 +1,10 @@
 //! Which files a test namespace can reach, for `--changed`. In doubt, it reaches more.
 
-use super::namespaces::may_hold_tests;
-use super::source::{Declaration, is_clojure};
-use super::syntax::{Form, Reader, is_in_token};
-use crate::adapter::Graph;
-use crate::suite::text_of;
+use crate::namespaces::may_hold_tests;
+use clojure_tools::source::{Declaration, is_clojure};
+use clojure_tools::syntax::{Form, Reader, is_in_token};
+use engine::Graph;
+use engine::text_of;
 use regex::Regex;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -1,6 +1,18 @@
+//! Clojure, with [`clojure_test`] or [`kaocha`].
+//!
+//! The build tool gives the classpath, the engine picks among the project's [`namespaces`], and a
+//! [`probe`] in the project's JVM loads and runs them. [`speed`] has that JVM start sooner.
+
+mod clojure_test;
+mod graph;
+mod kaocha;
+mod namespaces;
+mod probe;
+mod speed;
+
 use engine::{Adapter, Conventions};
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+pub const ADAPTERS: &[&dyn Adapter] = &[&clojure_test::ClojureTest, &kaocha::Kaocha];
 
 pub const CONVENTIONS: Conventions = Conventions {
     markers: &["deps.edn", "project.clj", "tests.edn"],

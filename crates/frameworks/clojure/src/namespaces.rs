@@ -1,11 +1,10 @@
 //! Finding the namespaces that hold tests.
 
-use super::project::Project;
-use super::source::{Declaration, is_clojure};
-use super::syntax::Reader;
-use crate::engine::Job;
-use crate::suite::{Suite, text_of};
 use anyhow::{Context, Result, ensure};
+use clojure_tools::project::Project;
+use clojure_tools::source::{Declaration, is_clojure, resource_name};
+use clojure_tools::syntax::Reader;
+use engine::{Role, Suite, text_of};
 use regex::RegexSet;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -121,17 +120,15 @@ pub fn anywhere(root: &Path) -> Vec<Namespace> {
 }
 
 impl Namespace {
-    /// Whether the user named this namespace, its file or a test of it, now or in a run that failed.
-    pub fn is_named(&self, job: &Job) -> bool {
-        let query = job.query;
-        let is_mine = |name: &str| job.suite.local_names(name).any(|name| name == self.name);
-        query.namespaces.iter().any(|name| is_mine(name))
-            || query.vars.iter().any(|id| id.match_indices('/').any(|(at, _)| is_mine(&id[..at])))
-            || job.selector.paths().any(|path| path == self.file)
-            || query.outstanding.iter().any(|target| target.ns.as_ref() == Some(&self.name))
+    /// `other` is its role if the project does not run it by default.
+    pub fn listed(&self, other: Role) -> engine::Namespace {
+        let role = if self.is_default { Role::Tests } else { other };
+        engine::Namespace { role, ..engine::Namespace::new(&self.name, &self.file) }
     }
 
-    pub fn is_wanted(&self, job: &Job) -> bool {
-        (self.is_default || self.is_named(job)) && job.selector.wants_namespace(&self.name, Some(&self.file))
+    /// The folder that its name starts from.
+    pub fn source_root(&self) -> Option<PathBuf> {
+        let (stem, name) = (self.file.with_extension(""), resource_name(&self.name));
+        stem.ancestors().nth(name.split('/').count()).filter(|_| stem.ends_with(&name)).map(PathBuf::from)
     }
 }

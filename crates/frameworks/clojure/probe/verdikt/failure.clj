@@ -35,7 +35,7 @@
   (re-find #"^verdikt\.(probe|kaocha)" (.getClassName element)))
 
 (defn- chain [thrown]
-  (take 16 (take-while some? (iterate #(some-> ^Throwable % .getCause) thrown))))
+  (take (:causes @record/limits) (take-while some? (iterate #(some-> ^Throwable % .getCause) thrown))))
 
 (defn- message-of [thrown]
   (value/safely #(.getMessage ^Throwable %) thrown))
@@ -45,7 +45,7 @@
           {:class (.getName (class cause))
            :message (message-of cause)
            :data (some-> (ex-data cause) (value/pretty false))
-           :stacktrace (mapv frame (take 200 (take-while (complement probe?) (.getStackTrace cause))))})
+           :stacktrace (mapv frame (take-while (complement probe?) (.getStackTrace cause)))})
         (chain thrown)))
 
 (defn- place [frames]
@@ -92,28 +92,26 @@
        :actual (value/pretty (if pair? (second values) (:actual report)) true)
        :diffs (vec (diffs values))})))
 
-(defn- error [{:keys [actual expected message verdikt/fault verdikt/fixture]}]
-  (let [fault? (or fault fixture (= "Uncaught exception, not in assertion." message))
-        causes (causes actual)]
-    (merge {:error (headline actual) :causes causes}
-           (place (mapcat :stacktrace causes))
-           (cond
-             fixture {:fault true :fixture true :message "Uncaught exception in test fixture"}
-             fault? {:fault true :message "Uncaught exception, not in assertion"}
-             :else {:expected (value/pretty expected true)}))))
+(defn- error
+  "The runner finds its place in its stack trace."
+  [{:keys [actual expected message verdikt/fault verdikt/fixture]}]
+  (merge {:error (headline actual) :causes (causes actual)}
+         (cond
+           fixture {:fault true :fixture true :message "Uncaught exception in test fixture"}
+           (or fault (= "Uncaught exception, not in assertion." message)) {:fault true :message "Uncaught exception, not in assertion"}
+           :else {:expected (value/pretty expected true)})))
 
 (defn assertion
   "A failure or an error, from its report and the state of the open test."
   [kind report {:keys [test shrunk]}]
   (let [message (or (:message report) (some-> (:verdikt/printed report) string/trim not-empty))
         contexts (:contexts shrunk)]
-    (merge (reported-place report test)
-           {:message (some->> message (value/safely (if (string? message) identity pr-str)))}
+    (merge {:message (some->> message (value/safely (if (string? message) identity pr-str)))}
            (when (and shrunk (= (seq contexts) (take-last (count contexts) t/*testing-contexts*)))
              {:gen-input (value/pretty (:input shrunk) true)})
            (if (and (= :error kind) (instance? Throwable (:actual report)))
              (error report)
-             (comparison report)))))
+             (merge (reported-place report test) (comparison report))))))
 
 (defn- compiler-place [thrown]
   (when (instance? Compiler$CompilerException thrown)
@@ -134,7 +132,7 @@
             :ns ns-name
             :message (str (or ns-name "the suite") " did not load: " (headline root))
             :causes causes}
-           (or thrown-at compiled (place (mapcat :stacktrace causes)))
+           (or thrown-at compiled)
            (when (re-find #"resolve symbol: \uFEFF" (str (:message (peek causes))))
              {:line 1 :message (str ns-name " did not load: Clojure cannot read a file with a byte-order mark")}))))
 

@@ -80,14 +80,13 @@
 
 (defn- choose [plan]
   (let [plan (update-children plan (partial describe plan))
-        mine? (comp (if-some [only (:only @record/settings)] (set only) any?) :ns :test)
-        tests (filterv mine? (map #(hash-map :test (::test %) :token (::token %)) (leaves plan)))
+        tests (mapv #(hash-map :test (::test %) :token (::token %)) (leaves plan))
         chosen (set (map :token (record/offer tests {})))
         prune (fn prune [testable]
                 (if (and (::test testable) (not (chosen (::token testable))))
                   (skip testable)
                   (update-children testable prune)))]
-    (some-> (:journal @record/settings) (spit (channel/json @loaded) :encoding "UTF-8"))
+    (some-> (:load-order @record/settings) (spit (channel/json @loaded) :encoding "UTF-8"))
     ;; With nothing to run, Kaocha exits at once.
     (when (empty? chosen) (record/finish))
     (update-children plan prune)))

@@ -8,6 +8,10 @@
   A test stays open until the next begins, so that a failing teardown still reaches it."
   (atom {:assertions []}))
 
+(def limits
+  "How much of a failure the runner keeps. It comes with the settings."
+  (atom nil))
+
 (def ^:private loaders {#'require require #'load load #'refer refer})
 
 (def lazily
@@ -76,7 +80,7 @@
   (let [now @state
         passed? (= :pass kind)
         assertion (cond
-                    (if passed? (< 10000 (count (:assertions now))) (<= 100 (:failures now 0))) {}
+                    (if passed? (< 10000 (count (:assertions now))) (<= (:failures @limits) (:failures now 0))) {}
                     passed? {:message (some-> (:message report) short-text)}
                     :else (describe "assertion" kind report now))
         context (when (and (seq assertion) (seq t/*testing-contexts*))
@@ -192,6 +196,7 @@
 (def settings
   "What the runner wants done. Asking for it waits for the runner."
   (delay (let [settings (read-string (channel/receive))]
+           (reset! limits (:limits settings))
            (.addShutdownHook (Runtime/getRuntime) (Thread. ^Runnable on-exit))
            (channel/stream-output)
            (some->> (:classpath settings) (System/setProperty "java.class.path"))

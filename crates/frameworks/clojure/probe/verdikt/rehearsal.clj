@@ -17,6 +17,7 @@
                            (recur (inc n))))})
 
 (defn rehearse []
+  (reset! record/limits {:text 1000 :failures 10 :causes 10})
   (binding [channel/*sink* (java.io.ByteArrayOutputStream.)
             *ns* *ns*]
     (clojure.lang.Compiler/load (java.io.StringReader. @sample) "verdikt/sample.clj" "sample.clj")

@@ -1,16 +1,17 @@
 (ns verdikt.value
   "Prints any value safely and within bounds, laid out as clojure.pprint would. That library is slow,
   has no bound on the whole, and would be there for project code that forgot to require it."
-  (:require [clojure.string :as string]))
+  (:require [clojure.string :as string]
+            [verdikt.record :as record]))
 
 (def ^:private margin 72)
-(def ^:private most-characters 20000)
 (def ^:private deepest 40)
 
-(defn clip [^String text]
-  (if (and text (< most-characters (count text)))
-    (str (subs text 0 most-characters) "… (" (- (count text) most-characters) " more characters)")
-    text))
+(defn- clip [^String text]
+  (let [most (:text @record/limits)]
+    (if (and text (< most (count text)))
+      (str (subs text 0 most) "… (" (- (count text) most) " more characters)")
+      text)))
 
 (defn safely
   "What `show` makes of the value, whose own methods may throw anything."
@@ -78,7 +79,7 @@
 (defn pretty
   "With `sort?`, the keys of maps and the members of sets are in order."
   [value sort?]
-  (safely (fn [value] (lay-out (tree value (volatile! (quot most-characters 2)) 0 sort?) 0 0)) value))
+  (safely (fn [value] (lay-out (tree value (volatile! (quot (:text @record/limits) 2)) 0 sort?) 0 0)) value))
 
 (defn small?
   "Whether it is safe to walk all of it: it may be endless, or throw."

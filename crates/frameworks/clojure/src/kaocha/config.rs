@@ -1,10 +1,10 @@
 //! What can be told from tests.edn without running it. It is code, so only Kaocha knows the rest.
 
-use super::super::namespaces::Namespace;
-use super::super::source::resource_name;
-use super::super::syntax::{Form, Reader};
-use crate::engine::Job;
+use crate::namespaces::Namespace;
 use anyhow::{Result, ensure};
+use clojure_tools::source::resource_name;
+use clojure_tools::syntax::{Form, Reader};
+use engine::Job;
 
 /// The namespaces of the plugins that tests.edn lists outright.
 pub fn plugins(config: &str) -> Vec<String> {
@@ -50,17 +50,17 @@ pub fn claim_suites(job: &Job, config: &str, all: &[Namespace]) -> Result<Vec<St
     let is_suite = |module: &&String| {
         let folder = format!("/{}/", resource_name(module));
         let is_below = |one: &Namespace| {
-            let path = one.file.strip_prefix(&job.query.project).unwrap_or(&one.file).with_extension("");
+            let path = one.file.strip_prefix(job.project).unwrap_or(&one.file).with_extension("");
             format!("/{}/", resource_name(&path.to_string_lossy())).contains(&folder)
         };
         ids.iter().any(|id| id[1..] == *module.trim_start_matches(':')) || !all.iter().any(is_below)
     };
-    let suites: Vec<String> = job.query.modules.iter().filter(is_suite).cloned().collect();
+    let suites: Vec<String> = job.scope.modules.iter().filter(is_suite).cloned().collect();
     ensure!(
-        suites.is_empty() || suites.len() == job.query.modules.len(),
+        suites.is_empty() || suites.len() == job.scope.modules.len(),
         "give --module either Kaocha suites or folders, not both"
     );
     ensure!(!suites.iter().any(|id| id.starts_with('-')), "a suite's id cannot start with a dash");
-    suites.iter().for_each(|id| job.selector.claim_module(id));
+    suites.iter().for_each(|id| job.claim_module(id));
     Ok(suites)
 }

@@ -1,23 +1,23 @@
 //! Kaocha, with the probe as one of its plugins.
 
 mod config;
-mod way;
+mod start;
 
-use super::jvm::{self, Jvm};
-use super::namespaces::{self, Namespace};
-use super::project::Project;
-use super::settings::Settings;
-use super::source::resource_name;
-use super::speed::{Load, Starter};
-use super::stamp::Memo;
-use crate::adapter::{Adapter, Graph, Description};
-use crate::engine::{Job, Progress, Step};
-use crate::suite::{Folder, Suite, text_of};
+use crate::clojure_test::ClojureTest;
+use crate::namespaces::{self, Namespace};
+use crate::probe::{self, Settings};
+use crate::speed::{self, Load, Starter};
 use anyhow::Result;
-use config::{claim_suites, is_plain, plugins};
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use way::Way;
+use engine::spare::Spares;
+use engine::stamp::Memo;
+use engine::{
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Output, Role, Suite, Work,
+    text_of,
+};
+use start::Start;
+use std::collections::{BTreeSet, HashSet};
+use std::path::PathBuf;
+use std::time::Duration;
 
 /// What every run of Kaocha loads.
 const OWN_NAMESPACES: &[&str] = &[
@@ -34,134 +34,118 @@ pub struct Kaocha;
 
 impl Adapter for Kaocha {
     fn describe(&self) -> Description {
-        Description { name: "kaocha", extensions: &["clj", "cljc"], replaces: &["clojure"], ..Description::default() }
+        Description { name: "kaocha", replaces: &["clojure"], ..ClojureTest.describe() }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
         folder.has("tests.edn")
     }
 
-    fn run(&self, job: &Job) -> Result<()> {
-        let Some(way) = way::find(job)? else { return Ok(()) };
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        let direct = match start::find(job)? {
+            Some(start) => Some((Starter::new(job, &start.project)?, start)),
+            None => None,
+        };
         let config = text_of(&job.suite.root.join("tests.edn"));
         let all = namespaces::anywhere(&job.suite.root);
-        let suites = claim_suites(job, &config, &all)?;
-        let wanted = all.iter().filter(|one| job.selector.wants_namespace(&one.name, Some(&one.file)));
-        let (tests, others): (Vec<_>, Vec<_>) = wanted.partition(|one| one.is_default);
-        // Where we see no namespace at all, Kaocha may still know of tests.
-        if tests.is_empty() && others.is_empty() && !all.is_empty() {
-            return Ok(());
-        }
-        let mut groups = job.deal(tests, |one| &one.name);
-        groups.resize(groups.len().max(1), Vec::new());
-        groups[0].extend(others);
-        let arguments = arguments(job, suites);
-        job.in_parallel(groups.into_iter().enumerate().collect(), |(at, group)| {
-            let run =
-                Run { job, config: &config, arguments: &arguments, all: &all, group, is_first: at == 0 };
-            match &way {
-                Way::Direct(project, fixed) => run.direct(project, fixed),
-                Way::Launcher => job.run_to_the_end(|progress| run.launched(progress).map(Some)),
-            }
-        })
+        let mut arguments = direct.as_ref().map_or(Vec::new(), |(_, start)| start.arguments.clone());
+        arguments.extend(config::claim_suites(job, &config, &all)?);
+        arguments.extend(job.args().cloned());
+        arguments.extend(["--plugin", "verdikt/kaocha", "--no-color"].map(String::from));
+        arguments.extend(job.fail_fast.then(|| "--fail-fast".into()));
+        arguments.extend(job.seed.iter().flat_map(|seed| ["--seed".into(), (seed % (1 << 31)).to_string()]));
+        Ok(vec![Box::new(Tests { job, config, all, arguments, direct })])
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
-        super::ClojureTest.graph(suite, files)
+        ClojureTest.graph(suite, files)
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        super::ClojureTest.outside_inputs(suite)
+        ClojureTest.outside_inputs(suite)
+    }
+
+    fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {
+        speed::prepare(data, spares)
     }
 }
 
-/// One series of processes.
-struct Run<'a> {
+struct Tests<'a> {
     job: &'a Job<'a>,
-    config: &'a str,
-    arguments: &'a [String],
-    all: &'a [Namespace],
-    group: Vec<&'a Namespace>,
-    /// Under `-j`, the first series also runs the tests that are in no namespace that we know.
-    is_first: bool,
+    /// The text of tests.edn.
+    config: String,
+    all: Vec<Namespace>,
+    arguments: Vec<String>,
+    /// `None` where a launcher starts the JVM.
+    direct: Option<(Starter<'a>, Start)>,
 }
 
-impl Run<'_> {
-    fn settings(&self, progress: &Progress) -> Settings {
-        let mine: std::collections::HashSet<_> = self.group.iter().map(|one| &one.name).collect();
-        let names = self.all.iter().map(|one| &one.name);
-        let skipped = names.filter(|name| !mine.contains(name) || progress.is_done_with(name));
-        let only = (!self.is_first).then(|| mine.iter().map(|&name| name.clone()).collect());
-        Settings { skipped: skipped.cloned().collect(), only, ..Settings::default() }
+impl Driver for Tests<'_> {
+    fn discovery(&self) -> Discovery {
+        Discovery::Probe
     }
 
-    fn launched(&self, progress: &Progress) -> Result<Step> {
-        let suite = self.job.suite;
-        let mut command: Command = self.job.launcher()?.unwrap_or_else(|| suite.command("bin/kaocha"));
-        command.args(self.arguments);
-        jvm::offer_probe(&mut command, suite)?;
-        let greeting = Some(self.settings(progress).line());
-        Ok(Step { greeting, decode: Some("kaocha".into()), ..Step::probed(command) })
+    fn namespaces(&self) -> Result<Vec<engine::Namespace>> {
+        Ok(self.all.iter().map(|one| one.listed(Role::Possible)).collect())
     }
 
-    /// Which namespaces Kaocha loads, and in what order, is known from the last run like this one.
-    fn direct(&self, project: &Project, fixed: &[String]) -> Result<()> {
-        let jvm = Jvm::new(self.job.suite, project)?;
-        let arguments = [fixed, self.arguments].concat();
-        let files: Vec<&Path> = self.group.iter().map(|one| one.file.as_path()).collect();
-        let journal = Memo::new("order", (&jvm.root, self.config, &arguments, files, &jvm.environment))?;
-        let is_plain = is_plain(self.config) && fixed.is_empty() && self.job.args().next().is_none();
-        let mut framework: Vec<String> = OWN_NAMESPACES.iter().map(|&name| name.into()).collect();
-        framework.extend(plugins(self.config).into_iter().filter(|_| is_plain));
-        let load = |namespaces: Vec<String>| Load {
-            prelude: project.prelude.clone(),
-            framework: framework.clone(),
-            namespaces,
-            more_folders: self
-                .all
-                .iter()
-                .filter_map(source_root)
-                .collect::<std::collections::BTreeSet<_>>()
-                .into_iter()
-                .collect(),
-            is_certain: false,
+    fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
+        if work.parts.is_empty() && !work.is_open {
+            return Ok(None);
+        }
+        let wanted: HashSet<&str> = work.namespaces().collect();
+        let skipped = self.all.iter().map(|one| one.name.clone()).filter(|name| !wanted.contains(&**name));
+        let settings = Settings { skipped: skipped.collect(), ..Settings::default() };
+        let Some((starter, start)) = &self.direct else {
+            let mut command = self.job.launcher().unwrap_or_else(|| self.job.suite.command("bin/kaocha"));
+            probe::add_to_launcher(command.args(&self.arguments), self.job.suite)?;
+            let output = Output::Parsed("kaocha".into());
+            return Ok(Some(Launch { output, ..Launch::probed(command, settings.line()) }));
         };
-        let as_last_time = || match journal.read().filter(|_| is_plain) {
-            Some(namespaces) => Load { is_certain: true, ..load(namespaces) },
-            None => load(self.group.iter().map(|one| one.name.clone()).collect()),
+        let order = (!work.is_restart).then(|| self.load_order(starter, work)).transpose()?;
+        let load = self.load(start, work, order.as_ref());
+        let settings = Settings {
+            kaocha: Some(self.arguments.clone()),
+            prelude: start.project.prelude.clone(),
+            load_order: order.map(|memo| memo.0),
+            ..settings
         };
-        let starter = Starter::new(self.job, jvm);
-        let mut is_first = true;
-        let result = self.job.run_to_the_end(|progress| {
-            let is_first = std::mem::take(&mut is_first);
-            let settings = Settings {
-                kaocha: Some(arguments.clone()),
-                prelude: project.prelude.clone(),
-                journal: is_first.then(|| journal.0.clone()),
-                ..self.settings(progress)
-            };
-            let load = as_last_time();
-            starter.step(&Load { is_certain: load.is_certain && is_first, ..load }, settings).map(Some)
-        });
-        let every = self.all.iter().filter(|one| one.is_default).map(|one| one.name.clone());
-        starter.finish(as_last_time(), every.collect());
-        result
+        starter.launch(&load, settings).map(Some)
+    }
+
+    fn after(&self, work: &Work, time: Duration) {
+        if let Some((starter, start)) = &self.direct {
+            let order = self.load_order(starter, work).ok();
+            starter.finish(self.load(start, work, order.as_ref()), &self.all, time);
+        }
     }
 }
 
-/// The folder that the namespace's name starts from.
-fn source_root(namespace: &Namespace) -> Option<PathBuf> {
-    let (stem, name) = (namespace.file.with_extension(""), resource_name(&namespace.name));
-    stem.ancestors().nth(name.split('/').count()).filter(|_| stem.ends_with(&name)).map(PathBuf::from)
-}
+impl Tests<'_> {
+    /// Where the probe lists the namespaces that Kaocha loads for this work, in their order.
+    fn load_order(&self, starter: &Starter, work: &Work) -> Result<Memo> {
+        let wanted: HashSet<&str> = work.namespaces().collect();
+        let files: Vec<_> =
+            self.all.iter().filter(|one| wanted.contains(&*one.name)).map(|one| &one.file).collect();
+        Memo::new(
+            "order",
+            (&starter.jvm.root, &self.config, &self.arguments, files, &starter.jvm.environment),
+        )
+    }
 
-fn arguments(job: &Job, suites: Vec<String>) -> Vec<String> {
-    let mut words = suites;
-    words.extend(job.args().cloned());
-    words.extend(["--plugin", "verdikt/kaocha", "--no-color"].map(String::from));
-    words.extend(job.fails_fast().then(|| "--fail-fast".into()));
-    words.extend(
-        job.query.seed.into_iter().flat_map(|seed| ["--seed".into(), (seed % (1 << 31)).to_string()]),
-    );
-    words
+    /// It is certain only after a run like this one, and if nothing of the project's can change it.
+    fn load(&self, start: &Start, work: &Work, order: Option<&Memo>) -> Load {
+        let is_plain =
+            config::is_plain(&self.config) && start.arguments.is_empty() && self.job.args().next().is_none();
+        let known: Option<Vec<String>> = order.filter(|_| is_plain).and_then(Memo::read);
+        let plugins = config::plugins(&self.config).into_iter().filter(|_| is_plain);
+        let folders: BTreeSet<_> = self.all.iter().filter_map(Namespace::source_root).collect();
+        Load {
+            prelude: start.project.prelude.clone(),
+            framework: OWN_NAMESPACES.iter().map(|&name| name.into()).chain(plugins).collect(),
+            is_certain: known.is_some(),
+            namespaces: known.unwrap_or_else(|| work.namespaces().map(String::from).collect()),
+            more_folders: folders.into_iter().collect(),
+        }
+    }
 }

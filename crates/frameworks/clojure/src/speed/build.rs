@@ -1,8 +1,8 @@
 //! The compiled probe and libraries of one classpath, and the JVM's archive of their classes.
 
-use super::super::jvm::Jvm;
-use super::super::stamp::{Inputs, Memo, touch};
 use anyhow::Result;
+use clojure_tools::jvm::Jvm;
+use engine::stamp::{Inputs, Memo, touch};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
@@ -40,7 +40,7 @@ pub enum Shadow {
 
 impl Build {
     pub fn memo(jvm: &Jvm) -> Result<Memo> {
-        Memo::new("build", jvm.identity())
+        Memo::new("build", (jvm.identity(), crate::probe::FILES))
     }
 
     /// The build for this JVM, if all that went into it is still the same.

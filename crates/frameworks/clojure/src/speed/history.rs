@@ -1,8 +1,8 @@
 //! How long each namespace's last run took, which tells a short run from a long one.
 
-use super::super::jvm::Jvm;
-use super::super::stamp::Memo;
 use anyhow::Result;
+use clojure_tools::jvm::Jvm;
+use engine::stamp::Memo;
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 

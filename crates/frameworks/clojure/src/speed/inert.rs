@@ -1,7 +1,7 @@
 //! Whether evaluating a top-level form can have any effect on a library that is loaded after it.
 //! Only what is on the lists here cannot.
 
-use super::super::syntax::Form;
+use clojure_tools::syntax::Form;
 
 /// They define something new, and run none of the code in it.
 const DEFINERS: &[&str] = &[
@@ -91,8 +91,8 @@ impl Judge<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::super::super::syntax::Reader;
     use super::*;
+    use clojure_tools::syntax::Reader;
 
     fn is_inert(text: &str) -> bool {
         let judge = Judge { defined: &|name| name == "deftest-" };

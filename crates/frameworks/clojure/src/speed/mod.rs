@@ -1,31 +1,31 @@
 //! Starting a JVM sooner than the project's own tool can, with the same answer. docs/spare-jvm.md
 //! gives the rules.
 //!
-//! After a run, the [`tender`] compiles the libraries into a [`build`] and starts [`spare`] JVMs.
-//! The next run works out from its [`plan`] which of those it can use.
+//! After a run, the [`preparation`] compiles the libraries into a [`build`] and asks the engine for
+//! spare JVMs. The next run works out from its [`plan`] which of those would suit it.
 
 mod build;
 mod history;
 mod inert;
-mod keeper;
 mod plan;
+mod preparation;
 mod recipe;
-mod spare;
-mod tender;
 mod training;
 
 pub use plan::Load;
-pub use spare::stop_all;
+pub use preparation::prepare;
 
-use super::jvm::{Jvm, joined};
-use super::settings::Settings;
-use crate::engine::{Job, Step};
-use anyhow::{Result, bail};
+use crate::namespaces::Namespace;
+use crate::probe::Settings;
+use anyhow::Result;
 use build::Build;
+use clojure_tools::jvm::{Jvm, joined};
+use clojure_tools::project::Project;
+use engine::{Job, Launch};
 use history::History;
+use preparation::LastRun;
 use recipe::Recipe;
-use std::process::ExitCode;
-use std::time::Instant;
+use std::time::Duration;
 
 /// Options with which a JVM does something of its own as it starts: it must start with the run.
 const EAGER_OPTIONS: &[&str] = &[
@@ -47,64 +47,43 @@ const EAGER_OPTIONS: &[&str] = &[
     "-Djava.system.class.loader",
 ];
 
-/// Gives the steps of one series of processes.
+/// Launches a suite's JVMs.
 pub struct Starter<'a> {
     job: &'a Job<'a>,
-    jvm: Jvm,
-    started: Instant,
-    may_keep_spares: bool,
+    pub jvm: Jvm,
+    may_start_early: bool,
     may_precompile: bool,
 }
 
 impl<'a> Starter<'a> {
-    pub fn new(job: &'a Job<'a>, jvm: Jvm) -> Self {
-        let value = |name| job.suite.variable(name).unwrap_or_default();
-        let is_off = |name| ["0", "false", "off"].iter().any(|word| value(name).eq_ignore_ascii_case(word));
+    pub fn new(job: &'a Job<'a>, project: &Project) -> Result<Self> {
+        let jvm = Jvm::new(job.suite, project)?;
         let is_eager =
             jvm.all_options().any(|option| EAGER_OPTIONS.iter().any(|start| option.starts_with(start)));
-        let may_start_early = !job.query.dry_run && !is_eager && !jvm.has_own_clojure();
-        Self {
-            may_keep_spares: may_start_early && !job.query.cold && (value("CI").is_empty() || is_off("CI")),
-            may_precompile: may_start_early && !is_off("VERDIKT_PRECOMPILE"),
-            started: Instant::now(),
-            job,
-            jvm,
-        }
+        let may_start_early = !is_eager && !jvm.has_own_clojure();
+        let may_precompile = may_start_early && !job.suite.is_off("VERDIKT_PRECOMPILE");
+        Ok(Self { job, jvm, may_start_early, may_precompile })
     }
 
-    pub fn step(&self, load: &Load, settings: Settings) -> Result<Step> {
+    pub fn launch(&self, load: &Load, settings: Settings) -> Result<Launch<'a>> {
         let jvm = &self.jvm;
         let build = self.may_precompile.then(|| Build::find(jvm)).flatten();
         let recipe = Recipe::best(jvm, load, build.as_ref());
-        let process = self.may_keep_spares.then(|| spare::claim(jvm, &recipe)).flatten();
         let classpath = Some(joined(&jvm.classpath).to_string_lossy().into());
-        Ok(Step {
-            greeting: Some(Settings { classpath, ..settings }.line()),
-            startup: Some(if process.is_some() { "spare" } else { "cold" }),
-            process,
-            ..Step::probed(recipe.command(jvm))
-        })
+        let greeting = Settings { classpath, ..settings }.line();
+        Ok(Launch { warmups: recipe.suitable_warmups(jvm), ..Launch::probed(recipe.command(jvm)?, greeting) })
     }
 
-    /// Gets ready for another run like this one. `every` lists all the namespaces of the suite.
-    /// Whatever fails here only makes that run slower.
-    pub fn finish(self, load: Load, every: Vec<String>) {
-        let Self { job, jvm, may_keep_spares, may_precompile, .. } = self;
-        if let (Ok(history), false) = (History::of(&jvm), job.query.list || job.query.dry_run) {
-            let is_whole = job.selector.wants_whole_namespaces() && !job.is_stopped();
-            history.record(&load.namespaces, self.started.elapsed(), is_whole);
+    /// Gets ready for another run like the one that took this time.
+    pub fn finish(&self, load: Load, all: &[Namespace], time: Duration) {
+        let Self { job, ref jvm, may_start_early, may_precompile } = *self;
+        if let (Ok(history), false) = (History::of(jvm), job.list) {
+            history.record(&load.namespaces, time, !job.scope.picks_tests && !job.is_stopped());
         }
-        if may_keep_spares || may_precompile {
-            _ = tender::start(&tender::Order { jvm, load, every, may_keep_spares, may_precompile });
+        if may_precompile || may_start_early && job.keeps_spares() {
+            let every = all.iter().filter(|one| one.is_default).map(|one| one.name.clone()).collect();
+            let environment = jvm.environment.clone().into_iter().collect();
+            job.prepare_next_run(&LastRun { jvm: jvm.clone(), environment, load, every, may_precompile });
         }
     }
-}
-
-pub fn worker(args: &[String]) -> Result<ExitCode> {
-    match args {
-        [role] if role == tender::ROLE => tender::main()?,
-        [role] if role == keeper::ROLE => keeper::main()?,
-        _ => bail!("unknown worker {args:?}"),
-    }
-    Ok(ExitCode::SUCCESS)
 }

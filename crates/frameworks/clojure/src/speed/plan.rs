@@ -1,11 +1,11 @@
-//! Follows a run's loading on paper, to see which libraries can be loaded before it starts.
+//! Predicts the order in which a run loads namespaces, to see which libraries can be loaded before it starts.
 
-use super::super::jvm::Jvm;
-use super::super::source::{Declaration, locate};
-use super::super::syntax::{Form, Reader};
 use super::build::Build;
 use super::inert::Judge;
-use crate::suite::text_of;
+use clojure_tools::jvm::Jvm;
+use clojure_tools::source::{Declaration, locate};
+use clojure_tools::syntax::{Form, Reader};
+use engine::text_of;
 use serde::{Deserialize, Serialize};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -44,7 +44,7 @@ pub struct Plan {
     pub needs_sources: bool,
 }
 
-struct Follower<'a> {
+struct Planner<'a> {
     build: &'a Build,
     folders: Vec<PathBuf>,
     plan: Plan,
@@ -59,20 +59,20 @@ impl Plan {
     pub fn of(jvm: &Jvm, load: &Load, build: &Build) -> Self {
         let folders = jvm.folders().chain(&load.more_folders).cloned().collect();
         let (loaded, defined) = (ALWAYS_LOADED.iter().map(|&name| name.into()).collect(), HashSet::new());
-        let mut follower =
-            Follower { build, folders, plan: Self::default(), loaded, defined, may_preload: true };
+        let mut planner =
+            Planner { build, folders, plan: Self::default(), loaded, defined, may_preload: true };
         if let Some(user) = jvm.user_file() {
-            follower.follow(&text_of(&user));
+            planner.follow(&text_of(&user));
         }
-        follower.follow(&load.prelude);
-        load.framework.iter().for_each(|name| follower.require(name));
-        follower.may_preload &= load.is_certain;
-        load.namespaces.iter().for_each(|name| follower.require(name));
-        follower.plan
+        planner.follow(&load.prelude);
+        load.framework.iter().for_each(|name| planner.require(name));
+        planner.may_preload &= load.is_certain;
+        load.namespaces.iter().for_each(|name| planner.require(name));
+        planner.plan
     }
 }
 
-impl Follower<'_> {
+impl Planner<'_> {
     fn require(&mut self, name: &str) {
         if self.loaded.contains(name) {
             return;

@@ -1,9 +1,10 @@
 //! Makes a [`Build`], in JVMs that load nothing of the project.
 
-use super::super::jvm::Jvm;
-use super::super::stamp::{Input, Inputs, Memo};
 use super::build::{ARCHIVE, Build, LIBRARIES, MAIN_CLASS, PROBE, RESOURCES, Shadow, shadow};
+use crate::probe;
 use anyhow::{Result, ensure};
+use clojure_tools::jvm::Jvm;
+use engine::stamp::{Input, Inputs, Memo};
 use host::os;
 use serde::Deserialize;
 use std::collections::{BTreeMap, BTreeSet};
@@ -16,8 +17,6 @@ use std::time::{Duration, Instant, SystemTime};
 const MOST_ROUNDS: usize = 6;
 /// A library may hang as it loads.
 const LONGEST_STEP: Duration = Duration::from_secs(600);
-/// The cache is pruned to this many bytes, least recently used first.
-const MOST_BYTES: u64 = 1 << 30;
 
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "kebab-case")]
@@ -75,9 +74,7 @@ pub fn train(jvm: &Jvm, libraries: Vec<String>) -> Result<()> {
 
 fn pack_probe(jvm: &Jvm, folder: &Path) -> Result<()> {
     let jars: Vec<PathBuf> = jvm.classpath.iter().filter(|entry| entry.is_file()).cloned().collect();
-    let mut command = jvm
-        .command(&jvm.flags_for_a_short_run(), &[jars.as_slice(), std::slice::from_ref(&jvm.probe)].concat());
-    run(command.args(["clojure.main", "@verdikt/boot.clj", "pack"]).arg(folder).args(&jars))?;
+    run(probe::command(jvm, &jvm.flags_for_a_short_run(), &jars)?.arg("pack").arg(folder).args(&jars))?;
     Ok(fs::remove_dir_all(folder.join("probe"))?)
 }
 
@@ -145,24 +142,4 @@ fn inputs(jvm: &Jvm, report: &Report) -> Vec<Input> {
         paths("stamp").map(topmost_missing).map(Input::Stamp).chain(paths("listing").map(Input::Listing));
     let variables = subjects("variable").cloned().map(Input::Variable);
     files.chain(variables).chain(subjects("environment").map(|_| Input::Environment)).collect()
-}
-
-/// Removes what has not been used for longest, until the cache is within its bound.
-pub fn prune() -> Result<()> {
-    let size = |path: &Path| fs::metadata(path).map_or(0, |found| found.len().max(4096));
-    let mut entries = Vec::new();
-    for entry in fs::read_dir(Memo::folder()?)?.flatten() {
-        let inside = fs::read_dir(entry.path()).into_iter().flatten().flatten();
-        let bytes = size(&entry.path()) + inside.map(|file| size(&file.path())).sum::<u64>();
-        entries.push((std::cmp::Reverse(entry.metadata()?.modified()?), entry.path(), bytes));
-    }
-    entries.sort();
-    let mut total = 0;
-    for (_, path, bytes) in entries {
-        total += bytes;
-        if total > MOST_BYTES {
-            _ = fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path));
-        }
-    }
-    Ok(())
 }

@@ -1,44 +1,41 @@
 //! How a project starts its Kaocha.
 
-use super::super::project::{Project, Tool};
-use super::super::syntax::{Form, Reader};
-use crate::engine::Job;
-use crate::suite::{Suite, text_of};
 use anyhow::Result;
+use clojure_tools::project::{Project, Tool};
+use clojure_tools::syntax::{Form, Reader};
+use engine::Job;
+use engine::{Suite, text_of};
 
-pub enum Way {
-    /// We know the JVM that it would start, and the arguments that it always gives.
-    Direct(Box<Project>, Vec<String>),
-    /// A program that only it understands.
-    Launcher,
+/// The JVM in which the project runs Kaocha, and the arguments that it always gives.
+pub struct Start {
+    pub project: Project,
+    pub arguments: Vec<String>,
 }
 
-/// `None` in a dry run that has said all it can.
-pub fn find(job: &Job) -> Result<Option<Way>> {
+/// `None` if a launcher or a script must be left to start it.
+pub fn find(job: &Job) -> Result<Option<Start>> {
     let suite = job.suite;
-    if job.launcher()?.is_some() {
-        return Ok(Some(Way::Launcher));
+    if job.launcher().is_some() {
+        return Ok(None);
     }
-    if !suite.config.classpath.is_empty() {
-        return Ok(Some(Way::Direct(Project::configured(suite)?.into(), Vec::new())));
+    if suite.setting("classpath").is_some_and(|entries| !entries.is_empty()) {
+        return Ok(Some(Start { project: Project::configured(suite)?, arguments: Vec::new() }));
     }
-    let script = suite.root.join("bin/kaocha");
-    let (tool, aliases) = if suite.config.aliases.is_none() && script.exists() {
-        let Some(plain) = plain_script(&text_of(&script), suite) else { return Ok(Some(Way::Launcher)) };
+    let (script, has_aliases) = (suite.root.join("bin/kaocha"), suite.setting("aliases").is_some());
+    let (tool, aliases) = if !has_aliases && script.exists() {
+        let Some(plain) = plain_script(&text_of(&script), suite) else { return Ok(None) };
         plain
     } else {
         let tool = Tool::of(suite)?;
         let mut aliases = tool.test_aliases(suite);
-        let with_kaocha =
-            tool.alias_with(suite, "lambdaisland/kaocha").filter(|_| suite.config.aliases.is_none());
+        let with_kaocha = tool.alias_with(suite, "lambdaisland/kaocha").filter(|_| !has_aliases);
         aliases.extend(with_kaocha.filter(|alias| !aliases.contains(alias)));
         (tool, aliases)
     };
-    Ok(Project::resolve(job, tool, &aliases)?.map(|project| {
-        let fixed = project.main_options.iter().skip_while(|word| *word != "kaocha.runner").skip(1);
-        let fixed = fixed.filter(|word| *word != "--watch").cloned().collect();
-        Way::Direct(project.into(), fixed)
-    }))
+    let project = Project::resolve(job, tool, &aliases)?;
+    let arguments = project.main_options.iter().skip_while(|word| *word != "kaocha.runner").skip(1);
+    let arguments = arguments.filter(|word| *word != "--watch").cloned().collect();
+    Ok(Some(Start { project, arguments }))
 }
 
 /// The tool and its aliases, if a script does nothing but run Kaocha through the Clojure CLI or

@@ -1,0 +1,105 @@
+//! clojure.test, run by the probe itself.
+
+use crate::namespaces::{self, Namespace};
+use crate::probe::{self, Settings};
+use crate::speed::{self, Load, Starter};
+use anyhow::{Result, ensure};
+use clojure_tools::cljs_sources::is_clojurescript_only;
+use clojure_tools::project::{self, Project};
+use engine::spare::Spares;
+use engine::{
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Role, Suite, Work,
+};
+use std::path::PathBuf;
+use std::time::Duration;
+
+pub struct ClojureTest;
+
+impl Adapter for ClojureTest {
+    fn describe(&self) -> Description {
+        Description { name: "clojure", extensions: &["clj", "cljc"], ..Description::default() }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        (folder.has("deps.edn") || folder.has("project.clj")) && !is_clojurescript_only(folder)
+    }
+
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        let suite = job.suite;
+        ensure!(
+            job.args().next().is_none(),
+            "clojure.test takes no arguments, so `--arg` and `args` have no use"
+        );
+        let has_launcher = job.launcher().is_some();
+        let mut project = if has_launcher { Project::configured(suite)? } else { Project::for_tests(job)? };
+        namespaces::place_tests(&mut project, suite)?;
+        let all = namespaces::find(&project, &suite.root)?;
+        let starter = (!has_launcher).then(|| Starter::new(job, &project)).transpose()?;
+        Ok(vec![Box::new(Tests { job, project, all, starter })])
+    }
+
+    fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
+        Some(crate::graph::of(&suite.root, files))
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        project::local_dependencies(suite)
+    }
+
+    fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {
+        speed::prepare(data, spares)
+    }
+}
+
+struct Tests<'a> {
+    job: &'a Job<'a>,
+    project: Project,
+    all: Vec<Namespace>,
+    /// `None` where the suite's own `command` starts the JVM.
+    starter: Option<Starter<'a>>,
+}
+
+impl Driver for Tests<'_> {
+    fn discovery(&self) -> Discovery {
+        Discovery::Namespaces
+    }
+
+    fn namespaces(&self) -> Result<Vec<engine::Namespace>> {
+        Ok(self.all.iter().map(|one| one.listed(Role::OnlyIfNamed)).collect())
+    }
+
+    fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
+        let settings = Settings {
+            namespaces: work.namespaces().map(String::from).collect(),
+            named: work.parts.iter().filter(|part| part.is_named).map(|part| part.ns.clone()).collect(),
+            fail_fast: self.job.fail_fast,
+            prelude: self.project.prelude.clone(),
+            selector: self.project.selector.clone(),
+            ..Settings::default()
+        };
+        if let Some(starter) = &self.starter {
+            return starter.launch(&self.load(work), settings).map(Some);
+        }
+        let Some(mut launcher) = self.job.launcher() else { return Ok(None) };
+        probe::add_to_launcher(launcher.arg(probe::SCRIPT), self.job.suite)?;
+        Ok(Some(Launch::probed(launcher, settings.line())))
+    }
+
+    fn after(&self, work: &Work, time: Duration) {
+        if let Some(starter) = &self.starter {
+            starter.finish(self.load(work), &self.all, time);
+        }
+    }
+}
+
+impl Tests<'_> {
+    fn load(&self, work: &Work) -> Load {
+        Load {
+            prelude: self.project.prelude.clone(),
+            namespaces: work.namespaces().map(String::from).collect(),
+            // A selector that is a pair may keep a namespace from being loaded.
+            is_certain: self.project.selector.as_ref().is_none_or(|selector| !selector.starts_with('[')),
+            ..Load::default()
+        }
+    }
+}
