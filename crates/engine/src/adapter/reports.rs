@@ -7,6 +7,7 @@ use host::{os, project};
 use protocol::{Body, Problem, SuiteError};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 pub struct Reports {
     root: PathBuf,
@@ -31,6 +32,18 @@ impl Reports {
         let mut reports = Self { root: root.into(), format: format.into(), patterns, known: HashMap::new() };
         reports.fresh();
         Ok(reports)
+    }
+
+    /// Also watches a place that becomes known after the tool has `started`.
+    pub fn add(&mut self, root: &Path, glob: &str, started: SystemTime) -> Result<()> {
+        let pattern = Pattern::new(root, glob)?;
+        if self.patterns.iter().all(|known| (&known.base, &known.text) != (&pattern.base, &pattern.text)) {
+            let is_old =
+                |file: &PathBuf| file.metadata().and_then(|it| it.modified()).is_ok_and(|at| at < started);
+            pattern.files().filter(is_old).for_each(|file| _ = self.is_fresh(&file));
+            self.patterns.push(pattern);
+        }
+        Ok(())
     }
 
     /// The files that have been written since the last call.
