@@ -9,6 +9,7 @@ use crate::select;
 use anyhow::Result;
 use protocol::{Note, Problem, SuiteError, Test};
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 /// What the driver is to run, if anything. The tests that are known by now are planned.
 pub fn selected_work(pass: &Pass, driver: &dyn Driver) -> Result<Option<Work>> {
@@ -31,7 +32,7 @@ pub fn selected_work(pass: &Pass, driver: &dyn Driver) -> Result<Option<Work>> {
         let is_spared = is_narrow && parts.is_empty() && found.iter().any(|one| one.role == Role::Tests);
         return Ok((!is_spared).then_some(Work { parts, ..everything }));
     }
-    if discovery.lists_tests() && needs_tests(pass) && !parts.is_empty() {
+    if discovery.lists_tests() && needs_tests(pass, &found) && !parts.is_empty() {
         let names: Vec<&str> = parts.iter().map(|part| part.ns.as_str()).collect();
         parts = selected_tests(pass, driver, driver.tests(&names)?);
         parts.retain(|_| !query.list);
@@ -75,10 +76,11 @@ pub fn wanted_namespaces(pass: &Pass, found: &[Namespace]) -> Vec<Part> {
 }
 
 /// Whether the tests must be listed, and not only their namespaces.
-fn needs_tests(pass: &Pass) -> bool {
+fn needs_tests(pass: &Pass, found: &[Namespace]) -> bool {
     let description = pass.suite.description();
-    // A file may be only a part of a namespace.
-    let names_a_file = pass.selector.paths().any(|path| description.is_in_language(path));
+    // A file is only a part of a namespace that is a folder.
+    let is_place = |path: &Path| found.iter().flat_map(|one| &one.places).any(|place| place == path);
+    let names_a_file = pass.selector.paths().any(|path| description.is_in_language(path) && !is_place(path));
     description.unit == Unit::Test
         || pass.query.list
         || names_a_file
@@ -130,7 +132,11 @@ fn selected_part(
     let is_all_selected = selector.is_whole(&ns);
     let runs_unplanned = match certainty {
         Certainty::Unreadable => true,
-        Certainty::Approximate => is_all_selected || !picked.is_empty() || !unlisted.is_empty(),
+        Certainty::Approximate => {
+            // Such as `--exclude` alone, which takes a test of any name.
+            let takes_any = || selector.pick(&[Test { ns: ns.clone(), ..Test::default() }])[0];
+            is_all_selected || !picked.is_empty() || !unlisted.is_empty() || listed.is_empty() && takes_any()
+        }
         Certainty::Exact if unlisted.iter().any(|var| stands_for_namespace(var)) => true,
         // Left to itself, the tool also runs what a listing from source text has missed.
         Certainty::Exact => is_all_selected && description.unit != Unit::Test,
