@@ -25,6 +25,8 @@ pub struct Ending {
     pub can_resume: bool,
     /// The namespaces of the tests that were errored for ending it.
     pub blamed: Vec<String>,
+    /// One of them had ended an earlier process too, so the tool cannot leave it out.
+    pub is_repeated: bool,
     pub crashes: Vec<Crash>,
     pub has_errors: bool,
     /// The tool stopped at a failure with tests left, as the project has set it to.
@@ -119,6 +121,10 @@ impl Follower<'_> {
             None if last_output.is_empty() => format!("{cause} before the tests had finished"),
             None => format!("{cause} before the tests had finished: {last_output}"),
         };
+        for id in running.iter().map(Running::id) {
+            let is_shared = self.progress.planned.get(&id).is_some_and(|&count| count > 1);
+            self.ending.is_repeated |= !self.progress.blamed.insert(id) && !is_shared;
+        }
         for Running { ns, var, since, .. } in running {
             self.ending.blamed.push(ns.clone());
             let event = match var {

@@ -20,6 +20,8 @@ pub struct Progress {
     pub with_skips: HashSet<String>,
     /// The ids of failed tests that run again for their messages.
     pub lost_failures: HashSet<String>,
+    /// The ids of the tests that have ended a process.
+    pub blamed: HashSet<String>,
     /// Crashes whose culprit is still being looked for.
     pub unexplained: Vec<SuiteError>,
 }

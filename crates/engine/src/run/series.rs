@@ -46,7 +46,7 @@ impl Series<'_> {
                 self.progress.unexplained.extend(unblamed.map(|crash| crash.error));
                 break;
             }
-            let is_stuck = self.progress.amount() == before;
+            let is_stuck = self.progress.amount() == before || ending.is_repeated;
             let rest = self.rest(work, ending)?;
             ensure!(
                 !is_stuck || rest.iter().all(|work| work.is_isolated),
