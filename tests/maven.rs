@@ -85,7 +85,7 @@ fn the_list_takes_in_what_an_execution_includes() {
     project.replace(
         "pom.xml",
         "</plugin>",
-        &format!("<executions><execution>{includes}</execution></executions></plugin>"),
+        &format!("<executions><execution><goals><goal>test</goal></goals>{includes}</execution></executions></plugin>"),
     );
     project.write(
         "old/src/test/java/old/LateCheck.java",

@@ -1,9 +1,0 @@
-<component-set>
-  <components>
-    <component>
-      <role>org.apache.maven.AbstractMavenLifecycleParticipant</role>
-      <role-hint>verdikt</role-hint>
-      <implementation>VerdiktExtension</implementation>
-    </component>
-  </components>
-</component-set>

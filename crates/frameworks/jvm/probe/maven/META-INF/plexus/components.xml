@@ -1,0 +1,14 @@
+<component-set>
+  <components>
+    <component>
+      <role>org.apache.maven.AbstractMavenLifecycleParticipant</role>
+      <role-hint>verdikt</role-hint>
+      <implementation>VerdiktModules</implementation>
+    </component>
+    <component>
+      <role>org.apache.maven.execution.MojoExecutionListener</role>
+      <role-hint>verdikt</role-hint>
+      <implementation>VerdiktSurefire</implementation>
+    </component>
+  </components>
+</component-set>

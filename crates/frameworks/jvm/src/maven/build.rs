@@ -1,0 +1,125 @@
+//! What is known of one build: its modules, as Maven describes them, and their test classes.
+
+use super::command::Mvn;
+use super::extension::{self, Notice};
+use super::module::Module;
+use super::patterns::{Classes, TestClass};
+use super::{errors, pom};
+use crate::source;
+use anyhow::{Result, ensure};
+use engine::Job;
+use engine::stamp::{Environment, Input, Inputs, Memo};
+use protocol::{Problem, SuiteError};
+use std::path::PathBuf;
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+/// A shell changes these between commands.
+const PASSING_VARIABLES: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL"];
+
+pub struct Build<'a> {
+    pub job: &'a Job<'a>,
+    pub mvn: Mvn<'a>,
+    started: SystemTime,
+    described: OnceLock<Vec<Module>>,
+    assumed: OnceLock<Vec<Module>>,
+    classes: OnceLock<Classes>,
+}
+
+impl<'a> Build<'a> {
+    pub fn new(job: &'a Job<'a>) -> Self {
+        let (described, assumed, classes) = Default::default();
+        Self { job, mvn: Mvn::new(job), started: SystemTime::now(), described, assumed, classes }
+    }
+
+    /// As Maven has described them, or until then as the POMs list them.
+    pub fn modules(&self) -> &[Module] {
+        let assumed = || pom::modules(&self.job.suite.root).into_iter().map(Module::assumed).collect();
+        self.described.get().unwrap_or_else(|| self.assumed.get_or_init(assumed))
+    }
+
+    /// The classes that Surefire runs. Maven is asked for its settings unless an earlier run has told them.
+    pub fn classes(&self) -> Result<&Classes> {
+        if self.described.get().is_none() && self.classes.get().is_none() {
+            match self.memo()?.read::<(Inputs, Vec<Module>)>() {
+                Some((inputs, modules)) if inputs.hold(&self.environment()) => {
+                    _ = self.described.set(modules)
+                }
+                _ => self.ask_maven()?,
+            }
+        }
+        Ok(self.known_classes())
+    }
+
+    /// The same without asking.
+    pub fn known_classes(&self) -> &Classes {
+        self.classes.get_or_init(|| {
+            let modules = self.modules();
+            let sources: Vec<_> = modules.iter().map(Module::test_sources).collect();
+            // A class may inherit tests from another module.
+            let all = source::classes(&sources.concat());
+            let mut classes = Classes::new();
+            for (module, folders) in modules.iter().zip(&sources) {
+                let filters: Vec<_> = module.executions.iter().map(|one| (one, one.class_filter())).collect();
+                for class in all.iter().filter(|class| folders.iter().any(|one| class.file.starts_with(one)))
+                {
+                    let taking = filters.iter().filter(|(_, takes)| takes(&class.entry));
+                    let executions: Vec<_> = taking.map(|(execution, _)| (*execution).clone()).collect();
+                    if !executions.is_empty() {
+                        let found =
+                            TestClass { class: class.clone(), module: module.folder.clone(), executions };
+                        classes.entry(class.name.clone()).or_default().push(found);
+                    }
+                }
+            }
+            classes
+        })
+    }
+
+    /// Takes the settings that Maven has printed, and keeps them for later runs.
+    pub fn learn(&self, modules: Vec<Module>) {
+        let configs = self.mvn.config_files();
+        let files = modules.iter().flat_map(|module| &module.inputs).chain(&configs);
+        let files = std::collections::BTreeSet::<PathBuf>::from_iter(files.cloned());
+        let inputs = files.into_iter().map(Input::Stamp).chain([Input::Environment]).collect();
+        let inputs = Inputs::now(inputs, &self.environment());
+        if !inputs.changed_since(self.started) {
+            self.memo().iter().for_each(|memo| memo.write(&(&inputs, &modules)));
+        }
+        // A profile may depend on something that is not among the inputs, such as a file's existence.
+        let known = self.described.get_or_init(|| modules.clone());
+        if known.len() != modules.len() || !modules.iter().all(|module| known.contains(module)) {
+            let message = "Maven's settings have changed since the tests were listed; run this again";
+            self.job.report(SuiteError::new(Problem::Other, message));
+        }
+    }
+
+    fn ask_maven(&self) -> Result<()> {
+        let Some(command) = self.mvn.describe() else { return Ok(()) };
+        let reply = self.job.ask_joined(self.job.unless_dry(command)?)?;
+        match reply.stdout.lines().find_map(extension::notice) {
+            Some((_, Notice::Modules(modules))) => self.learn(modules),
+            _ => ensure!(
+                reply.end.succeeded(),
+                "Maven cannot read the build: {}",
+                errors::summary(&reply.stdout)
+            ),
+        }
+        Ok(())
+    }
+
+    fn memo(&self) -> Result<Memo> {
+        let suite = self.job.suite;
+        Memo::new(
+            "maven",
+            (&suite.root, &suite.config.command, self.job.scope.modules, Vec::from_iter(self.job.args())),
+        )
+    }
+
+    /// A profile or a property may depend on any variable.
+    fn environment(&self) -> Environment {
+        let own = self.job.suite.config.env.iter().map(|(name, value)| (name.into(), value.into()));
+        let is_passing = |name: &str| PASSING_VARIABLES.contains(&name) || name.starts_with("VERDIKT_");
+        std::env::vars_os().chain(own).filter(|(name, _)| !is_passing(&name.to_string_lossy())).collect()
+    }
+}

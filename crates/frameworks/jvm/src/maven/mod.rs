@@ -1,0 +1,140 @@
+//! Maven and Surefire: one suite for each build.
+//!
+//! Results come from Surefire's XML reports. An extension in Maven tells the effective settings and how
+//! each execution ended, and a listener in the test JVM tells which test is under way.
+
+mod build;
+mod command;
+mod console;
+mod errors;
+mod extension;
+mod filters;
+mod module;
+mod patterns;
+mod pom;
+mod results;
+
+use crate::names::method_of;
+use crate::source::LANGUAGES;
+use anyhow::Result;
+use build::Build;
+use engine::{
+    Adapter, Certainty, Description, Discovery, Driver, Drivers, Folder, Job, Launch, Listing, Namespace,
+    Suite, Unit, Work,
+};
+use protocol::{Test, TestEnd};
+use std::path::{Path, PathBuf};
+
+pub struct Maven;
+
+impl Adapter for Maven {
+    fn describe(&self) -> Description {
+        Description {
+            name: "maven",
+            extensions: LANGUAGES,
+            unit: Unit::Namespace,
+            has_subtests: true,
+            is_parallel: true,
+            ..Description::default()
+        }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        // Clojure's tools generate a POM for publishing.
+        let is_generated = ["project.clj", "deps.edn", "shadow-cljs.edn"].iter().any(|name| folder.has(name));
+        folder.has(pom::FILE_NAME) && (!is_generated || folder.path.join("src/test/java").is_dir())
+    }
+
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        pom::holds(outer, inner)
+    }
+
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        Ok(vec![Box::new(Build::new(job))])
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        pom::outside_inputs(&suite.root)
+    }
+}
+
+impl Driver for Build<'_> {
+    fn discovery(&self) -> Discovery {
+        Discovery::TestsOnDemand
+    }
+
+    fn namespaces(&self) -> Result<Vec<Namespace>> {
+        let mut namespaces = Vec::new();
+        for (name, found) in self.classes()? {
+            let mut places = Vec::new();
+            for class in found.iter().map(|one| &one.class) {
+                places.push(class.file.clone());
+                places.extend(class.tests.iter().flat_map(|test| &test.file).map(PathBuf::from));
+            }
+            places.dedup();
+            namespaces.push(Namespace { name: name.clone(), places, ..Namespace::default() });
+        }
+        Ok(namespaces)
+    }
+
+    fn tests(&self, namespaces: &[&str]) -> Result<Vec<Listing>> {
+        let classes = self.classes()?;
+        let listing = |ns: &&str| {
+            let mut listing = Listing { ns: ns.to_string(), ..Listing::default() };
+            let found = classes.get(*ns)?;
+            for one in found {
+                let runs = |test: &Test| one.executions.iter().any(|execution| execution.takes(&test.tags));
+                let (tests, others): (Vec<_>, _) = one.class.tests.iter().cloned().partition(runs);
+                listing.tests.extend(tests);
+                listing.unavailable.extend(others.into_iter().map(|test| {
+                    let reason = format!("Surefire's `groups` or `excludedGroups` leave out {}", test.id());
+                    (test, reason)
+                }));
+            }
+            if found.iter().any(|one| one.class.has_hidden_tests) {
+                listing.certainty = Certainty::Approximate;
+            }
+            Some(listing)
+        };
+        Ok(namespaces.iter().filter_map(listing).collect())
+    }
+
+    /// Once any pattern names a method, Surefire runs only tests of the classes that are named. So a
+    /// class that may run the tests of others needs a run without such patterns.
+    fn split(&self, work: Work) -> Vec<Work> {
+        let Some(classes) = (!work.is_open).then(|| self.classes().ok()).flatten() else { return vec![work] };
+        let has_hidden_tests =
+            |ns: &str| classes.get(ns).into_iter().flatten().any(|one| one.class.has_hidden_tests);
+        let (apart, others): (Vec<_>, Vec<_>) =
+            work.parts.iter().cloned().partition(|part| has_hidden_tests(&part.ns));
+        match apart.is_empty() || !patterns::select(self.job, classes, &others).names_methods() {
+            true => vec![work],
+            false => vec![work.only(others), work.only(apart)],
+        }
+    }
+
+    fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
+        let selection = match work.is_open {
+            true => None,
+            false => Some(patterns::select(self.job, self.classes()?, &work.parts)),
+        };
+        let folder = tempfile::tempdir()?;
+        let command = self.mvn.test(self.modules(), selection.as_ref(), folder.path())?;
+        Ok(Some(Launch {
+            has_probe: true,
+            lacks_fail_fast: true,
+            locate: Some(Box::new(|test| self.locate(test))),
+            ..Launch::decoded(command, console::Console::new(self, folder)?)
+        }))
+    }
+}
+
+impl Build<'_> {
+    /// Places a result at its method, or else in its class's file.
+    fn locate(&self, test: &mut TestEnd) {
+        let Some(class) = self.known_classes().get(&test.ns).map(|found| &found[0].class) else { return };
+        let method = class.tests.iter().find(|method| method.var == method_of(&test.var));
+        test.file = method.map_or(Some(class.file.display().to_string()), |method| method.file.clone());
+        test.line = method.and_then(|method| method.line);
+    }
+}

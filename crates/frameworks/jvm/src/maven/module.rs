@@ -1,0 +1,67 @@
+//! A module's effective settings, as far as they decide which tests it has.
+
+use super::filters;
+use serde::{Deserialize, Serialize};
+use std::path::PathBuf;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Module {
+    pub folder: PathBuf,
+    /// The folders of test sources that its settings name.
+    sources: Vec<PathBuf>,
+    /// Those of Surefire that `mvn test` runs.
+    pub executions: Vec<Execution>,
+    /// The files that these settings came from.
+    pub inputs: Vec<PathBuf>,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Execution {
+    pub id: String,
+    version: String,
+    includes: Vec<String>,
+    excludes: Vec<String>,
+    groups: String,
+    excluded_groups: String,
+}
+
+impl Module {
+    /// For a Maven that did not load the extension. Any class may be a test class.
+    pub fn assumed(folder: PathBuf) -> Self {
+        let execution = Execution { includes: vec!["*".into()], ..Execution::default() };
+        Self { folder, sources: Vec::new(), executions: vec![execution], inputs: Vec::new() }
+    }
+
+    /// The plugins of other languages add their own folders in `src/test` as the build goes.
+    pub fn test_sources(&self) -> Vec<PathBuf> {
+        let usual =
+            ["java", "kotlin", "groovy", "scala"].map(|language| format!("src/test/{language}").into());
+        let mut folders: Vec<_> =
+            self.sources.iter().chain(&usual).map(|path| self.folder.join(path)).collect();
+        folders.sort();
+        folders.dedup();
+        folders
+    }
+}
+
+impl Execution {
+    /// Tells whether it takes the class of a given name for a test class.
+    pub fn class_filter(&self) -> impl Fn(&str) -> bool + use<> {
+        let includes = filters::classes(&self.includes, "Test*, *Test, *Tests, *TestCase");
+        let excludes = filters::classes(&self.excludes, "*$*");
+        move |class| includes(class) && !excludes(class)
+    }
+
+    /// Whether it runs a test that has these tags.
+    pub fn takes(&self, tags: &[String]) -> bool {
+        (self.groups.is_empty() || filters::has_groups(&self.groups, tags))
+            && !filters::has_groups(&self.excluded_groups, tags)
+    }
+
+    /// Before 2.19, Surefire has no `!` in `-Dtest`, and applies one class's methods to all.
+    pub fn has_simple_patterns(&self) -> bool {
+        let minor =
+            self.version.strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+        minor.is_some_and(|minor| minor < 19)
+    }
+}
