@@ -56,3 +56,28 @@ fn output_that_is_not_recognised_is_an_error() {
     assert_error(&unknown, "no test results in a recognised format");
     assert_eq!(unknown["raw-tail"], "All good!");
 }
+
+#[test]
+fn a_summary_beside_the_reports_adds_no_tests_and_hides_no_failure() {
+    let project = Project::new();
+    project.write("green.xml", "<testsuite><testcase name='opens'/></testsuite>");
+    project.write("red.xml", "<testsuite><testcase name='shuts'><failure/></testcase></testsuite>");
+    let parse = |summary: &str, report: &str| {
+        project.write("summary.xml", summary);
+        project.pipe("", "verdikt", &["parse", "summary.xml", report, "--format", "verdict"]).verdict()
+    };
+    let failsafe = |attributes: &str, inside: &str| {
+        format!("<failsafe-summary {attributes}><completed>1</completed>{inside}</failsafe-summary>")
+    };
+    let green = failsafe("result='null' timeout='false'", "<failures>0</failures><failureMessage/>");
+    for summary in [&green, "<testng-results passed='1' failed='0'/>"] {
+        assert_verdict(&parse(summary, "green.xml"), "passed", [1, 0, 0]);
+    }
+    for summary in [&failsafe("result='255'", "<failures>1</failures>"), "<testng-results failed='1'/>"] {
+        assert_verdict(&parse(summary, "red.xml"), "failed", [0, 1, 0]);
+        assert_error(&parse(summary, "green.xml"), "summary.xml says that tests failed");
+    }
+    assert_error(&parse(&failsafe("timeout='true'", ""), "green.xml"), "timed out");
+    let crash = failsafe("result='255'", "<failureMessage>The forked VM terminated</failureMessage>");
+    assert_error(&parse(&crash, "green.xml"), "The forked VM terminated");
+}

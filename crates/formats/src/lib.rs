@@ -8,7 +8,6 @@ mod ctrf;
 pub mod failure;
 mod go;
 mod js;
-mod junit;
 mod ledger;
 mod lines;
 mod log;
@@ -18,6 +17,7 @@ mod scan;
 mod sink;
 mod tap;
 mod text;
+mod xml;
 
 use anyhow::{Result, bail};
 pub use go::Event as GoEvent;
@@ -37,6 +37,11 @@ pub trait Decoder: Send {
 
     /// Ends the log. One that was cut or not recognised gives a suite error.
     fn finish(&mut self, out: &mut Vec<Body>);
+
+    /// Whether the log was a summary of failed tests, which some other log of the run must show.
+    fn expects_failure(&self) -> bool {
+        false
+    }
 }
 
 /// How deep subtests and XML elements may be nested.
@@ -51,7 +56,8 @@ type Row = (&'static str, &'static [&'static str], fn() -> Box<dyn Format>);
 const FORMATS: &[Row] = &[
     ("kaocha", &[], new::<clojure::Kaocha>),
     ("clojure-test", &["clojure", "clojure.test", "cljs", "cljs.test", "lein"], new::<clojure::ClojureTest>),
-    ("junit", &["xml", "junit-xml", "surefire"], new::<junit::Junit>),
+    ("junit", &["xml", "junit-xml", "surefire"], new::<xml::Junit>),
+    ("junit", &["xml", "junit-xml", "surefire"], new::<xml::Summary>),
     ("go-json", &["go", "test2json"], new::<go::Json>),
     ("go-text", &["go", "go-json"], new::<go::Text>),
     ("tap", &["prove"], new::<tap::Tap>),
@@ -69,7 +75,9 @@ fn new<F: Format + Default + 'static>() -> Box<dyn Format> {
 
 /// The names that [`decoder`] takes, apart from aliases.
 pub fn names() -> Vec<&'static str> {
-    [AUTO].into_iter().chain(FORMATS.iter().map(|(name, ..)| *name)).collect()
+    let mut names: Vec<_> = [AUTO].into_iter().chain(FORMATS.iter().map(|(name, ..)| *name)).collect();
+    names.dedup();
+    names
 }
 
 /// The decoder of the format with this name. `auto` recognises the format from the text.

@@ -66,6 +66,10 @@ impl Decoder for Log {
         }
         sink.drain(out);
     }
+
+    fn expects_failure(&self) -> bool {
+        self.readers.sink.expects_failure
+    }
 }
 
 impl Readers {

@@ -13,6 +13,12 @@ pub fn between<'a>(text: &'a str, open: &str, close: &str) -> Option<&'a str> {
     Some(text.split_once(open)?.1.split_once(close)?.0)
 }
 
+/// The name without its namespace, if it starts with that as Kaocha's and .NET's names do.
+pub fn unqualified<'a>(name: &'a str, ns: &str) -> Option<&'a str> {
+    let rest = name.strip_prefix(ns).filter(|_| !ns.is_empty())?;
+    ["/", ".", "::", "#"].iter().find_map(|mark| rest.strip_prefix(mark)).filter(|rest| !rest.is_empty())
+}
+
 pub fn indent(line: &str) -> usize {
     line.bytes().take_while(|&byte| byte == b' ').count()
 }

@@ -13,6 +13,8 @@ pub enum Detail {
 
 pub struct Sink {
     pub detail: Detail,
+    /// See [`crate::Decoder::expects_failure`].
+    pub expects_failure: bool,
     events: Vec<Body>,
     unnamed: Counts,
     has_run: bool,
@@ -20,7 +22,13 @@ pub struct Sink {
 
 impl Sink {
     pub fn new(detail: Detail) -> Self {
-        Self { detail, events: Vec::new(), unnamed: Counts::default(), has_run: false }
+        Self {
+            detail,
+            expects_failure: false,
+            events: Vec::new(),
+            unnamed: Counts::default(),
+            has_run: false,
+        }
     }
 
     /// Whether a test with this outcome is worth describing.

@@ -20,6 +20,8 @@ pub struct Audit {
     /// Suites that have said why tests are missing. `None` speaks for all.
     excused: HashSet<Option<SuiteId>>,
     was_any_red: bool,
+    /// A log that only sums up failed tests, which another log must show.
+    red_summary: Option<String>,
     /// The suites of sources that have ended, which may still be named by a later event.
     ended: HashMap<u32, Option<SuiteId>>,
 }
@@ -36,6 +38,7 @@ impl Audit {
             awaited: IndexMap::new(),
             excused: HashSet::new(),
             was_any_red: false,
+            red_summary: None,
             ended: HashMap::new(),
         }
     }
@@ -168,8 +171,11 @@ impl Audit {
         // Source 0 ends for all: its exit status is that of whatever wrote the logs.
         let is_red = from == 0 && self.was_any_red || self.source(from).is_red();
         let source = self.source(from);
-        let ending =
-            format!("{} {}", source.program.as_deref().unwrap_or("the command"), host::os::describe(end));
+        if source.decoder.as_ref().is_some_and(|decoder| decoder.expects_failure()) {
+            self.red_summary = Some(source.log.as_deref().unwrap_or("a summary").into());
+        }
+        let source = self.source(from);
+        let ending = format!("{} {}", source.program.as_deref().unwrap_or("the command"), host::os::describe(end));
         let unfinished = source.running.iter().min().map(|(ns, var)| test_id(ns, var));
         let mismatch = match unfinished {
             _ if end.explained || source.has_error => None,
@@ -191,6 +197,10 @@ impl Audit {
     fn end_run(&mut self, is_stopped: bool) {
         for from in self.sources.keys().copied().collect::<Vec<_>>() {
             self.end_source(from, &mut SourceEnd::default());
+        }
+        if let Some(summary) = self.red_summary.take().filter(|_| !self.was_any_red) {
+            let message = format!("{summary} says that tests failed, but no report shows them");
+            self.send(&Event::new(0, SuiteError::new(Problem::Other, message)));
         }
         let was_stopped = (is_stopped || self.start.fail_fast) && self.was_any_red;
         for (suite, awaited) in std::mem::take(&mut self.awaited) {

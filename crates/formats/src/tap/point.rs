@@ -93,7 +93,9 @@ impl Point {
 pub fn commented(comments: &str) -> Assertion {
     let lines: Vec<&str> = comments.lines().map(str::trim).filter(|line| !is_frame(line)).collect();
     let (file, line) = locate(comments);
-    Assertion { file, line, ..compared(&lines) }
+    // Mocha prints the message, and then a stack that repeats it after the exception's class.
+    let repeats = |line: &&str| line.split_once(": ").is_some_and(|(_, message)| message == lines[0]);
+    Assertion { file, line, ..compared(&lines[lines.iter().position(repeats).unwrap_or(0)..]) }
 }
 
 fn described(yaml: &Yaml) -> Assertion {

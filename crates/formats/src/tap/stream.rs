@@ -5,7 +5,7 @@ use super::point::{Line, Point, unescaped};
 use super::results::Results;
 use crate::DEEPEST;
 use crate::js::is_script;
-use crate::scan::{Block, indent};
+use crate::scan::{Block, indent, number};
 use crate::sink::Sink;
 use protocol::{Outcome, Problem};
 
@@ -118,8 +118,12 @@ impl Stream {
             ("}", _) if self.levels.get(indent / 4 + 1).is_some_and(|level| level.header.is_some()) => {
                 self.move_to(indent / 4, out);
             }
-            (_, Some(last)) if !last.ok && text.starts_with('#') && !text.starts_with("# Looks like") => {
+            (_, Some(last)) if !last.ok && text.starts_with('#') && !is_total(text) => {
                 last.comments.line(text.strip_prefix("#  ").unwrap_or(&text[1..]));
+            }
+            // Mocha indents a failure's message and stack, with no YAML markers.
+            (_, Some(last)) if !last.ok && indent > last.depth * 4 && !text.starts_with('#') => {
+                last.comments.line(text);
             }
             _ => {
                 // What follows a finished stream is not about its last point.
@@ -233,4 +237,10 @@ impl Stream {
         let parents = (0..point.depth).filter_map(parent);
         self.results.report(point, parents, out);
     }
+}
+
+/// Whether a comment sums up the run, as `# pass 3` does, and so is not about the last test.
+fn is_total(comment: &str) -> bool {
+    let count = ["# tests ", "# pass ", "# fail "].iter().find_map(|label| comment.strip_prefix(label));
+    comment.starts_with("# Looks like") || count.is_some_and(|count| number(count.trim_start()).is_some())
 }

@@ -84,11 +84,17 @@ fn messages_hold_the_failure_and_no_more() {
         ("clojure-test/lein-output-after-failure.log", "later", "expected false, got false"),
         ("pytest/quiet-uncaptured.txt", "test_group", "ExceptionGroup: g (2 sub-exceptions)"),
         ("tap/prove-explained.tap", "two", "expected '2', got '1'"),
+        ("tap/mocha-mixed.tap", "lists", "AssertionError: expected { a: 1, b: 2 } to deeply equal"),
+        ("junit/ctest-not-run.xml", "absent", "Unable to find executable"),
     ] {
         let failures = verdict(&log(name)).failures;
         let failure = failures.iter().find(|it| it.var.as_ref().unwrap().ends_with(test)).unwrap();
         let (before, after) = failure.message.split_once(message).expect(&failure.message);
-        assert!(!before.contains("Traceback") && !after.contains("hello"), "{}", failure.message);
+        assert!(
+            !before.contains("Traceback") && !after.contains("hello") && !after.contains("pass 3"),
+            "{}",
+            failure.message
+        );
     }
     assert_eq!(explain("assertion `left != right` failed\n  left: 1\n right: 1").expected, None);
     assert_eq!(explain("expected: <a\nb> but was: <a\nc>").actual.as_deref(), Some("a\nc"));
@@ -144,6 +150,31 @@ fn junit_dialects() {
     ] {
         assert_eq!(outline(&format!("<testsuite>{inside}</testsuite>")), expected, "{inside}");
     }
+}
+
+#[test]
+fn an_id_does_not_repeat_its_namespace() {
+    for (class, name, id) in [
+        ("app.box-test", "app.box-test/opens", "app.box-test/opens"),
+        ("app.BoxTest", "app.BoxTest.opens", "app.BoxTest/opens"),
+        ("box", "box::opens", "box/opens"),
+        ("box", "boxes.open", "box/boxes.open"),
+    ] {
+        let case = format!("<testcase classname='{class}' name='{name}'><failure/></testcase>");
+        assert_eq!(verdict(&format!("<testsuite>{case}</testsuite>")).failures[0].var.as_deref(), Some(id));
+    }
+}
+
+#[test]
+fn a_pytest_teardown_joins_its_test_even_after_another_workers() {
+    let report = "<testsuite name='pytest'>
+        <testcase name='a'><failure message='no'/></testcase>
+        <testcase name='b'><failure message='no'/></testcase>
+        <testcase name='a'><error message='failed on teardown with OSError'/></testcase>";
+    let run = fold(events(decoder("junit").unwrap(), [report, "</testsuite>"]));
+    let failures: Vec<_> = run.tests.iter().map(|test| (&*test.end.var, test.end.assertions.len())).collect();
+    assert_eq!(failures, [("b", 1), ("a", 2)]);
+    assert_eq!(outline(report), "error 0/2/0");
 }
 
 #[test]

@@ -114,7 +114,9 @@ fn could_be_whole(head: &str) -> bool {
             || line.ends_with("[100%]") && line.starts_with('.')
     };
     let opens_part = |line: &str| {
-        line.starts_with("running ") || line.starts_with("=== RUN") || line.contains("\"Action\":\"start\"")
+        line.starts_with("running ") && line.contains(" test")
+            || line.starts_with("=== RUN")
+            || line.contains("\"Action\":\"start\"")
     };
     head.lines().rev().take_while(|line| !opens_part(line)).any(ends_part)
 }

@@ -1,9 +1,9 @@
 //! A `<failure>` or an `<error>`.
 
-use super::xml::attribute;
 use crate::failure::{explain, go_output, locate, rust_output, suite_error};
 use crate::js::{explain_error, is_script};
 use crate::scan::{Block, plain};
+use crate::xml::reader::attribute;
 use protocol::report::marker;
 use protocol::{Assertion, AssertionKind, Problem, SuiteError, TestEnd};
 use quick_xml::events::BytesStart;
@@ -28,6 +28,15 @@ impl Fault {
         let attribute = |name| attribute(tag, name).unwrap_or_default();
         let is_error = tag.name().0 == "error";
         Self { text: Block::default(), is_error, class: attribute("type"), message: attribute("message") }
+    }
+
+    /// Whether it says nothing, as CTest's do.
+    pub fn is_blank(&self) -> bool {
+        self.text.is_empty() && matches!(self.message.as_str(), "" | "Failed")
+    }
+
+    pub fn is_pytest_teardown(&self) -> bool {
+        self.is_error && self.message.starts_with("failed on teardown with ")
     }
 
     pub fn stands_for<'a>(&self, test: &'a TestEnd) -> Entry<'a> {

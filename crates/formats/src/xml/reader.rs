@@ -1,5 +1,6 @@
 //! quick-xml, fed piece by piece.
 
+use super::Dialect;
 use crate::sink::Sink;
 use anyhow::{Result, bail};
 use quick_xml::errors::{Error, SyntaxError};
@@ -21,21 +22,14 @@ pub enum Node<'a> {
     Comment(&'a str),
 }
 
-pub trait Handler {
-    fn take(&mut self, node: Node, out: &mut Sink) -> Result<()>;
-
-    /// If not, the indentation between tags is skipped, which is half of all nodes.
-    fn wants_text(&self) -> bool;
-}
-
 #[derive(Default)]
-pub struct Xml {
+pub struct Reader {
     unread: String,
     /// How much of that was there, as unfinished markup, when it was last parsed.
     unfinished: usize,
 }
 
-impl Xml {
+impl Reader {
     pub fn push(&mut self, text: &str) {
         self.unread.push_str(text);
     }
@@ -50,7 +44,7 @@ impl Xml {
     }
 
     /// Passes on the nodes that are complete.
-    pub fn read(&mut self, handler: &mut impl Handler, out: &mut Sink) -> Result<()> {
+    pub fn read(&mut self, dialect: &mut impl Dialect, out: &mut Sink) -> Result<()> {
         // An entity may be in two pieces.
         let entity = self.unread.bytes().rev().take(10).position(|byte| byte == b'&');
         let entity = entity.map(|back| self.unread.len() - back - 1);
@@ -61,8 +55,8 @@ impl Xml {
             (false, true, true);
         let done = loop {
             let at = reader.buffer_position() as usize;
-            reader.config_mut().trim_text_start = !handler.wants_text();
-            let mut take = |node: Node| handler.take(node, out);
+            reader.config_mut().trim_text_start = !dialect.wants_text();
+            let mut take = |node: Node| dialect.take(node, out);
             match reader.read_event() {
                 Ok(Event::Start(tag)) => take(Node::Open(&tag))?,
                 Ok(Event::Empty(tag)) => {
@@ -88,7 +82,7 @@ impl Xml {
         if self.unread.starts_with(CDATA) {
             let text =
                 CDATA.len()..self.unread.floor_char_boundary(self.unread.len() - "]]".len()).max(CDATA.len());
-            handler.take(Node::Text(&self.unread[text.clone()]), out)?;
+            dialect.take(Node::Text(&self.unread[text.clone()]), out)?;
             self.unread.drain(text);
         }
         self.unfinished = self.unread.len();

@@ -1,12 +1,13 @@
 //! One `<testcase>`.
 
 use super::fault::{Entry, Fault};
-use super::xml::{attribute, attributes, unescaped};
 use crate::js::is_script;
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled, millis};
 use crate::sink::Sink;
-use protocol::{Outcome, TestEnd};
+use crate::xml::reader::{attribute, attributes, unescaped};
+use indexmap::IndexMap;
+use protocol::{Assertion, Outcome, TestEnd};
 use quick_xml::events::BytesStart;
 
 #[derive(Default)]
@@ -17,6 +18,8 @@ pub struct Case {
     tag: String,
     skip: Option<Skip>,
     flaky: bool,
+    /// pytest's failed tests by id, until their suite ends: a teardown that then raises gets a second case.
+    held: IndexMap<String, TestEnd>,
 }
 
 struct Skip {
@@ -51,14 +54,30 @@ impl Case {
             return false;
         }
         let mut test = self.describe(suite);
+        if self.faults.first().is_some_and(Fault::is_pytest_teardown) {
+            test = self.held.shift_remove(&test.id()).unwrap_or(test);
+        }
         if let Some(skip) = self.skip.take() {
-            crate::sink::skip(&mut test, skip.reason.as_deref().unwrap_or_default());
+            let reason = skip.reason.unwrap_or_default();
+            if self.is_ctest_failure(&reason) {
+                add_failure(&mut test, Assertion::fault(reason));
+            } else {
+                crate::sink::skip(&mut test, &reason);
+            }
             self.faults.retain(|_| !skip.is_todo);
         }
-        for fault in self.faults.drain(..) {
+        let mut may_be_pytest = suite == "pytest";
+        for mut fault in self.faults.drain(..) {
             match fault.stands_for(&test) {
                 Entry::Test => {
-                    let (failure, unread) = fault.read();
+                    if let Some(output) = test.output.as_ref().filter(|_| fault.is_blank()) {
+                        fault.text.push(output);
+                    }
+                    let (failure, mut unread) = fault.read();
+                    if test.output.as_ref() == Some(&unread) {
+                        unread.clear();
+                    }
+                    may_be_pytest |= failure.file.as_ref().is_some_and(|file| file.ends_with(".py"));
                     add_failure(&mut test, failure);
                     test.output = filled(&[unread, test.output.unwrap_or_default()].join("\n"));
                 }
@@ -70,12 +89,28 @@ impl Case {
             }
         }
         let failed = test.outcome.is_failure();
-        if test.flaky {
+        if failed && may_be_pytest {
+            self.held.insert(test.id(), test).into_iter().for_each(|namesake| out.end(namesake));
+        } else if test.flaky {
             out.end(test)
         } else {
             out.end_with(test.outcome, || test)
         }
         failed
+    }
+
+    /// Reports the cases that were held back.
+    pub fn flush(&mut self, out: &mut Sink) {
+        self.held.drain(..).for_each(|(_, test)| out.end(test));
+    }
+
+    /// CTest fails a test that it could not start, but writes it as skipped.
+    fn is_ctest_failure(&self, skip_reason: &str) -> bool {
+        let tag = BytesStart::from_content(self.tag.as_str(), "testcase".len());
+        let is_deliberate = skip_reason.starts_with("SKIP_") || matches!(skip_reason, "" | "Disabled");
+        !is_deliberate
+            && attribute(&tag, "status").is_some_and(|status| status == "notrun")
+            && attribute(&tag, "name") == attribute(&tag, "classname")
     }
 
     fn describe(&mut self, suite: &str) -> TestEnd {
@@ -96,6 +131,9 @@ impl Case {
         // jest-junit gives a test's whole name twice.
         if test.ns == test.var && !is_script(&test.var) {
             test.ns.clear();
+        }
+        if let Some(name) = crate::scan::unqualified(&test.var, &test.ns) {
+            test.var = name.into();
         }
         test
     }

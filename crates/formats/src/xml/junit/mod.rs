@@ -1,13 +1,17 @@
-//! The tree of suites in one JUnit document.
+//! JUnit XML in its many dialects. The elements are counted; the count attributes are not believed.
 
-use super::case::Case;
-use super::fault::Fault;
-use super::xml::{Handler, Node, attribute};
+mod case;
+mod fault;
+
+use super::Dialect;
+use super::reader::{Node, attribute};
 use crate::DEEPEST;
 use crate::js::is_node_fault;
 use crate::scan::number;
 use crate::sink::Sink;
 use anyhow::{Result, ensure};
+use case::Case;
+use fault::Fault;
 use protocol::{Outcome, Problem};
 use quick_xml::events::BytesStart;
 
@@ -38,7 +42,18 @@ struct Suite {
     claims_failure: bool,
 }
 
-impl Handler for Report {
+impl Dialect for Report {
+    const NAME: &str = "JUnit XML";
+    const ROOTS: &[&str] = &["testsuites", "testsuite"];
+
+    fn depth(&self) -> usize {
+        self.open.len()
+    }
+
+    fn flush(&mut self, out: &mut Sink) {
+        self.case.flush(out);
+    }
+
     fn wants_text(&self) -> bool {
         self.fault.is_some() || self.open.last() == Some(&Element::Output)
     }
@@ -68,10 +83,6 @@ impl Handler for Report {
 }
 
 impl Report {
-    pub fn depth(&self) -> usize {
-        self.open.len()
-    }
-
     fn open(&mut self, tag: &BytesStart) -> Result<Element> {
         let parent = self.open.last().copied();
         Ok(match (tag.name().0, parent) {
@@ -119,6 +130,7 @@ impl Report {
                     .for_each(|fault| out.push(fault.suite_error(Problem::Other, suite)));
             }
             (Some(Element::Suite), _) => {
+                self.flush(out);
                 if self
                     .suites
                     .pop()
