@@ -4,10 +4,12 @@
 //! one that claims it reports to a `sink`. A format is one module and one row of `FORMATS`.
 
 mod clojure;
-mod ctrf;
+mod console;
+mod dart;
 pub mod failure;
 mod go;
 mod js;
+mod json;
 mod ledger;
 mod lines;
 mod log;
@@ -20,6 +22,7 @@ mod text;
 mod xml;
 
 use anyhow::{Result, bail};
+use console::Console;
 pub use go::Event as GoEvent;
 pub use lines::{Lines, Piece};
 use log::{Format, Log};
@@ -66,7 +69,21 @@ const FORMATS: &[Row] = &[
     ("pytest", &[], new::<pytest::Pytest>),
     ("jest", &[], new::<js::Jest>),
     ("vitest", &[], new::<js::Vitest>),
-    ("ctrf", &[], new::<ctrf::Ctrf>),
+    ("ctrf", &[], new::<json::Ctrf>),
+    ("trx", &["xml", "dotnet"], new::<xml::Trx>),
+    ("nunit", &["xml", "dotnet"], new::<xml::Nunit>),
+    ("xunit", &["xml", "dotnet"], new::<xml::Xunit>),
+    ("mocha-json", &["mocha"], new::<json::Mocha>),
+    ("rspec-json", &["rspec"], new::<json::Rspec>),
+    ("dart", &["flutter"], new::<dart::Dart>),
+    ("unittest", &["django"], new::<Console<console::unittest::Unittest>>),
+    ("mocha", &[], new::<Console<console::mocha::Mocha>>),
+    ("rspec", &[], new::<Console<console::rspec::Rspec>>),
+    ("gtest", &["googletest"], new::<Console<console::gtest::Gtest>>),
+    ("ctest", &[], new::<Console<console::ctest::Ctest>>),
+    ("busted", &[], new::<Console<console::busted::Busted>>),
+    ("maven", &["mvn"], new::<Console<console::maven::Maven>>),
+    ("gradle", &[], new::<Console<console::gradle::Gradle>>),
 ];
 
 fn new<F: Format + Default + 'static>() -> Box<dyn Format> {

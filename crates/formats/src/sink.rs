@@ -18,6 +18,7 @@ pub struct Sink {
     events: Vec<Body>,
     unnamed: Counts,
     has_run: bool,
+    has_failure: bool,
 }
 
 impl Sink {
@@ -28,6 +29,7 @@ impl Sink {
             events: Vec::new(),
             unnamed: Counts::default(),
             has_run: false,
+            has_failure: false,
         }
     }
 
@@ -59,6 +61,7 @@ impl Sink {
             Outcome::Skipped | Outcome::NotRun => &mut self.unnamed.skipped,
         };
         *count = count.saturating_add(tests);
+        self.has_failure |= tests > 0 && outcome.is_failure();
         self.has_run = true;
     }
 
@@ -88,12 +91,32 @@ impl Sink {
         );
     }
 
+    /// Reports a document whose summary counts more than it lists.
+    pub fn unlisted(&mut self, format: &str) {
+        self.error(
+            Problem::Other,
+            format!("the {format}'s summary counts tests that the report does not list"),
+        );
+    }
+
+    /// Reports that a build tool failed, unless the log has already shown a reason.
+    pub fn failed_build(&mut self, message: &str) {
+        if !self.has_failure {
+            self.error(Problem::Other, message);
+        }
+    }
+
     pub fn note(&mut self, text: impl Into<String>) {
         self.push(Note::new(text));
     }
 
     pub fn push(&mut self, event: impl Into<Body>) {
-        self.events.push(event.into());
+        let event = event.into();
+        self.has_failure |= match &event {
+            Body::TestEnd(test) => test.outcome.is_failure(),
+            other => matches!(other, Body::SuiteError(_)),
+        };
+        self.events.push(event);
         self.has_run = true;
     }
 

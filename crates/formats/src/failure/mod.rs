@@ -13,6 +13,7 @@ pub(crate) use place::{is_library, locate};
 use protocol::{Assertion, AssertionKind, Problem, SuiteError};
 pub use stack::frames;
 pub(crate) use stack::{causes, is_frame};
+pub(crate) use values::diff_sides;
 
 /// Reads a message, and the stack trace after it, in the manner of any common language.
 pub fn explain(text: &str) -> Assertion {
@@ -26,6 +27,12 @@ pub fn explain(text: &str) -> Assertion {
         failure.causes = stack::causes(text);
     }
     failure
+}
+
+/// Reads a failure that a report gives in two parts. The trace may start by repeating the message.
+pub(crate) fn explain_with_trace(message: &str, trace: &str) -> Assertion {
+    let repeats = trace.contains(message.trim()) && !trace.trim_start().starts_with("at ");
+    explain(&protocol::clip::plain(&[if repeats { "" } else { message }, "\n", trace].concat()))
 }
 
 /// A failure with this message, and the expected and actual values that it shows.

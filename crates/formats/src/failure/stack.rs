@@ -18,7 +18,8 @@ pub fn is_frame(line: &str) -> bool {
 pub fn is_unexpected_exception(line: &str) -> bool {
     let (class, message) = class_and_message(line);
     let is_class = ["Error", "Exception", "ExceptionInfo"].iter().any(|ending| class.ends_with(ending));
-    let is_assertion = ["Assert", "Expectation", "MultipleFailures"].iter().any(|part| class.contains(part));
+    let is_assertion =
+        ["Assert", "Expectation", "MultipleFailures", "Xunit.Sdk."].iter().any(|part| class.contains(part));
     is_class && !class.contains(' ') && !is_assertion && !message.starts_with("expect(")
 }
 

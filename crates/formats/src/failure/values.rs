@@ -46,14 +46,23 @@ fn labelled<'a>(line: &'a str, labels: &[&str]) -> Option<&'a str> {
 fn diffed(lines: &[&str]) -> Option<(usize, Values)> {
     let is_header = |pair: &[&str]| pair[0].starts_with("- Expected") && pair[1].starts_with("+ Received");
     let at = lines.windows(2).position(is_header)?;
-    let side = |other_mark: char| {
-        let kept = lines[at + 2..].iter().filter(|line| !line.starts_with([other_mark, '@']));
-        kept.map(|line| line.get(2..).unwrap_or_default()).collect::<Vec<_>>().join("\n").trim().to_owned()
-    };
-    Some((at, (side('+'), side('-'))))
+    Some((at, diff_sides(&lines[at + 2..], 2)))
 }
 
-/// Values within a sentence, in the customary words of JUnit, TestNG, pytest and Go.
+/// The `-` side and the `+` side of a diff, whose marks take `margin` columns.
+pub fn diff_sides(lines: &[&str], margin: usize) -> (String, String) {
+    let side = |other_mark: char| {
+        let kept = lines.iter().filter(|line| !line.starts_with([other_mark, '@']));
+        kept.map(|line| line.get(margin..).unwrap_or_default())
+            .collect::<Vec<_>>()
+            .join("\n")
+            .trim()
+            .to_owned()
+    };
+    (side('+'), side('-'))
+}
+
+/// Values within a sentence, in the customary words of JUnit, MSTest, TestNG, pytest and Go.
 fn worded(line: &str) -> Option<(&str, &str)> {
     let testng =
         || Some((between(line, "expected [", "] but")?, line.split_once("found [")?.1.strip_suffix(']')?));
@@ -65,7 +74,8 @@ fn worded(line: &str) -> Option<(&str, &str)> {
         let (before, expected) = line.rsplit_once(", want ").or_else(|| line.rsplit_once("; want "))?;
         Some((expected, before.split_once("got ").or_else(|| before.split_once(" = "))?.1))
     };
-    junit(line).or_else(testng).or_else(pytest).or_else(go)
+    let mstest = || Some((between(line, "Expected:<", ">. Actual:<")?, between(line, ">. Actual:<", ">.")?));
+    junit(line).or_else(mstest).or_else(testng).or_else(pytest).or_else(go)
 }
 
 /// `expected: <1> but was: <2>`, where a value may have several lines.

@@ -102,6 +102,7 @@ impl Json {
 
     fn output(&mut self, event: &Event) {
         let (text, package) = (event.text(), self.package(&event.package));
+        package.benchmarks.line(&text);
         if !package.is_open(&event.test) && matches!(text.trim_end(), "PASS" | "FAIL") {
             package.concluded = true;
         } else if !(event.test.is_empty() && text.starts_with("FAIL\t")) {

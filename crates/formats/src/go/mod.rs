@@ -1,5 +1,6 @@
 //! `go test`, with and without `-json`.
 
+mod benchmarks;
 mod event;
 mod json;
 mod output;

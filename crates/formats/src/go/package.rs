@@ -1,5 +1,6 @@
 //! One run of one package's test binary: its tree of tests, of which only the leaves count.
 
+use super::benchmarks::Benchmarks;
 use super::output;
 use crate::DEEPEST;
 use crate::failure::suite_error;
@@ -20,6 +21,7 @@ pub struct Package {
     pub concluded: bool,
     /// What it printed outside any test.
     pub output: Block,
+    pub benchmarks: Benchmarks,
     open: IndexMap<String, Open>,
     any_failed: bool,
     /// How many of the open tests are not paused.
@@ -75,6 +77,7 @@ impl Package {
     }
 
     pub fn end(&mut self, test: &str, outcome: Outcome, ms: Option<f64>, out: &mut Sink) {
+        self.benchmarks.forget(test);
         let unannounced = Open { paused: true, is_suspect: self.active > 0, ..Open::default() };
         let mut open = self.open.swap_remove(test).unwrap_or(unannounced);
         self.active -= usize::from(!open.paused);
@@ -114,6 +117,7 @@ impl Package {
         {
             self.end(&test, Outcome::Passed, None, out);
         }
+        self.benchmarks.passed().iter().for_each(|test| self.end(test, Outcome::Passed, None, out));
         let finished = !self.is_running() && if passed { true } else { self.concluded && self.any_failed };
         self.abandon_open_tests();
         if finished {

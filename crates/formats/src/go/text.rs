@@ -1,5 +1,6 @@
 //! `go test` as text, with or without `-v`.
 
+use super::benchmarks::is_measurement;
 use super::package::Package;
 use super::preamble::Preamble;
 use crate::DEEPEST;
@@ -44,7 +45,7 @@ impl Format for Text {
         }
         if !(self.announcement(line, out) || self.result(line, out) || self.ending(line, out)) {
             self.output(line, out);
-            return if is_running { Claim::Run } else { Claim::No };
+            return if is_running || self.is_running() { Claim::Run } else { Claim::No };
         }
         if self.is_running() { Claim::Run } else { Claim::Line }
     }
@@ -194,7 +195,11 @@ impl Text {
                 self.end_results(indent(line), out);
             }
         }
+        if is_measurement(line) {
+            self.package.get_or_insert_default();
+        }
         if let Some(package) = &mut self.package {
+            package.benchmarks.line(line);
             package.output_of(self.results.last().map_or(&self.speaker, |result| &result.test)).line(line);
         }
     }

@@ -1,9 +1,13 @@
 //! XML reports. This module finds a document in a log and streams it; a [`Dialect`] reads its elements.
 
+mod dotnet;
 mod junit;
+mod nunit;
 mod reader;
 mod records;
 mod summary;
+mod trx;
+mod xunit;
 
 use crate::log::{Claim, Format};
 use crate::sink::Sink;
@@ -13,6 +17,9 @@ use reader::{Node, Reader};
 use records::Records;
 
 pub type Junit = Document<junit::Report>;
+pub type Nunit = Document<Records<nunit::Nunit>>;
+pub type Trx = Document<Records<trx::Trx>>;
+pub type Xunit = Document<Records<xunit::Xunit>>;
 pub type Summary = Document<Records<summary::Summary>>;
 
 pub trait Dialect: Default + Send {
@@ -52,7 +59,7 @@ impl<D: Dialect> Format for Document<D> {
     fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
         if !self.reading {
             let Some(root) = opened_root(line, D::ROOTS) else { return Claim::No };
-            // `testsuite` may follow `testsuites` in joined reports.
+            // Joined reports may have either of two roots, as `testsuites` and `testsuite`.
             self.root = Finder::new(root.trim_end_matches('s'));
         }
         self.reader.push("\n");

@@ -1,6 +1,7 @@
 //! The decoders on recorded logs, on altered copies of them, and on cases written by hand.
 
 mod cases;
+mod dialects;
 mod limits;
 mod properties;
 

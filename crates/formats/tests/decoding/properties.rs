@@ -110,7 +110,8 @@ fn could_be_whole(head: &str) -> bool {
             .any(|end| line.starts_with(end))
             || (line.contains("\"Action\":\"pass\"") && !line.contains("\"Test\""))
             || line.contains(" passed in ") && !line.starts_with('=')
-            || line == "1..1"
+            || line.contains(" examples, 0 failure")
+            || matches!(line, "1..1" | "OK")
             || line.ends_with("[100%]") && line.starts_with('.')
     };
     let opens_part = |line: &str| {

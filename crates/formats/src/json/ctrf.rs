@@ -1,21 +1,17 @@
-//! The Common Test Report Format: one JSON document, read a test at a time.
+//! The Common Test Report Format.
 
-mod splitter;
-
+use super::{Dialect, has_key};
 use crate::failure::{explain, suite_error};
 use crate::ledger::add_failure;
-use crate::log::{Claim, Format};
 use crate::scan::filled;
 use crate::sink::{Sink, skip};
 use protocol::report::marker;
 use protocol::{AssertionKind, Outcome, Problem, SuiteError, TestEnd, clip};
 use serde::Deserialize;
 use serde_json::Value;
-use splitter::Splitter;
 
 #[derive(Default)]
 pub struct Ctrf {
-    document: Option<Splitter>,
     /// How many tests the document has listed, and how many of those failed.
     listed: u64,
     failed: u64,
@@ -23,7 +19,7 @@ pub struct Ctrf {
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Test {
+pub struct Test {
     name: String,
     status: String,
     raw_status: Option<String>,
@@ -38,43 +34,21 @@ struct Test {
     flaky: Option<bool>,
 }
 
-impl Format for Ctrf {
-    fn line(&mut self, line: &str, out: &mut Sink) -> Claim {
-        if self.document.is_none() {
-            let text = line.trim_start();
-            if !opens_report(text) {
-                return Claim::No;
-            }
-            self.document = Some(Splitter::default());
-            // The brace that opened it went by unrecognised.
-            self.overflow(if text.starts_with('{') { "" } else { "{" }, out);
-        }
-        self.overflow(line, out);
-        if self.document.is_some() { Claim::Run } else { Claim::Line }
+impl Dialect for Ctrf {
+    const NAME: &str = "CTRF report";
+    const LISTS: &[&str] = &["tests"];
+    const DEPTH: usize = 2;
+    const MARKS: &[&str] = &["\"CTRF\"", "\"tool\""];
+
+    type Test = Test;
+
+    fn opens(text: &str, is_first: bool) -> bool {
+        text.starts_with("\"reportFormat\":")
+            || has_key(text, "\"results\"", '{')
+            || is_first && text.contains("\"results\":") && text.contains("\"tool\":")
     }
 
-    fn overflow(&mut self, text: &str, out: &mut Sink) {
-        let Some(mut document) = self.document.take() else { return };
-        match document.feed(text, |test| {
-            serde_json::from_str(test).map(|test| self.report(test, out)).map_err(Into::into)
-        }) {
-            Ok(None) => self.document = Some(document),
-            Ok(Some(rest)) => std::mem::take(self).close(&rest, out),
-            // Other JSON has results with tests in them too.
-            Err(_) if self.listed == 0 && !document.has("\"CTRF\"") && !document.has("\"tool\"") => {}
-            Err(error) => out.error(Problem::Other, format!("the CTRF report is malformed: {error}")),
-        }
-    }
-
-    fn finish(&mut self, out: &mut Sink) {
-        if self.document.is_some() {
-            out.cut("CTRF", "its closing brace");
-        }
-    }
-}
-
-impl Ctrf {
-    fn report(&mut self, entry: Test, out: &mut Sink) {
+    fn take(&mut self, _: &str, entry: Test, out: &mut Sink) {
         self.listed += 1;
         self.failed += u64::from(entry.status == "failed");
         let ns = match &entry.suite {
@@ -119,33 +93,15 @@ impl Ctrf {
         if flaky { out.end(test) } else { out.end_with(test.outcome, || test) }
     }
 
-    /// Takes the document without its tests.
-    fn close(self, rest: &str, out: &mut Sink) {
-        let rest: Value = serde_json::from_str(rest).unwrap_or_default();
-        let Some(summary) = rest["results"].get("summary").filter(|_| rest["results"]["tests"].is_array())
-        else {
-            if self.listed > 0 || rest["reportFormat"] == "CTRF" {
-                out.error(Problem::Other, "the CTRF report is malformed: it has no summary or no tests");
-            }
-            return;
+    fn close(self, rest: &Value, out: &mut Sink) -> bool {
+        let results = &rest["results"];
+        let Some(summary) = results.get("summary").filter(|_| results["tests"].is_array()) else {
+            return false;
         };
         let count = |key: &str| summary[key].as_u64().unwrap_or(0);
         if count("tests") > self.listed || count("failed") > 0 && self.failed == 0 {
-            out.error(Problem::Other, "the CTRF report's summary counts tests that the report does not list");
+            out.unlisted(Self::NAME);
         }
-        out.ran();
-    }
-}
-
-/// Whether the text opens a report that is on one line, or is the first telling key of one that is not.
-fn opens_report(text: &str) -> bool {
-    let is_results =
-        |text: &str| text.strip_prefix("\"results\":").is_some_and(|rest| rest.trim_start().starts_with('{'));
-    let is_key = |text: &str| text.starts_with("\"reportFormat\":") || is_results(text);
-    match text.strip_prefix('{') {
-        Some(rest) => {
-            is_key(rest.trim_start()) || rest.contains("\"results\":") && rest.contains("\"tool\":")
-        }
-        None => is_key(text),
+        true
     }
 }
