@@ -100,7 +100,7 @@ impl Run {
 
     fn start(&mut self, test: &Value, started_ms: f64) -> Option<()> {
         let path = test["suiteID"].as_u64().and_then(|id| self.suites.get(&id)).cloned().unwrap_or_default();
-        let name = test["name"].as_str()?;
+        let name = test["name"].as_str().unwrap_or_default();
         // Where a wrapper such as `testWidgets` declared the test, `line` is the wrapper's.
         let line = test["root_line"].as_u64().or(test["line"].as_u64()).and_then(|line| line.try_into().ok());
         let end = TestEnd { file: filled(&path), line, ..TestEnd::new(path, name, Outcome::NotRun) };

@@ -44,7 +44,7 @@ impl Dialect for Ctrf {
 
     fn opens(text: &str, is_first: bool) -> bool {
         text.starts_with("\"reportFormat\":")
-            || has_key(text, "\"results\"", '{')
+            || has_key(text, "results", '{')
             || is_first && text.contains("\"results\":") && text.contains("\"tool\":")
     }
 

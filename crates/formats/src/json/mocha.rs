@@ -34,7 +34,7 @@ impl Dialect for Mocha {
     type Test = Test;
 
     fn opens(text: &str, _: bool) -> bool {
-        has_key(text, "\"stats\"", '{')
+        has_key(text, "stats", '{') || Self::LISTS.iter().any(|list| has_key(text, list, '['))
     }
 
     fn take(&mut self, list: &str, entry: Test, out: &mut Sink) {

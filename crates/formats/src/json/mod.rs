@@ -109,8 +109,8 @@ impl<D: Dialect> Document<D> {
     }
 }
 
-/// Whether the text starts with this quoted key, and a value that opens with this bracket.
+/// Whether the text starts with this key, and a value that opens with this bracket.
 fn has_key(text: &str, key: &str, bracket: char) -> bool {
-    let value = text.strip_prefix(key).and_then(|rest| rest.strip_prefix(':'));
+    let value = text.strip_prefix('"').and_then(|rest| rest.strip_prefix(key)?.strip_prefix("\":"));
     value.is_some_and(|value| value.trim_start().starts_with(bracket))
 }

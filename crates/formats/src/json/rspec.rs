@@ -44,8 +44,7 @@ impl Dialect for Rspec {
     type Test = Example;
 
     fn opens(text: &str, is_first: bool) -> bool {
-        has_key(text, "\"examples\"", '[')
-            || is_first && text.starts_with("\"version\":") && text.contains("\"examples\":")
+        has_key(text, "examples", '[') || is_first && text.contains("\"examples\":[")
     }
 
     fn take(&mut self, _: &str, example: Example, out: &mut Sink) {

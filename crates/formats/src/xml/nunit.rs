@@ -16,6 +16,7 @@ impl Schema for Nunit {
     const FIELDS: &[&str] = &["message", "stack-trace", "output"];
 
     fn take(&mut self, record: &mut Record, out: &mut Sink) {
+        out.ran();
         let outcome = result(record);
         let name = filled(&record.attribute("fullname")).unwrap_or_else(|| record.attribute("name"));
         if record.name() == "test-case" {

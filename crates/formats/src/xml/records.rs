@@ -16,7 +16,7 @@ pub trait Schema: Default + Send {
     /// The elements whose text belongs to the record around them. The first of each name is kept.
     const FIELDS: &[&str];
 
-    /// Takes a record, after those within it.
+    /// Takes a record, after those within it. Says that tests `ran` once it is sure of the format.
     fn take(&mut self, record: &mut Record, out: &mut Sink);
 
     /// Reports the results that were held back, as the document ends or breaks off.
@@ -130,10 +130,7 @@ impl<S: Schema> Records<S> {
                 parent.tests = parent.tests.saturating_add(record.tests);
                 parent.has_failure |= record.has_failure;
             }
-            None => {
-                self.flush(out);
-                out.ran();
-            }
+            None => self.flush(out),
         }
     }
 }

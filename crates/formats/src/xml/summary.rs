@@ -20,6 +20,7 @@ impl Schema for Summary {
     const FIELDS: &[&str] = &["errors", "failures", "failureMessage"];
 
     fn take(&mut self, summary: &mut Record, out: &mut Sink) {
+        out.ran();
         let counts = [summary.text("errors"), summary.text("failures"), summary.attribute("failed")];
         let has_failures = counts.iter().any(|count| !matches!(count.trim(), "" | "0"));
         if summary.attribute("timeout") == "true" {

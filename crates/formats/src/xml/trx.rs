@@ -84,6 +84,7 @@ impl Trx {
 
     /// A test host that crashed leaves only the results that came before.
     fn check(&mut self, run: &Record, out: &mut Sink) {
+        out.ran();
         let abort = self.errors.iter().find(|error| error.contains("test run was aborted"));
         let is_explained = self.outcome == "Failed" && run.has_failure && abort.is_none();
         if outcome(&self.outcome) == Outcome::Failed && !is_explained {

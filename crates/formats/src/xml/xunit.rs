@@ -36,6 +36,8 @@ impl Schema for Xunit {
             "error" => fail_outside_tests(&name, record, out),
             _ if has_failed && !record.has_failure => fail_outside_tests(&name, record, out),
             _ if record.count("total") > record.tests => out.unlisted(Self::NAME),
+            // Maven and Windows have assemblies too, but theirs have no such attribute.
+            _ if !name.is_empty() => out.ran(),
             _ => {}
         }
     }

@@ -42,6 +42,17 @@ fn json_reports_that_are_joined_without_a_newline_add_up() {
 }
 
 #[test]
+fn a_json_report_may_be_reformatted_with_its_keys_sorted() {
+    for name in ["mocha-json/mixed.json", "rspec-json/mixed.json", "ctrf/jest-mixed.json"] {
+        let mut report: serde_json::Value = serde_json::from_str(&log(name)).unwrap();
+        report.sort_all_objects();
+        for text in [format!("{report}"), format!("{report:#}")] {
+            assert_eq!(outline(&text), outline(&log(name)), "{name}");
+        }
+    }
+}
+
+#[test]
 fn documents_of_other_programs_are_noise() {
     for noise in [
         "{\"stats\":{\"rows\":3},\"tests\":[{\"id\":1}]}",
@@ -50,6 +61,7 @@ fn documents_of_other_programs_are_noise() {
         "Failures:\n\nnone\n\n\n  1) a step\n  - another\nFinished in 3 seconds",
     ] {
         assert_eq!(outline(&format!("{noise}\n1..1\nok 1\n")), "passed 1/0/0", "{noise}");
+        assert_eq!(outline(noise), "error 0/0/0", "{noise}");
     }
 }
 
