@@ -53,6 +53,7 @@ impl Tool for Gtest {
                 run.is_open = true;
             }
             ("==========", Some(_)) | ("RUN" | "----------", _) => {
+                self.conclude(run, out);
                 self.outside_tests(run, out);
                 self.total = count.filter(|_| mark == "==========");
                 self.running = (mark == "RUN").then(|| text.into());

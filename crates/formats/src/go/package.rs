@@ -117,7 +117,10 @@ impl Package {
         {
             self.end(&test, Outcome::Passed, None, out);
         }
-        self.benchmarks.passed().iter().for_each(|test| self.end(test, Outcome::Passed, None, out));
+        // Go announces the benchmarks of a live run, so any others were printed by a test.
+        if out.detail != Detail::Live {
+            self.benchmarks.passed().iter().for_each(|test| self.end(test, Outcome::Passed, None, out));
+        }
         let finished = !self.is_running() && if passed { true } else { self.concluded && self.any_failed };
         self.abandon_open_tests();
         if finished {

@@ -199,7 +199,9 @@ impl Text {
             self.package.get_or_insert_default();
         }
         if let Some(package) = &mut self.package {
-            package.benchmarks.line(line);
+            if !package.is_running() {
+                package.benchmarks.line(line);
+            }
             package.output_of(self.results.last().map_or(&self.speaker, |result| &result.test)).line(line);
         }
     }

@@ -101,6 +101,18 @@ BUILD FAILED in 1s
 }
 
 #[test]
+fn brief_googletest_programs_add_up() {
+    let run = "[==========] 2 tests from 1 test suite ran. (0 ms total)\n[  PASSED  ] 2 tests.\n";
+    assert_eq!(outline(&run.repeat(2)), "passed 4/0/0");
+}
+
+#[test]
+fn a_measurement_that_a_go_test_prints_is_no_benchmark() {
+    let text = "=== RUN   TestA\nBenchmarkB-2 \t 1\t 5 ns/op\n--- PASS: TestA (0.00s)\nPASS\n";
+    assert_eq!(outline(text), "passed 1/0/0");
+}
+
+#[test]
 fn a_test_that_passes_on_a_retry_is_flaky() {
     let error = "{\"testID\":3,\"error\":\"no\",\"type\":\"error\"}\n{\"testID\":3,\"result\"";
     for text in [
