@@ -53,6 +53,26 @@ fn the_exit_code_follows_the_verdict_whichever_stage_is_swapped() {
 }
 
 #[test]
+fn files_are_written_beside_a_swapped_reporter() {
+    let project = replaying(&[&[START][..], &[PASS; 5000], &[FAIL, END]].concat());
+    for (reporter, printed, code) in [
+        ("grep -c test-end", "5001\n", 1),
+        ("true", "", 1),
+        ("sh -c 'cat >/dev/null; exit 1'", "", 1),
+        ("sh -c 'cat >/dev/null; exit 9'", "", 2),
+    ] {
+        project.write("verdict.json", "");
+        let ran =
+            project.verdikt(&["--stage", &format!("reporter={reporter}"), "--out=verdict=verdict.json"]);
+        assert_eq!((ran.stdout.as_str(), ran.code), (printed, code), "{ran:#?}");
+        assert_verdict(&project.shell("cat verdict.json").json(), "failed", [5000, 1, 0]);
+    }
+    let ran = project.verdikt(&["--stage=reporter=grep -c test-end", "--out=junit=events.jsonl/junit.xml"]);
+    assert_eq!((ran.stdout.as_str(), ran.code), ("5001\n", 2));
+    assert!(ran.stderr.contains("cannot write the junit report"), "{ran:#?}");
+}
+
+#[test]
 fn extras_and_unknown_events_pass_through_every_stage() {
     let project = replaying(&[START, r#"{"event":"coverage","lines":[1,2]}"#, PASS, END]);
     let ran = project.verdikt(&["--format", "events", "--stage", "filter=jq -c '.extra = {team: [7]}'"]);

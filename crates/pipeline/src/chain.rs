@@ -3,7 +3,7 @@
 use crate::program::{Program, sibling};
 use crate::stage::{Role, Stage, Started};
 use crate::{Origin, Pipeline, Swaps, past};
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use host::args::Outputs;
 use host::os;
 use protocol::{Event, QUERY_VARIABLE, Query, failed_run};
@@ -108,12 +108,15 @@ impl Chain {
         self.push_swapped("runner", Role::Runner, program, |command| _ = command.env(QUERY_VARIABLE, given))
     }
 
+    /// Beside a swapped reporter, ours still writes the files of `--out`.
     fn start_reporter(&mut self, swap: Option<&Program>, outputs: &Outputs) -> Result<()> {
-        ensure!(
-            swap.is_none() || outputs.files.is_empty(),
-            "--out is the work of verdikt-reporter, which has been swapped out"
-        );
-        self.push("reporter", Role::Reporter, swap, |command| _ = command.args(outputs.to_args()))
+        self.push("reporter", Role::Reporter, swap, |command| _ = command.args(outputs.to_args()))?;
+        if swap.is_none() || outputs.files.is_empty() {
+            return Ok(());
+        }
+        self.push("reporter", Role::Reporter, None, |command| {
+            command.args(outputs.to_args()).arg("--files-only");
+        })
     }
 
     /// Starts the swapped program as it is, or else our own with what `configure` adds.

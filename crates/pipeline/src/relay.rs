@@ -9,7 +9,8 @@ pub type Tap<'a> = &'a mut (dyn FnMut(Event) + Send);
 
 /// Where a stream goes: to the next stage, to the fold, to both or to neither.
 pub struct Outlet<'a> {
-    pub next: Option<(&'a Stage, Writer)>,
+    /// Several only if they are reporters.
+    pub next: Vec<(&'a Stage, Writer)>,
     pub tap: Option<Tap<'a>>,
 }
 
@@ -18,26 +19,28 @@ impl Outlet<'_> {
         if let Some(tap) = &mut self.tap {
             batch.clone().into_events()?.into_iter().for_each(tap);
         }
-        if let Some((next, input)) = &mut self.next {
+        let mut copies = std::iter::repeat_n(batch, self.next.len());
+        let has_stopped_reading = |(next, input): &mut (&Stage, Writer)| {
             next.is_due.store(true, Relaxed);
-            let sent = input.send_batch(batch);
+            let is_refused = copies.next().is_some_and(|batch| input.send_batch(batch).is_err());
             next.is_due.store(false, Relaxed);
             next.activity.fetch_add(1, Relaxed);
-            // A stage that has stopped reading is for its own relay to judge.
-            if sent.is_err() {
-                self.close();
-            }
-        }
+            is_refused
+        };
+        // A stage that has stopped reading is for its own relay to judge.
+        self.next.extract_if(.., has_stopped_reading).for_each(close_input);
         Ok(())
     }
 
     pub fn close(&mut self) {
-        if let Some((next, input)) = self.next.take() {
-            drop(input);
-            next.close_input();
-            next.is_due.store(true, Relaxed);
-        }
+        self.next.drain(..).for_each(close_input);
     }
+}
+
+fn close_input((stage, input): (&Stage, Writer)) {
+    drop(input);
+    stage.close_input();
+    stage.is_due.store(true, Relaxed);
 }
 
 /// Runs until the stage has ended. `on_fault` is called as soon as it is known to have failed.

@@ -21,8 +21,8 @@ const TIME_TO_REPORT: Duration = Duration::from_secs(4);
 /// How a run went for the stages after the fold, which cannot put their faults into its stream.
 pub struct Aftermath {
     faults: Vec<String>,
-    /// The reporter's name and exit.
-    reporter: Option<(String, SourceEnd)>,
+    /// Each reporter's name and exit.
+    reporters: Vec<(String, SourceEnd)>,
 }
 
 impl Aftermath {
@@ -31,7 +31,7 @@ impl Aftermath {
         // A reporter may exit by the verdict, as ours does.
         let is_broken = |exit: &SourceEnd| !exit.succeeded() && exit.code != Some(verdict_code.into());
         if let Some((name, exit)) =
-            self.reporter.filter(|(_, exit)| self.faults.is_empty() && is_broken(exit))
+            self.reporters.into_iter().find(|(_, exit)| self.faults.is_empty() && is_broken(exit))
         {
             self.faults.push(format!("{name} {}", os::describe(&exit)));
             // Ours has said why it could not write a report.
@@ -55,9 +55,14 @@ pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {
     }
     let (stages, preface) = (&stages, std::mem::take(&mut chain.preface));
     let mut tap: Option<Tap> = Some(&mut *tap);
-    let mut outlet_to = |at: usize| Outlet {
-        next: stages.get(at).zip(inputs.get_mut(at).and_then(Option::take)),
-        tap: tap.take_if(|_| at == chain.before_fold),
+    let mut outlet_to = |at: usize| {
+        // The reporters come last, and all read the same stream.
+        let is_reporter = stages.get(at).is_some_and(|stage| stage.role == Role::Reporter);
+        let readers = stages.iter().zip(&mut inputs).skip(at).take(if is_reporter { usize::MAX } else { 1 });
+        Outlet {
+            next: readers.filter_map(|(stage, input)| Some((stage, input.take()?))).collect(),
+            tap: tap.take_if(|_| at == chain.before_fold),
+        }
     };
     // A fault stops this run alone, and is not left behind in the caller's stopper.
     let faults = &Stopper::default();
@@ -101,10 +106,10 @@ pub fn run(mut chain: Chain, stopper: &Stopper, tap: Tap) -> Aftermath {
         os::kill_marked(&chain.marker);
     }
     let late = stages[chain.before_fold..].iter().filter_map(|stage| stage.fault.get());
-    let reporter = stages.last().filter(|stage| stage.role == Role::Reporter && stage.fault.get().is_none());
+    let reporters = stages.iter().filter(|stage| stage.role == Role::Reporter && stage.fault.get().is_none());
     Aftermath {
         faults: late.cloned().collect(),
-        reporter: reporter.map(|stage| (stage.name.clone(), stage.exit.wait().clone())),
+        reporters: reporters.map(|stage| (stage.name.clone(), stage.exit.wait().clone())).collect(),
     }
 }
 

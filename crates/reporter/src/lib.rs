@@ -41,6 +41,9 @@ struct Arguments {
     outputs: Outputs,
     #[command(flatten)]
     link: Link,
+    /// Another reporter has stdout and the verdict: write only the files of `--out`
+    #[arg(long, hide = true)]
+    files_only: bool,
 }
 
 pub fn command() -> clap::Command {
@@ -51,12 +54,13 @@ pub fn main() -> ExitCode {
     stage::exit(PROGRAM, report(Arguments::parse()))
 }
 
-fn report(Arguments { outputs: wanted, link }: Arguments) -> Result<ExitCode> {
+fn report(Arguments { outputs: wanted, link, files_only }: Arguments) -> Result<ExitCode> {
     let (reader, _socket) = link.open()?;
-    let mut outputs = Output::all(&wanted);
+    let stdout = (!files_only).then_some(wanted.format);
+    let mut outputs = Output::all(&wanted.files, stdout);
     let keep = if outputs.iter().any(Output::needs_every_test) { Keep::Everything } else { Keep::Failures };
     let mut run = Run::new(keep);
-    let mut progress = (wanted.format == Format::Pretty).then(Progress::on_stdout).flatten();
+    let mut progress = (stdout == Some(Format::Pretty)).then(Progress::on_stdout).flatten();
     let batches = input::read(reader, link.is_coordinated());
     loop {
         let wait = if progress.is_some() { progress::TICK } else { Duration::MAX };
@@ -76,7 +80,7 @@ fn report(Arguments { outputs: wanted, link }: Arguments) -> Result<ExitCode> {
 
     let cwd = std::env::current_dir().unwrap_or_default();
     let view = View::new(&run, &cwd, wanted.limit);
-    let mut code = run.exit_code();
+    let mut code = if files_only { 0 } else { run.exit_code() };
     for error in outputs.into_iter().filter_map(|output| output.finish(&view).err()) {
         eprintln!("{PROGRAM}: {error:#}");
         code = if link.is_coordinated() { UNWRITTEN } else { protocol::Status::Error.exit_code() };

@@ -5,7 +5,7 @@ use crate::page::Paint;
 use crate::view::View;
 use crate::{format, json};
 use anyhow::{Context, Result};
-use host::args::{Format, Outputs};
+use host::args::Format;
 use host::stage;
 use protocol::{Body, Event, Keep};
 use std::io::{self, Write};
@@ -21,10 +21,10 @@ pub struct Output {
 
 impl Output {
     /// Files come first: whoever reads stdout may be slow, or may act on what it says.
-    pub fn all(wanted: &Outputs) -> Vec<Self> {
-        let files = wanted.files.iter().map(|(format, path)| (*format, Some(path.clone())));
+    pub fn all(files: &[(Format, PathBuf)], stdout: Option<Format>) -> Vec<Self> {
+        let files = files.iter().map(|(format, path)| (*format, Some(path.clone())));
         files
-            .chain([(wanted.format, None)])
+            .chain(stdout.map(|format| (format, None)))
             .map(|(format, path)| Self { format, path, opened: None })
             .collect()
     }
