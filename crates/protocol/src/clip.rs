@@ -57,7 +57,7 @@ impl Capture {
     }
 }
 
-fn last(text: &str, bytes: usize) -> &str {
+pub(crate) fn last(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 

@@ -9,6 +9,10 @@ use std::collections::HashMap;
 const TAIL_BYTES: usize = 4000;
 const TAIL_LINES: usize = 40;
 
+/// The same for a green run, whose output has nothing to explain.
+const GREEN_TAIL_BYTES: usize = 400;
+const GREEN_TAIL_LINES: usize = 3;
+
 /// How much a [`Run`] remembers. The counts and the status are the same either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Keep {
@@ -160,9 +164,14 @@ impl Run {
 
     /// The last lines of output, without terminal codes.
     pub fn raw_tail(&self) -> String {
+        let (most_bytes, most_lines) = if self.exit_code() == 0 {
+            (GREEN_TAIL_BYTES, GREEN_TAIL_LINES)
+        } else {
+            (TAIL_BYTES, TAIL_LINES)
+        };
         let text = clip::plain(self.tail.text());
-        let lines: Vec<&str> = text.trim_end().lines().collect();
-        lines[lines.len().saturating_sub(TAIL_LINES)..].join("\n")
+        let lines: Vec<&str> = clip::last(text.trim_end(), most_bytes).lines().collect();
+        lines[lines.len().saturating_sub(most_lines)..].join("\n")
     }
 
     /// `cold` if any runtime of this run started cold, `spare` if all were waiting.

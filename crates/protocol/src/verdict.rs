@@ -37,7 +37,7 @@ pub struct Verdict {
     pub startup: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// The last lines of output.
+    /// The last lines of output: only a few if the run is green.
     pub raw_tail: String,
 }
 

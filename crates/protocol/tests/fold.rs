@@ -47,6 +47,17 @@ fn only_a_retry_supersedes_a_failure() {
 }
 
 #[test]
+fn a_green_run_has_a_short_raw_tail() {
+    let tail = |outcome, text: &str| {
+        fold([Output { text: text.into(), ..Output::default() }.into(), test("a", outcome, 0)]).raw_tail()
+    };
+    let numbers: String = (1..=100).map(|number| format!("{number}\n")).collect();
+    assert_eq!(tail(Passed, &numbers), "98\n99\n100");
+    assert_eq!(tail(Passed, &"é".repeat(1000)), "é".repeat(200));
+    assert_eq!([Failed, Skipped].map(|outcome| tail(outcome, &numbers).lines().count()), [40, 40]);
+}
+
+#[test]
 fn a_flaky_pass_fails_when_asked_to() {
     let strict = RunStart { flaky_fails: true, ..RunStart::now() };
     let run = Run::fold(Keep::Failures, stream(strict, [test("a", Failed, 0), test("a", Passed, 1)]));
