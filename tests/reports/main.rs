@@ -9,6 +9,7 @@ mod injection;
 mod interchange;
 mod pretty;
 mod report;
+mod retries;
 mod stage;
 
 use serde_json::{Value, json};

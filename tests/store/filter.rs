@@ -58,6 +58,7 @@ fn each_result_carries_its_final_outcomes_in_earlier_runs() {
         with(test("a/x", "failed"), json!({"source": 2, "history": ["failed"]})),
     ]);
     assert_eq!(column(&last.events("test-end"), "history"), json!([["errored", "passed", "skipped"], null]));
+    assert_eq!(column(&last.events("test-end"), "flaky-history"), json!([[1], null]));
 }
 
 #[test]

@@ -79,9 +79,10 @@ impl Filter<'_> {
                 Body::RunStart(_) => self.run_end.take().into_iter().for_each(|end| self.take(end)),
                 Body::TestEnd(end) => {
                     let db = self.store.as_ref().map(|store| &store.db);
-                    end.history = self.tally.history(event.source, end, |session, scope| {
-                        ledger::records(db?, session, scope).ok()
-                    });
+                    (end.history, end.flaky_history) =
+                        self.tally.history(event.source, end, |session, scope| {
+                            ledger::records(db?, session, scope).ok()
+                        });
                 }
                 _ => {}
             }

@@ -96,7 +96,7 @@ pub fn run(folder: &Folder, args: &HistoryArgs) -> Result<()> {
 fn flakiness(ns: &str, var: &str, record: &Record) -> Option<Flaky> {
     let marks: Vec<Mark> = record.marks().filter(|mark| mark.outcome() != Outcome::Skipped).collect();
     let is_failure = |mark: &Mark| mark.outcome().is_failure();
-    let flaky = marks.iter().filter(|mark| matches!(mark, Mark::Flaky | Mark::FlakyFailed)).count();
+    let flaky = marks.iter().filter(|mark| mark.is_flaky()).count();
     let flips = marks.windows(2).filter(|pair| is_failure(&pair[0]) != is_failure(&pair[1])).count();
     let failed = marks.iter().filter(|mark| is_failure(mark)).count();
     // Two flips are a test that broke and was mended.

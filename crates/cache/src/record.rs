@@ -43,6 +43,10 @@ impl Mark {
         }
     }
 
+    pub fn is_flaky(self) -> bool {
+        matches!(self, Self::Flaky | Self::FlakyFailed)
+    }
+
     pub fn outcome(self) -> Outcome {
         match self {
             Self::Skipped => Outcome::Skipped,
@@ -63,8 +67,11 @@ impl Record {
         self.0.chars().filter_map(|letter| Some(LETTERS.iter().find(|pair| pair.1 == letter)?.0))
     }
 
-    pub fn history(&self) -> Vec<Outcome> {
-        self.marks().skip(self.0.len().saturating_sub(SENT)).map(Mark::outcome).collect()
+    /// The recent outcomes, and the places among them of the flaky ones.
+    pub fn history(&self) -> (Vec<Outcome>, Vec<u32>) {
+        let recent = || self.marks().skip(self.0.len().saturating_sub(SENT));
+        let flaky = recent().zip(0..).filter(|(mark, _)| mark.is_flaky()).map(|(_, place)| place);
+        (recent().map(Mark::outcome).collect(), flaky.collect())
     }
 
     pub fn last_run(&self) -> i64 {

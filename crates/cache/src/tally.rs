@@ -61,13 +61,13 @@ impl Tally {
         self.run.start.session.as_deref().unwrap_or_default()
     }
 
-    /// The earlier outcomes of a test. `load` is asked once for each namespace.
+    /// A test's [`Record::history`]. `load` is asked once for each namespace.
     pub fn history(
         &mut self,
         source: u32,
         end: &TestEnd,
         load: impl FnOnce(&str, &Scope) -> Option<Records>,
-    ) -> Vec<Outcome> {
+    ) -> (Vec<Outcome>, Vec<u32>) {
         let (start, suite) = &self.sources[self.position(source)];
         let (id, suite) = self.suites.get_index_mut(*suite).expect("a source's suite is listed");
         let namespace = suite.namespace(start, &end.ns);
@@ -104,7 +104,7 @@ impl Tally {
                     suite.namespace(start, &end.ns).mark(var, end);
                 }
                 // The fold keeps each failure, and here needs only its outcome.
-                (end.assertions, end.output, end.history) = Default::default();
+                (end.assertions, end.output, end.history, end.flaky_history) = Default::default();
             }
             Body::Counts(Counts { ns, passed, failed, skipped, flaky }) => {
                 suite.count(start, ns.as_deref(), passed.saturating_add(*failed).saturating_add(*skipped));

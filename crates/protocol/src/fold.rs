@@ -46,10 +46,21 @@ impl Totals {
 /// A test as it finally stands.
 #[derive(Clone, Debug, PartialEq)]
 pub struct TestResult {
+    /// That of its first try.
     pub source: u32,
     pub end: TestEnd,
     /// The failed tries that a retry superseded, oldest first.
     pub earlier: Vec<TestEnd>,
+    /// The source of each try after the first.
+    retry_sources: Vec<u32>,
+}
+
+impl TestResult {
+    /// Every try with its source, oldest first.
+    pub fn tries(&self) -> impl Iterator<Item = (u32, &TestEnd)> {
+        let sources = [self.source].into_iter().chain(self.retry_sources.iter().copied());
+        sources.zip(self.earlier.iter().chain([&self.end]))
+    }
 }
 
 #[derive(Debug, Default)]
@@ -218,7 +229,7 @@ impl Run {
         }
         if end.outcome.is_failure() || end.flaky || self.keep == Keep::Everything {
             end.assertions.shrink_to_fit();
-            self.tests.push(TestResult { source, end, earlier: Vec::new() });
+            self.tests.push(TestResult { source, end, earlier: Vec::new(), retry_sources: Vec::new() });
         }
     }
 
@@ -241,12 +252,14 @@ impl Run {
                 self.totals.flaky -= u64::from(self.tests[at].end.flaky);
                 retry.flaky = retry.outcome == Outcome::Passed;
                 if retry.flaky && self.start.flaky_fails {
-                    retry.assertions = self.tests[at].end.assertions.clone();
+                    let test = &self.tests[at];
+                    retry.assertions = test.earlier.first().unwrap_or(&test.end).assertions.clone();
                 }
                 self.count(&mut retry);
                 let test = &mut self.tests[at];
                 let replaced = std::mem::replace(&mut test.end, retry);
                 test.earlier.extend(older.map(|_| replaced));
+                test.retry_sources.extend(older.map(|_| source));
             }
             None if retry.outcome.is_failure() => self.add(source, retry),
             None => {}

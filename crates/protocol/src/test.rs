@@ -71,6 +71,8 @@ records! {
         pub flaky: bool,
         /// Its outcomes in earlier stored runs, oldest first. Added by the cache.
         pub history: Vec<Outcome>,
+        /// The places in `history`, from 0, of the runs in which it passed only on a retry.
+        pub flaky_history: Vec<u32>,
     }
 }
 

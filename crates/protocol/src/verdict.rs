@@ -1,6 +1,6 @@
 //! The short answer: `--format verdict`.
 
-use crate::{Run, Status, SuiteError, TestEnd, clip, test_id};
+use crate::{Run, Status, SuiteError, TestEnd, TestResult, clip, test_id};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -42,6 +42,7 @@ pub struct Verdict {
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "kebab-case")]
 pub struct Failure {
     /// The test's id. For a suite error, its namespace if it has one.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -52,6 +53,9 @@ pub struct Failure {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
     pub message: String,
+    /// The message of the first try, if every try failed and that one failed in another way.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_try: Option<String>,
 }
 
 impl Failure {
@@ -65,7 +69,14 @@ impl Failure {
             (None, true) => "passed only on a retry".into(),
             (None, false) => "failed".into(),
         };
-        Self { var: Some(test.id()), file: file.clone(), line, message }
+        Self { var: Some(test.id()), file: file.clone(), line, message, first_try: None }
+    }
+
+    fn of_result(test: &TestResult) -> Self {
+        let last = Self::of_test(&test.end);
+        let first =
+            test.earlier.first().filter(|_| !test.end.flaky).map(|first| Self::of_test(first).message);
+        Self { first_try: first.filter(|first| *first != last.message), ..last }
     }
 
     pub fn of_error(error: &SuiteError) -> Self {
@@ -74,6 +85,7 @@ impl Failure {
             file: error.file.clone(),
             line: error.line,
             message: clip::one_line(&error.message, MESSAGE_BYTES),
+            first_try: None,
         }
     }
 }
@@ -83,7 +95,7 @@ impl Verdict {
     pub fn of(run: &Run, limit: usize, cwd: &Path) -> Self {
         let errors = run.errors.iter().map(|(_, error)| Failure::of_error(error));
         let failures: Vec<Failure> = errors
-            .chain(run.failures().map(|test| Failure::of_test(&test.end)))
+            .chain(run.failures().map(Failure::of_result))
             .take(if limit == 0 { usize::MAX } else { limit })
             .map(|one| Failure { file: one.file.map(|file| run.display_path(&file, cwd)), ..one })
             .collect();

@@ -97,9 +97,19 @@ impl<'a> Entry<'a> {
         self.marker().into_iter().chain(self.end.reason.as_deref()).collect::<Vec<_>>().join(": ")
     }
 
-    /// The try that shows what went wrong: for a flaky test, the last one that failed.
+    /// The try that shows what went wrong: for a flaky test, the first.
     pub fn failed_try(&self) -> &TestEnd {
-        self.earlier.last().filter(|_| self.end.flaky).unwrap_or(&self.end)
+        self.earlier.first().filter(|_| self.end.flaky).unwrap_or(&self.end)
+    }
+
+    /// Oldest first.
+    pub fn tries(&self) -> impl Iterator<Item = &TestEnd> {
+        self.earlier.iter().chain([&*self.end])
+    }
+
+    /// The time of all its tries together.
+    pub fn ms(&self) -> Option<f64> {
+        self.tries().filter_map(|one| one.ms).reduce(|sum, ms| sum + ms)
     }
 
     /// Its place and its message, as the verdict has them.
@@ -130,11 +140,5 @@ impl<'a> Entry<'a> {
             Outcome::Skipped => ("SKIP", Ink::Dim),
             Outcome::NotRun => ("NOT RUN", Ink::Warn),
         }
-    }
-
-    /// How many stored runs in a row it failed in, just before this one.
-    pub fn streak(&self) -> usize {
-        let ran = self.end.history.iter().filter(|past| !matches!(past, Outcome::Skipped | Outcome::NotRun));
-        ran.rev().take_while(|past| past.is_failure()).count()
     }
 }

@@ -8,6 +8,7 @@ mod input;
 mod json;
 mod output;
 mod page;
+mod past;
 mod progress;
 mod view;
 mod words;

@@ -77,7 +77,7 @@ impl Ink {
 pub struct Page {
     pub paint: Paint,
     /// Long texts are cut, with the gap marked.
-    is_brief: bool,
+    pub is_brief: bool,
     text: String,
 }
 

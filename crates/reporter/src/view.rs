@@ -3,6 +3,7 @@
 use crate::detail::{Differ, Sources};
 use crate::entry::{Entry, Kind};
 use crate::page::{Ink, Page, Paint};
+use crate::past::Past;
 use crate::words;
 use anyhow::{Result, ensure};
 use protocol::{Run, Status, Totals, Verdict};
@@ -81,22 +82,29 @@ impl<'a> View<'a> {
         if self.limit == 0 { count } else { count.min(self.limit) }
     }
 
+    /// Whether it is a failure that the test's history does not explain. Without a store, none is.
+    pub fn is_new(&self, entry: &Entry) -> bool {
+        let has_past = self.run.stored.is_some() || !entry.end.history.is_empty();
+        has_past
+            && entry.is_failure()
+            && matches!(entry.kind, Kind::Test)
+            && !Past::of(&entry.end).explains_failure()
+    }
+
     /// Whether a failure is new or known, how many tries it had, and its time.
     pub fn remarks(&self, entry: &Entry) -> Vec<(Ink, String)> {
-        let has_past = self.run.stored.is_some() || !entry.end.history.is_empty();
-        let age = match entry.streak() {
-            _ if !(has_past && entry.is_failure() && matches!(entry.kind, Kind::Test)) => None,
-            0 => Some((Ink::Warn, "new".into())),
-            1 => Some((Ink::Dim, "known: failed in the last run".into())),
-            streak => Some((Ink::Dim, format!("known: failed in the last {streak} runs"))),
-        };
+        let new = self.is_new(entry).then(|| (Ink::Warn, "new".into()));
+        let known = if entry.is_failure() && new.is_none() { "known: " } else { "" };
+        let past = Past::of(&entry.end).describe().map(|past| format!("{known}{past}"));
         let tries = match (entry.end.flaky, entry.earlier.len() + 1) {
             (true, 1) => Some("passed on a retry".into()),
             (true, tries) => Some(format!("passed on try {tries}")),
             (false, tries) => (tries > 1).then(|| format!("failed all {tries} tries")),
         };
-        let time = entry.end.ms.filter(|&ms| ms >= 1.0).map(words::duration);
-        age.into_iter().chain([tries, time].into_iter().flatten().map(|text| (Ink::Dim, text))).collect()
+        let time = entry.ms().filter(|&ms| ms >= 1.0).map(words::duration);
+        new.into_iter()
+            .chain([past, tries, time].into_iter().flatten().map(|text| (Ink::Dim, text)))
+            .collect()
     }
 
     /// The status in words, and its colour.

@@ -6,7 +6,7 @@ mod results;
 
 pub use results::{AssertionResult, Results};
 
-use crate::{AssertionKind, Cause, Outcome, Problem, Run, Status, SuiteError, TestEnd};
+use crate::{AssertionKind, Cause, Failure, Outcome, Problem, Run, Status, SuiteError, TestEnd};
 use indexmap::{IndexMap, IndexSet};
 use results::{Part, printed};
 use schemars::JsonSchema;
@@ -45,6 +45,25 @@ pub struct Report<'a> {
     /// The ids of the tests that passed only on a retry.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub flaky: Vec<String>,
+    /// The failed tries that a retry superseded. Those of one test are oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier_tries: Vec<EarlierTry>,
+}
+
+#[derive(Debug, Serialize, JsonSchema)]
+pub struct EarlierTry {
+    #[serde(flatten)]
+    pub failure: Failure,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ms: Option<f64>,
+}
+
+impl EarlierTry {
+    pub fn of(end: &TestEnd, run: &Run, cwd: &Path) -> Self {
+        let failure = Failure::of_test(end);
+        let file = failure.file.map(|file| run.display_path(&file, cwd));
+        Self { failure: Failure { file, ..failure }, ms: end.ms }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -77,6 +96,7 @@ impl<'a> Report<'a> {
     pub fn of(run: &'a Run, cwd: &'a Path) -> Self {
         let timed = run.namespaces.iter().filter_map(|(ns, ms)| Some((ns.as_str(), Elapsed::of((*ms)?))));
         let mut failures = run.failures().flat_map(|test| test.end.failures());
+        let earlier = run.tests.iter().flat_map(|test| &test.earlier);
         let mut report = Self {
             status: run.status(),
             results: ByVar::new(),
@@ -86,6 +106,7 @@ impl<'a> Report<'a> {
             var_elapsed_time: ByVar::new(),
             gen_input: failures.find_map(|failure| failure.gen_input.as_deref()).map(printed),
             flaky: run.tests.iter().filter(|test| test.end.flaky).map(|test| test.end.id()).collect(),
+            earlier_tries: earlier.map(|end| EarlierTry::of(end, run, cwd)).collect(),
         };
         let mut entered: IndexSet<&str> = run.namespaces.keys().map(String::as_str).collect();
         let ends = run.tests.iter().map(|test| &test.end);

@@ -1,7 +1,7 @@
 //! What a person needs to understand one failure. Every format that has room for it shows the same.
 
 mod diff;
-mod rerun;
+pub mod rerun;
 mod source;
 pub mod trace;
 
@@ -11,6 +11,7 @@ pub use source::Sources;
 use crate::entry::{Entry, Kind};
 use crate::page::{Ink, Page, Paint};
 use crate::view::View;
+use crate::words;
 use protocol::{Assertion, TestEnd};
 
 /// How many failed assertions of one test a brief page shows.
@@ -22,21 +23,45 @@ const GLANCE_BYTES: usize = 40;
 impl View<'_> {
     /// The failed assertions, the output, and the command that runs the test again.
     pub fn explain(&self, entry: &Entry, page: &mut Page) {
-        self.put_failures(entry.failed_try(), page);
-        self.put_sequel(entry, page);
+        self.put_tries(entry, page);
+        self.put_rerun(entry, page);
+    }
+
+    /// The failed assertions and the output of each try. What a try only repeats is left out.
+    pub fn put_tries(&self, entry: &Entry, page: &mut Page) {
+        let mut previous: Option<&TestEnd> = None;
+        for (one, number) in entry.tries().zip(1..) {
+            let has_passed = one.flaky && previous.is_some();
+            let is_repeated = previous.is_some_and(|previous| previous.failures().eq(one.failures()));
+            if !entry.earlier.is_empty() {
+                let (ink, result) = match (has_passed, is_repeated) {
+                    (true, _) => (Ink::Good, "passed"),
+                    (false, true) => (Ink::Bad, "failed the same way"),
+                    (false, false) => (Ink::Bad, "failed"),
+                };
+                let time = one.ms.map(|ms| format!(" in {}", words::duration(ms))).unwrap_or_default();
+                page.heading(&format!("try {number}")).put(ink, result).put(Ink::Dim, &time).end_line();
+            }
+            let is_another_failure = !has_passed && !is_repeated;
+            if is_another_failure {
+                self.put_failures(one, page);
+            }
+            if is_another_failure
+                || !page.is_brief && previous.is_some_and(|previous| previous.output != one.output)
+            {
+                put_output(entry, one, page);
+            }
+            previous = Some(one);
+        }
     }
 
     /// What follows the failed assertions.
     pub fn put_sequel(&self, entry: &Entry, page: &mut Page) {
-        let output = entry.failed_try().output.as_deref().unwrap_or("");
-        // A progress bar redraws its line, and a terminal would have shown only the last state.
-        let lines =
-            output.lines().map(|line| line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or(""));
-        let lines: Vec<&str> = lines.collect();
-        if !only_repeats_messages(&lines, entry.failed_try()) {
-            let label = if matches!(entry.kind, Kind::Test) { "output" } else { "raw tail" };
-            page.block(label, Ink::Plain, &lines.join("\n"));
-        }
+        put_output(entry, entry.failed_try(), page);
+        self.put_rerun(entry, page);
+    }
+
+    fn put_rerun(&self, entry: &Entry, page: &mut Page) {
         if let Some(command) = rerun::command(self, entry) {
             page.row("rerun").put(Ink::Dim, &command).end_line();
         }
@@ -104,6 +129,17 @@ impl View<'_> {
         if failure.repeats > 0 {
             page.row("").put(Ink::Dim, &format!("{} times", u64::from(failure.repeats) + 1)).end_line();
         }
+    }
+}
+
+fn put_output(entry: &Entry, test: &TestEnd, page: &mut Page) {
+    let output = test.output.as_deref().unwrap_or("");
+    // A progress bar redraws its line, and a terminal would have shown only the last state.
+    let lines = output.lines().map(|line| line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or(""));
+    let lines: Vec<&str> = lines.collect();
+    if !only_repeats_messages(&lines, test) {
+        let label = if matches!(entry.kind, Kind::Test) { "output" } else { "raw tail" };
+        page.block(label, Ink::Plain, &lines.join("\n"));
     }
 }
 

@@ -3,6 +3,7 @@
 
 use crate::entry::Entry;
 use crate::view::View;
+use crate::words;
 use anyhow::Result;
 use protocol::{Failure, Outcome, TestEnd, text};
 use quick_xml::Writer;
@@ -79,11 +80,14 @@ fn write_failure(element: &str, view: &View, entry: &Entry, xml: &mut Writer<imp
 }
 
 fn write_try(element: &str, view: &View, test: &TestEnd, xml: &mut Writer<impl Write>) -> io::Result<()> {
+    // Surefire's schema has no attribute for the time of a try.
+    let time = test.ms.filter(|_| !test.flaky).map(|ms| format!("This try took {}.\n", words::duration(ms)));
+    let trace = view.failures_text(test) + &time.unwrap_or_default();
     xml.create_element(element)
         .with_attribute(("message", text::plain_line(&Failure::of_test(test).message).as_str()))
         .with_attribute(("type", text::terminal_line(class(test))))
         .write_inner_content(|xml| {
-            xml.create_element("stackTrace").write_text_content(BytesText::new(&view.failures_text(test)))?;
+            xml.create_element("stackTrace").write_text_content(BytesText::new(&trace))?;
             write_output(test, xml)
         })
         .map(drop)

@@ -39,7 +39,9 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
 
 fn has_same_fixture_error(above: &Entry, entry: &Entry) -> bool {
     let is_fixture_error = |one: &Assertion| one.fixture;
-    entry.end.failures().next().is_some_and(is_fixture_error) && entry.end.failures().eq(above.end.failures())
+    entry.earlier.is_empty()
+        && entry.end.failures().next().is_some_and(is_fixture_error)
+        && entry.end.failures().eq(above.end.failures())
 }
 
 fn put_badge<'a>((word, ink): (&str, Ink), page: &'a mut Page) -> &'a mut Page {

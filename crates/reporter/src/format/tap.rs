@@ -4,7 +4,7 @@ use crate::entry::{Entry, Kind};
 use crate::json;
 use crate::view::View;
 use anyhow::Result;
-use protocol::report::marker;
+use protocol::report::{EarlierTry, marker};
 use protocol::{Outcome, clip, text};
 use std::io::{self, Write};
 
@@ -47,7 +47,7 @@ fn escape(text: &str) -> String {
     text::spell_out(text, &[]).replace('\\', "\\\\").replace('#', "\\#")
 }
 
-/// A JSON string is also a YAML one.
+/// JSON is also YAML.
 fn write_diagnostics(view: &View, entry: &Entry, out: &mut impl Write) -> io::Result<()> {
     let (failure, test) = (entry.failure(), entry.failed_try());
     writeln!(out, "  ---\n  severity: {}", if test.outcome == Outcome::Errored { "error" } else { "fail" })?;
@@ -72,6 +72,11 @@ fn write_diagnostics(view: &View, entry: &Entry, out: &mut impl Write) -> io::Re
     for (key, text) in texts.into_iter().filter_map(|(key, text)| Some((key, text?))) {
         write!(out, "  {key}: ")?;
         json::write_line(&text.strip_suffix('\n').unwrap_or(text), out)?;
+    }
+    if !entry.earlier.is_empty() {
+        let tries = entry.earlier.iter().map(|end| EarlierTry::of(end, view.run, view.cwd));
+        write!(out, "  earlier_tries: ")?;
+        json::write_line(&tries.collect::<Vec<_>>(), out)?;
     }
     writeln!(out, "  ...")
 }
