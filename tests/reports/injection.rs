@@ -14,12 +14,13 @@ fn hostile_run() -> String {
     let failure = json!({"type": "fail", "context": text, "message": text, "file": text, "line": 1,
         "expected": text, "actual": format!("{text}!"), "diffs": [[text, [text, text]]]});
     let error = json!({"type": "error", "error": text, "gen-input": text, "causes": causes});
-    let named = json!({"source": 1, "ns": text, "var": text, "output": text, "reason": text, "ms": 5});
+    let named = json!({"source": 1, "ns": text, "var": text, "output": text, "reason": text,
+        "ms": 5, "start-ms": 0});
     let ended = |outcome| with(test("", outcome), named.clone());
     let failed = with(ended("failed"), json!({"assertions": [failure, error]}));
     lines([
-        json!({"event": "run-start", "protocol": 1, "root": "/"}),
-        json!({"event": "source-start", "source": 1, "suite": {"root": text}, "startup": text}),
+        json!({"event": "run-start", "protocol": 1, "root": text.replace('/', ""), "commit": text}),
+        json!({"event": "source-start", "source": 1, "suite": {"root": text, "framework": text}, "startup": text}),
         json!({"event": "output", "text": text}),
         json!({"event": "note", "text": text}),
         json!({"event": "suite-error", "message": text, "ns": text, "file": text, "causes": causes}),
@@ -69,8 +70,7 @@ fn readers_find_the_same_tests_and_no_markup() {
 
 #[test]
 fn a_browser_shows_it_as_text() {
-    let seen = html::browse(&shop(), &hostile_run(), "onerror");
-    for key in ["cards", "details", "rows", "slowest"] {
-        assert_holds(seen["light"][key][0].as_str().unwrap(), "EVIL</pre></script><img src=x");
-    }
+    let project = shop();
+    project.write("hostile.jsonl", hostile_run());
+    html::browse(&project, "injection.cjs");
 }

@@ -101,6 +101,8 @@ records! {
         pub started: Option<u64>,
         /// The folder that relative paths in this run start from. Absent for a parsed log.
         pub root: Option<String>,
+        /// The commit that was checked out, such as git's hash of `HEAD`.
+        pub commit: Option<String>,
         pub session: Option<String>,
         pub shard: Option<Shard>,
         /// A digest of the selection and the timings, equal among the shards of one plan.

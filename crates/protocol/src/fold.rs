@@ -1,6 +1,7 @@
 //! The one fold from events to a run. Every output is a view of its result.
 
 use crate::clip::Tail;
+use crate::concurrency::Concurrency;
 use crate::*;
 use indexmap::IndexMap;
 use std::collections::HashMap;
@@ -74,6 +75,8 @@ pub struct Run {
     pub namespaces: IndexMap<String, Option<f64>>,
     /// Tests that were counted and not named. Kept only under [`Keep::Everything`].
     pub unnamed: Vec<Counts>,
+    /// By source. Kept only under [`Keep::Everything`].
+    pub concurrency: HashMap<u32, Concurrency>,
     pub totals: Totals,
     /// With their source. Complete once [`Run::finish`] has been called.
     pub errors: Vec<(u32, SuiteError)>,
@@ -112,6 +115,9 @@ impl Run {
 
     pub fn apply(&mut self, event: Event) {
         let everything = self.keep == Keep::Everything;
+        if everything && matches!(event.body, Body::TestStart(_) | Body::TestEnd(_)) {
+            self.concurrency.entry(event.source).or_default().follow(&event.body);
+        }
         match event.body {
             Body::RunStart(start) => self.open(start),
             Body::RunEnd(end) if self.progress == Progress::Open => {

@@ -6,6 +6,7 @@ mod record;
 
 mod assertion;
 pub mod clip;
+mod concurrency;
 mod event;
 mod fold;
 mod frame;

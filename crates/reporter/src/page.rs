@@ -106,18 +106,32 @@ impl Page {
     }
 
     pub fn end_line(&mut self) -> &mut Self {
-        self.text.push('\n');
+        self.text.push_str(if self.paint == Paint::Html { "\n</div>" } else { "\n" });
         self
     }
 
     /// Begins a line with a label and no bar.
     pub fn heading(&mut self, label: &str) -> &mut Self {
-        self.put(Ink::Dim, &format!("{label:>LABEL_WIDTH$} "))
+        self.begin_line("heading", label, "")
     }
 
     /// Begins a row.
     pub fn row(&mut self, label: &str) -> &mut Self {
-        self.put(Ink::Dim, &format!("{label:>LABEL_WIDTH$} │ "))
+        self.begin_line("line", label, "│ ")
+    }
+
+    fn begin_line(&mut self, class: &str, label: &str, bar: &str) -> &mut Self {
+        if self.paint != Paint::Html {
+            return self.put(Ink::Dim, &format!("{label:>LABEL_WIDTH$} {bar}"));
+        }
+        // The style sheet draws the label, so that it is neither copied nor searched.
+        let named = if label.starts_with(char::is_alphabetic) { " named" } else { "" };
+        _ = write!(
+            self.text,
+            "<div class=\"{class}{named}\" data-label=\"{}\">",
+            quick_xml::escape::escape(label)
+        );
+        self
     }
 
     /// A row that says what is not shown, if anything.

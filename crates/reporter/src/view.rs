@@ -150,7 +150,8 @@ fn raw_tail(run: &Run) -> Option<String> {
     Some(run.raw_tail()).filter(|tail| !tail.is_empty())
 }
 
-pub fn tally(totals: Totals) -> impl Iterator<Item = (Ink, String)> {
+/// Each count that is not 0, with its word.
+pub fn counts(totals: Totals) -> impl Iterator<Item = (Ink, u64, &'static str)> {
     let counts = [
         (Ink::Bad, totals.failed, "failed"),
         (Ink::Good, totals.passed, "passed"),
@@ -158,8 +159,9 @@ pub fn tally(totals: Totals) -> impl Iterator<Item = (Ink, String)> {
         (Ink::Dim, totals.skipped, "skipped"),
         (Ink::Warn, totals.not_run, "not run"),
     ];
-    counts
-        .into_iter()
-        .filter(|&(_, count, _)| count > 0)
-        .map(|(ink, count, word)| (ink, format!("{count} {word}")))
+    counts.into_iter().filter(|&(_, count, _)| count > 0)
+}
+
+pub fn tally(totals: Totals) -> impl Iterator<Item = (Ink, String)> {
+    counts(totals).map(|(ink, count, word)| (ink, format!("{count} {word}")))
 }
