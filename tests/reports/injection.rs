@@ -19,7 +19,7 @@ fn hostile_run() -> String {
     let ended = |outcome| with(test("", outcome), named.clone());
     let failed = with(ended("failed"), json!({"assertions": [failure, error]}));
     lines([
-        json!({"event": "run-start", "protocol": 1, "root": text.replace('/', ""), "commit": text}),
+        json!({"event": "run-start", "protocol": 1, "root": text.replace('/', "")}),
         json!({"event": "source-start", "source": 1, "suite": {"root": text, "framework": text}, "startup": text}),
         json!({"event": "output", "text": text}),
         json!({"event": "note", "text": text}),
@@ -29,7 +29,7 @@ fn hostile_run() -> String {
         failed,
         with(ended("passed"), json!({"attempt": 1})),
         ended("skipped"),
-        json!({"event": "run-end"}),
+        json!({"event": "run-end", "commit": text}),
     ])
 }
 

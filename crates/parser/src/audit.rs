@@ -175,7 +175,8 @@ impl Audit {
             self.red_summary = Some(source.log.as_deref().unwrap_or("a summary").into());
         }
         let source = self.source(from);
-        let ending = format!("{} {}", source.program.as_deref().unwrap_or("the command"), host::os::describe(end));
+        let ending =
+            format!("{} {}", source.program.as_deref().unwrap_or("the command"), host::os::describe(end));
         let unfinished = source.running.iter().min().map(|(ns, var)| test_id(ns, var));
         let mismatch = match unfinished {
             _ if end.explained || source.has_error => None,

@@ -69,7 +69,8 @@ impl<'a> Inputs<'a> {
             end.nothing_to_do && (!self.args.merge || end.split.is_none() || self.has_left_out)
         };
         let end = RunEnd {
-            sources: None,
+            commit: ends().find_map(|end| end.commit.clone()),
+            sources: ends().next().and_then(|end| end.sources.clone()).filter(|_| !self.args.merge),
             ms: ends().filter_map(|end| end.ms).reduce(f64::max),
             nothing_to_do: self.parts.len() >= logs.files.len().max(1) && ends().all(is_idle),
             stopped: ends().any(|end| end.stopped),

@@ -40,8 +40,9 @@ fn has_other_tests(a: &Part, b: &Part) -> bool {
 }
 
 fn has_other_sources(a: &Part, b: &Part) -> bool {
-    let sources = |part: &'_ Part| part.end.as_ref()?.sources.clone();
-    sources(a).zip(sources(b)).is_some_and(|(a, b)| a != b)
+    let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
+    let ends = a.end.as_ref().zip(b.end.as_ref()).filter(|_| a.start.shard.is_some());
+    ends.is_some_and(|(a, b)| differ(&a.sources, &b.sources) || differ(&a.commit, &b.commit))
 }
 
 fn is_twin(a: &Part, b: &Part) -> bool {

@@ -101,8 +101,6 @@ records! {
         pub started: Option<u64>,
         /// The folder that relative paths in this run start from. Absent for a parsed log.
         pub root: Option<String>,
-        /// The commit that was checked out, such as git's hash of `HEAD`.
-        pub commit: Option<String>,
         pub session: Option<String>,
         pub shard: Option<Shard>,
         /// A digest of the selection and the timings, equal among the shards of one plan.
@@ -121,6 +119,8 @@ records! {
         pub nothing_to_do: bool,
         /// In a shard that ran to its end, a digest of all that there was to split.
         pub split: Option<String>,
+        /// The commit that was checked out, such as git's hash of `HEAD`.
+        pub commit: Option<String>,
         /// In a shard, a digest of the source files of all its suites.
         pub sources: Option<String>,
         /// The run was stopped early, so it is no success even if none of its failures stands.

@@ -58,6 +58,8 @@ pub fn run(
 ) -> Result<()> {
     let context = Context::new(query, output, stop);
     context.emit(0, opening(&context.query));
+    let project = PathBuf::from(&context.query.project);
+    let commit = std::thread::spawn(move || host::git::commit(&project));
     let end = find(&context.query).and_then(|found| run_suites(&context, found)).unwrap_or_else(|error| {
         context.emit(0, SuiteError::from(error));
         RunEnd::default()
@@ -65,7 +67,7 @@ pub fn run(
     if context.stop.is_interrupted() {
         context.emit(0, SuiteError::new(Problem::Interrupted, "the run was interrupted"));
     }
-    context.emit(0, RunEnd { ms: Some(context.elapsed_ms()), ..end });
+    context.emit(0, RunEnd { ms: Some(context.elapsed_ms()), commit: commit.join().ok().flatten(), ..end });
     context.close()
 }
 
@@ -124,11 +126,11 @@ fn run_suites(context: &Context, Found { suites, remarks, extensions, audit }: F
     let seen = (finished && !query.dry_run).then_some(&test_files[..]);
     audit.into_iter().flat_map(|audit| audit(&suites, seen)).for_each(|error| context.emit(0, error));
     Ok(RunEnd {
-        ms: None,
         nothing_to_do,
         split: split.filter(|_| finished),
         sources: sources.filter(|_| finished),
         stopped,
+        ..RunEnd::default()
     })
 }
 

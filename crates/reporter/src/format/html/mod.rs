@@ -79,7 +79,7 @@ pub fn write(view: &View, out: &mut impl Write) -> Result<()> {
         word,
         ink => ink.class(),
         project => project.map(shown),
-        commit => start.commit.as_deref().map(abbreviated).map(shown),
+        commit => view.run.end.commit.as_deref().map(abbreviated).map(shown),
         tally => Serde(tally.collect::<Vec<_>>()),
         facts => shown(&facts.join(" · ")),
         notes => view.run.notes.iter().map(|note| shown(&clip::one_line(note, usize::MAX))).collect::<Vec<_>>(),
