@@ -4,7 +4,7 @@ mod row;
 #[path = "../support/mod.rs"]
 mod support;
 
-use row::{Check, Edit, Row};
+use row::{Check, Edit, Row, Span};
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 use support::{Project, assert_error, assert_verdict, failed_ids};
@@ -60,12 +60,18 @@ impl Scenario {
             (Check::Trace, Self::trace as fn(&Self)),
             (Check::List, Self::list),
             (Check::SelectById, Self::select_by_id),
+            (Check::SelectById, Self::select_by_rerun_command),
+            (Check::SelectByLine, Self::select_by_every_line),
             (Check::SelectByLine, Self::select_by_line),
             (Check::SelectByTag, Self::select_by_tag),
             (Check::Retest, Self::retest),
             (Check::FailFast, Self::fail_fast),
             (Check::Hang, Self::hang),
             (Check::Exit, Self::exit),
+            (Check::Retries, Self::retries),
+            (Check::Shards, Self::shards),
+            (Check::Jobs, Self::jobs),
+            (Check::Changed, Self::changed),
         ];
         for (check, make) in checks.into_iter().filter(|(check, _)| self.can(*check)) {
             println!("checking {check:?}");
@@ -102,13 +108,18 @@ impl Scenario {
         sorted(self.results().iter().map(id))
     }
 
+    #[track_caller]
+    fn assert_each_ran_once(&self, results: &[Value]) {
+        let outcome = |result: &Value| result["outcome"].as_str().unwrap().replace("errored", "failed");
+        let found = sorted(results.iter().map(|result| (id(result), outcome(result))));
+        assert_eq!(json!(found), json!(self.outcomes()));
+    }
+
     fn run_everything(&self) {
         let Row { fail, error, .. } = &self.row;
         let verdict = self.project.verdict(&[]);
         assert_verdict(&verdict, "failed", [self.passing(), 2, 1]);
-        let outcome = |result: &Value| result["outcome"].as_str().unwrap().replace("errored", "failed");
-        let found = sorted(self.results().iter().map(|result| (id(result), outcome(result))));
-        assert_eq!(json!(found), json!(self.outcomes()));
+        self.assert_each_ran_once(&self.results());
         for (id, file, line) in [(&fail.id, &fail.file, fail.line), (&error.id, &error.file, error.line)] {
             let failure = failure(&verdict, id);
             assert_eq!((&failure["file"], &failure["line"]), (&json!(file), &json!(line)), "{verdict:#}");
@@ -159,6 +170,43 @@ impl Scenario {
         assert_eq!(self.ids_run(), sorted(self.row.awkward.clone()));
     }
 
+    /// Only a failure prints its command, so a filter makes one of each awkward test.
+    fn select_by_rerun_command(&self) {
+        let filter = r#"filter=sed 's/"outcome":"passed"/"outcome":"failed"/'"#;
+        let ids = self.row.awkward.iter().flat_map(|id| ["--var", id]);
+        let report = self
+            .project
+            .verdikt(&Vec::from_iter(ids.chain(["--stage", filter, "--session", "rerun"])))
+            .stdout;
+        let commands: Vec<&str> =
+            report.lines().filter_map(|line| line.trim_start().strip_prefix("rerun │ ")).collect();
+        let run = |command: &&str| {
+            assert_verdict(
+                &self.project.shell(&format!("{command} --format verdict")).verdict(),
+                "passed",
+                [1, 0, 0],
+            );
+            self.ids_run()
+        };
+        assert_eq!(sorted(commands.iter().flat_map(run)), sorted(self.row.awkward.clone()), "{report}");
+    }
+
+    /// A line that selects nothing is an error, and one that selects another test shows in the list.
+    fn select_by_every_line(&self) {
+        assert!(!self.row.spans.is_empty());
+        for Span { file, lines: [first, last], ids } in &self.row.spans {
+            let places: Vec<String> = (*first..=*last).map(|line| format!("{file}:{line}")).collect();
+            let listed = self
+                .project
+                .verdikt(&Vec::from_iter(["list"].into_iter().chain(places.iter().map(String::as_str))));
+            assert_eq!(
+                (sorted(listed.stdout.lines()), listed.code),
+                (sorted(ids.iter().map(String::as_str)), 0),
+                "{listed:#?}"
+            );
+        }
+    }
+
     fn select_by_line(&self) {
         let fail = &self.row.fail;
         assert_verdict(
@@ -194,6 +242,46 @@ impl Scenario {
 
     fn exit(&self) {
         self.assert_spoiled(&self.verdict_after(self.row.exit.as_ref().expect("an exit"), &[]));
+    }
+
+    fn retries(&self) {
+        let verdict = self.verdict_after(self.row.flaky.as_ref().expect("a flake"), &["--retries", "1"]);
+        self.project.shell("find . -name tried -prune -exec rm -r {} +");
+        assert_verdict(&verdict, "failed", [self.passing(), 2, 1]);
+        assert_eq!(verdict["flaky"], 1, "{verdict:#}");
+    }
+
+    fn shards(&self) {
+        let mut results = Vec::new();
+        for index in ["1", "2"] {
+            let out = format!("events=../{index}.jsonl");
+            results.extend(
+                self.project
+                    .verdikt(&["--shard", &format!("{index}/2"), "--out", &out, "--format", "events"])
+                    .events("test-end"),
+            );
+        }
+        self.assert_each_ran_once(&results);
+        assert_verdict(
+            &self.project.verdict(&["merge", "../1.jsonl", "../2.jsonl"]),
+            "failed",
+            [self.passing(), 2, 1],
+        );
+    }
+
+    fn jobs(&self) {
+        assert_verdict(&self.project.verdict(&["-j", "2"]), "failed", [self.passing(), 2, 1]);
+        self.assert_each_ran_once(&self.results());
+    }
+
+    /// A filter has the store see a green run.
+    fn changed(&self) {
+        let filter = r#"filter=sed -E 's/"outcome":"(failed|errored)"/"outcome":"passed"/'"#;
+        assert_verdict(&self.project.verdict(&["--stage", filter]), "passed", [self.passing() + 2, 0, 1]);
+        let idle = self.project.verdikt(&["--changed", "--format", "verdict"]);
+        assert_eq!((idle.code, &idle.json()["left-out"]), (0, &json!(self.passing() + 3)), "{idle:#?}");
+        let verdict = self.verdict_after(&self.row.fix, &["--changed"]);
+        assert!(self.ids_run().contains(&self.row.fail.id), "{verdict:#}");
     }
 
     /// The first passing test has errored. Either the rest have run, or the run is an error.

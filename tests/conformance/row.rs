@@ -12,7 +12,7 @@ pub struct Row {
     /// For every run. `$TOOLS` and `$PATH` are expanded.
     #[serde(default)]
     pub env: BTreeMap<String, String>,
-    /// The ids of the tests that pass, apart from `awkward`. `hang` and `exit` spoil the first.
+    /// The ids of the tests that pass, apart from `awkward`. `flaky`, `hang` and `exit` spoil the first.
     pub pass: Vec<String>,
     /// Passing tests whose names hold what the framework's own filter would misread.
     pub awkward: Vec<String>,
@@ -23,6 +23,11 @@ pub struct Row {
     pub tag: Option<String>,
     /// Makes `fail` pass.
     pub fix: Edit,
+    /// Some tests' lines, each from its decorator or table to its end.
+    #[serde(default)]
+    pub spans: Vec<Span>,
+    /// Fails only while it can make a file or a folder named `tried`.
+    pub flaky: Option<Edit>,
     pub hang: Option<Edit>,
     /// Ends the process with status 0.
     pub exit: Option<Edit>,
@@ -60,6 +65,16 @@ pub struct Error {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
+pub struct Span {
+    pub file: String,
+    /// The first and the last.
+    pub lines: [u32; 2],
+    /// Several where one definition makes several tests.
+    pub ids: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Edit {
     pub file: String,
     pub from: String,
@@ -81,4 +96,8 @@ pub enum Check {
     /// After a hang or an exit, the other tests still run.
     CarryOn,
     Retest,
+    Retries,
+    Shards,
+    Jobs,
+    Changed,
 }

@@ -6,7 +6,7 @@ use crate::DEEPEST;
 use crate::failure::suite_error;
 use crate::ledger::add_failure;
 use crate::scan::{Block, filled};
-use crate::sink::Sink;
+use crate::sink::{Detail, Sink};
 use indexmap::IndexMap;
 use protocol::{Assertion, Outcome, Problem, TestEnd};
 
