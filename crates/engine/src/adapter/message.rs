@@ -55,8 +55,6 @@ pub enum Message {
 #[serde(default)]
 pub struct Offer {
     pub tests: Vec<Test>,
-    /// More offers will follow after some of these tests have run.
-    pub more: bool,
     /// The namespace may have further tests, until its `ns-end`.
     pub partial: bool,
     /// The positions of tests that the project runs only when they are asked for.
