@@ -278,3 +278,36 @@ fn the_blocks_and_files_that_a_stop_prevents_stay_outstanding() {
         assert_verdict(&project.write("mended", "").verdict(&["retest"]), "passed", [3, 0, 0]);
     }
 }
+
+#[test]
+fn a_failed_comparison_of_huge_tables_names_the_difference() {
+    let project = busted_suite(
+        "it('huge', function()
+          local wanted, found = {}, {}
+          for at = 1, 300000 do wanted[at], found[at] = at, at end
+          found[250000] = 0
+          assert.same(wanted, found)
+        end)",
+    );
+    let tests = results(&project, &["--timeout", "60"]);
+    assert_eq!(
+        tests[0]["assertions"][0]["diffs"][0][1],
+        json!(["{ [250000] = 250000 }", "{ [250000] = 0 }"])
+    );
+}
+
+#[test]
+fn a_negation_that_is_kept_in_a_variable_flips_as_under_busted() {
+    let project = busted_suite(
+        "it('a', function() local differs = assert.is_not.equal differs(1, 2) differs(1, 2) end)",
+    );
+    assert!(
+        !std::process::Command::new("busted")
+            .current_dir(project.path(""))
+            .output()
+            .unwrap()
+            .status
+            .success()
+    );
+    assert_verdict(&project.verdict(&[]), "failed", [0, 1, 0]);
+}

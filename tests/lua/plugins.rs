@@ -103,3 +103,25 @@ fn fennel_and_luau_are_refused() {
     project.write("typed/init.luau", "return {}").write("typed/tests/a_test.luau", "");
     assert_error(&project.verdict(&[]), "Luau");
 }
+
+#[test]
+fn a_check_that_fails_in_a_spawned_task_fails_the_run() {
+    let project = plugin("");
+    project.copy("tests/fixtures/lua/tasks", "tests");
+    for lua in INTERPRETERS {
+        let tests = results(&project, &["--lua", lua]);
+        let wanted = [
+            "tasks / expect: failed",
+            "tasks / assert: failed",
+            "tasks / an error is only logged: passed",
+            "tasks / ends first: passed",
+            "tasks / sleeps: passed",
+            "tasks / never sleeps: passed",
+            "(late): failed",
+        ];
+        assert_eq!(outcomes(&tests), wanted, "{lua}");
+        let failures = tests.iter().filter_map(|test| test["assertions"].as_array()).flatten();
+        let found: Vec<_> = failures.map(|one| json!([one["line"], one["actual"]])).collect();
+        assert_eq!(json!(found), json!([[3, "2"], [8, null], [18, "4"], [32, "6"]]), "{lua}");
+    }
+}

@@ -20,6 +20,8 @@ local COMPARISONS = {
 --- Those that are about one value.
 local CHECKS = { ["assertion.truthy.positive"] = "a truthy value", ["assertion.falsy.positive"] = "a falsy value" }
 
+local MOST_ENTRIES = 2000
+
 --- The arguments of the assertion that failed last, before luassert made text of them.
 ---@type table?
 local operands
@@ -78,6 +80,36 @@ local function fail(message, level)
   error(guard.failure(setmetatable({ message = placed }, has_text and FAILURE or SILENT_FAILURE), mismatch))
 end
 
+--- How many more entries there is room for, once luassert has printed the value.
+---@param value any
+---@param levels integer
+---@param room integer
+---@return integer
+local function room_after(value, levels, room)
+  if type(value) == "table" and levels > 0 then
+    for _, inner in next, value do
+      room = room_after(inner, levels - 1, room - 1)
+      if room < 0 then
+        break
+      end
+    end
+  end
+  return room
+end
+
+--- luassert takes quadratic time to print a table, so it is given a large one as text.
+---@param assert table
+---@param arguments table
+local function print_large_tables(assert, arguments)
+  local levels = tonumber(assert:get_parameter("TableFormatLevel")) or 3
+  for at = 1, arguments.n or #arguments do
+    if room_after(arguments[at], levels < 0 and MOST_ENTRIES or levels, MOST_ENTRIES) < 0 then
+      arguments.nofmt = copy(arguments.nofmt or {})
+      arguments[at], arguments.nofmt[at] = import("harness/show").value(arguments[at]), true
+    end
+  end
+end
+
 ---@return table<string, any> globals, function fail
 return function()
   local ok, assert = pcall(require, "luassert")
@@ -92,6 +124,7 @@ return function()
   function assert.format(self, arguments)
     -- Formatters call this too, so the outermost call must be the last to set the operands.
     local raw = copy(arguments)
+    print_large_tables(self, arguments)
     arguments, operands = format(self, arguments), raw
     return arguments
   end

@@ -7,8 +7,9 @@ local util = require("luassert.util")
 
 local globals, rawequal, select, type = _G, rawequal, select, type
 
---- Whether each modifier negates.
-local MODIFIERS = { is = false, are = false, was = false, has = false, does = false, no = true, ["not"] = true }
+--- The modifiers that change nothing. A negation is left to luassert, where it flips at each call of a
+--- check that is kept in a variable.
+local MODIFIERS = { is = true, are = true, was = true, has = true, does = true }
 
 --- What each assertion says of its operands, or nil where only luassert can tell. They compare with
 --- `==` as it does: under LuaJIT a null pointer equals nil, though it is true in a condition.
@@ -49,7 +50,7 @@ end
 ---@return boolean whether it is made of words that a shortcut could have
 local function is_plain(key)
   for token in string.gmatch(type(key) == "string" and string.lower(key) or "?", "[^_]+") do
-    if MODIFIERS[token] == nil and not VERDICTS[token] then
+    if not MODIFIERS[token] and not VERDICTS[token] then
       return false
     end
   end
@@ -58,20 +59,20 @@ end
 
 --- The assertion that a luassert state names, unless the project has redefined any part of it.
 ---@param state table
----@return string? assertion, boolean? wanted
+---@return string?
 local function meaning_of(state)
   local ok, keys = pcall(util.extract_keys, "assertion", rawget(state, "tokens"))
-  local assertion, wanted = nil, true
+  local assertion
   for _, key in ipairs(ok and keys or {}) do
     local space = VERDICTS[key] and "assertion" or "modifier"
     if (namespaces[space][key] or {}).callback ~= stock[space][key] or VERDICTS[key] and assertion then
       return nil
-    elseif not VERDICTS[key] and (MODIFIERS[key] == nil or namespaces.assertion[key]) then
+    elseif not VERDICTS[key] and (not MODIFIERS[key] or namespaces.assertion[key]) then
       return nil
     end
-    assertion, wanted = VERDICTS[key] and key or assertion, wanted ~= (MODIFIERS[key] or false)
+    assertion = VERDICTS[key] and key or assertion
   end
-  return assertion, wanted
+  return assertion
 end
 
 --- Counts up whenever an assertion or modifier is registered, which voids what has been learnt.
@@ -99,15 +100,15 @@ end
 ---@return table
 function chain(replay)
   local meta = links(function(key) return replay()[key] end)
-  local learnt_in, name, wanted, is_confirmed
+  local learnt_in, name, is_confirmed
   function meta.__call(_, ...)
     if learnt_in ~= generation then
-      learnt_in, is_confirmed, name, wanted = generation, false, meaning_of(replay())
+      learnt_in, is_confirmed, name = generation, false, meaning_of(replay())
     end
     -- A project may also patch an assertion in place, or replace the `type` that luassert calls.
     local count, entry = select("#", ...), name and namespaces.assertion[name]
     local is_stock = entry and entry.callback == stock.assertion[name] and globals.type == type
-    if is_stock and count > 0 and VERDICTS[name](count, ...) == wanted then
+    if is_stock and count > 0 and VERDICTS[name](count, ...) then
       is_confirmed = is_confirmed or pcall(replay(), ...)
       if is_confirmed then
         return ...

@@ -1,7 +1,7 @@
 -- The parts of `cru` and `crucible` that work without a daemon and are not mocked.
 
 local json = import("harness/json")
-local timer = import("crucible/timer")
+local timer = import("crucible/timer")[1]
 
 local cru = { timer = timer, spawn = timer.spawn, emitter = import("crucible/emitter") }
 

@@ -2,6 +2,7 @@
 
 local guard = import("harness/guard")
 local session = import("harness/session")
+local _, finish_tasks_of = unpack(import("crucible/timer"))
 
 local attempt, settings = guard.attempt, session.settings
 
@@ -132,6 +133,21 @@ local function load_files()
   return files, tests
 end
 
+--- The checks that fail in a task after its test has ended are a result of the file as a whole.
+---@param loaded File
+local function finish_tasks(loaded)
+  local late
+  session.loading(loaded)
+  local thrown = attempt(function() late = finish_tasks_of(loaded) end)
+  if thrown or late[1] then
+    local result = session.test(loaded, "(late)", 1, {})
+    session.start(result)
+    for _, failure in ipairs(thrown and { thrown } or late) do
+      session.fail(result, failure)
+    end
+  end
+end
+
 ---@param loaded File
 ---@param tests Test[]
 local function run_file(loaded, tests)
@@ -144,6 +160,9 @@ local function run_file(loaded, tests)
       end
       session.finish(test)
     end
+  end
+  if not settings.list then
+    finish_tasks(loaded)
   end
   session.leave(loaded)
 end

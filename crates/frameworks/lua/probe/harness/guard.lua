@@ -25,14 +25,17 @@ local their_methods = strings.__index
 local exit, failed_with, mismatch
 
 ---@param value any
+---@param task thread? the coroutine that died of it, if it is not being thrown right now
 ---@return Thrown
-local function catch(value)
+local function catch(value, task)
   local stack = {}
-  for level = 2, MOST_FRAMES do
-    stack[#stack + 1] = getinfo(level, "Sln")
+  for level = task and 0 or 2, MOST_FRAMES do
+    stack[#stack + 1] = task and getinfo(task, level, "Sln") or not task and getinfo(level, "Sln") or nil
   end
   return { value = value, stack = stack, mismatch = rawequal(value, failed_with) and mismatch or nil }
 end
+
+guard.catch = catch
 
 --- Notes that the value about to be thrown is an assertion's failure, and not an error.
 ---@param value any
