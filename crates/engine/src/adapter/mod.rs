@@ -26,7 +26,7 @@ pub(crate) use probe::is_probe_file;
 pub use probe::{LIMITS, Limits, install_probe};
 pub use reports::Reports;
 pub use suite::{Suite, assign_prefixes};
-pub use work::{Fit, Part, Subtest, WHOLE_SUITE, Work};
+pub use work::{Fit, Part, Share, Subtest, WHOLE_SUITE, Work};
 pub(crate) use work::{is_within, stands_for_namespace};
 
 use crate::spare::Spares;

@@ -15,6 +15,16 @@ pub struct Work {
     pub is_restart: bool,
     /// It is one test, run by itself to see whether it ends its process.
     pub is_isolated: bool,
+    /// Under `-j`, for a tool whose processes can pool their results for a check of the whole run.
+    pub share: Option<Share>,
+}
+
+/// Says that some work is one of several parts into which `-j` has split a run.
+#[derive(Clone, Copy, Debug)]
+pub struct Share {
+    pub count: usize,
+    /// [`Work::is_whole`] of all the parts together.
+    pub is_of_whole: bool,
 }
 
 /// What is to run of one namespace.

@@ -2,7 +2,7 @@
 
 use super::pass::Pass;
 use crate::adapter::{
-    Certainty, Discovery, Driver, Fit, Listing, Namespace, Part, Role, Subtest, Unit, Work,
+    Certainty, Discovery, Driver, Fit, Listing, Namespace, Part, Role, Share, Subtest, Unit, Work,
 };
 use crate::adapter::{is_within, stands_for_namespace};
 use crate::select;
@@ -51,6 +51,7 @@ pub fn share_out(pass: &Pass, driver: &dyn Driver, work: Work, threads: usize) -
     }
     let parts = work.parts.extract_if(.., |part| !part.is_only_possible).collect();
     let groups = select::distribute(parts, threads, &pass.query.timings, pass.suite, |part| &part.ns);
+    work.share = Some(Share { count: groups.len(), is_of_whole: work.is_whole });
     works.extend(groups.into_iter().map(|parts| work.only(parts)));
     // The first process takes whatever else the tool finds.
     works[0].is_open = work.is_open;
