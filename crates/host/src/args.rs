@@ -172,6 +172,10 @@ pub fn path_selector(text: &str, cwd: &Path) -> Result<PathSelector> {
     let numbered = split.and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
     let (path, line) = numbered.unwrap_or((text, None));
     let found = cwd.join(path).canonicalize().with_context(|| format!("cannot find {path}"))?;
+    // Where a link leads out of the project, its suites know the file only by the link.
+    let (given, root) = (path_clean::clean(cwd.join(path)), crate::project::root(cwd));
+    let found =
+        if given.starts_with(root) && !found.starts_with(root) && given.exists() { given } else { found };
     Ok(PathSelector { path: found.to_string_lossy().into(), line })
 }
 
