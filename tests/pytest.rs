@@ -179,3 +179,105 @@ fn a_script_that_is_only_named_like_a_test_is_no_suite() {
     assert_eq!(project.verdict(&[])["status"], "no-tests");
     assert!(!project.path("ran").exists());
 }
+
+fn fixture(name: &str) -> Project {
+    with_venv(Project::copy_of(&format!("tests/fixtures/pytest/{name}")), "pytest-checks")
+}
+
+#[test]
+fn a_coverage_threshold_is_checked_on_the_whole_and_is_a_result_of_its_own() {
+    let project = fixture("coverage");
+    assert_verdict(&project.verdict(&["test_negative.py"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["-j2"]), "passed", [2, 0, 0]);
+    assert!(project.read("coverage.json").contains(r#""percent_covered": 100.0"#));
+    assert!(project.path(".coverage").exists());
+
+    project.replace("test_positive.py", "sign(2)", "sign(-2)");
+    for args in [&[][..], &["-j2"], &["--arg=-n2"]] {
+        let verdict = project.verdict(args);
+        assert_eq!(failed_ids(&verdict), ["test_positive.py/test_positive", "(suite)/(coverage)"]);
+        assert_eq!(verdict["failures"][1]["message"], "total coverage is 75.00%, and must be 100%");
+    }
+}
+
+#[test]
+fn a_session_hook_that_fails_the_run_is_a_result_that_no_retry_clears() {
+    let flaky = "import os\ndef test_flaky():\n  seen = os.path.exists('seen')\n  open('seen', 'w').close()\n  assert seen";
+    for (deed, reason) in [
+        ("session.exitstatus = 1", "conftest's pytest_sessionfinish set `session.exitstatus` to 1"),
+        ("session.exitstatus = 5", "set `session.exitstatus` to 5"),
+        ("raise OSError('leaked')", "leaked"),
+        ("pytest.exit('leaked', 3)", "leaked"),
+    ] {
+        let hook =
+            format!("import pytest\ndef pytest_sessionfinish(session, exitstatus):\n  if exitstatus: {deed}");
+        let verdict =
+            with_files("pytest", &[("conftest.py", &hook), ("test_a.py", flaky)]).verdict(&["--retries=1"]);
+        assert_verdict(&verdict, "failed", [1, 1, 0]);
+        let failure = &verdict["failures"][0];
+        assert_eq!((failed_ids(&verdict), &failure["line"]), (vec!["(suite)/(session)"], &json!(3)));
+        assert!(failure["message"].as_str().unwrap().contains(reason), "{verdict:#}");
+    }
+}
+
+#[test]
+fn syrupy_explains_its_failures_and_misses_no_snapshots_in_a_part() {
+    let project = fixture("snapshots");
+    for args in [&["-j2"][..], &["-j2", "test_a.py", "test_b.py"], &["--shard", "1/2"], &["-f", "test_a"]] {
+        assert_eq!(project.verdict(args)["status"], "passed", "{args:?}");
+    }
+    let verdict = project.replace("test_a.py", "3", "4").verdict(&[]);
+    assert_eq!(failed_ids(&verdict), ["test_a.py/test_a"]);
+    let message = verdict["failures"][0]["message"].as_str().unwrap();
+    assert!(message.contains("-   'price': 3,") && message.contains("+   'price': 4,"), "{message}");
+
+    // Its snapshot is now unused.
+    project.write("test_a.py", "def test_other(): pass");
+    for args in [&[][..], &["-j2"]] {
+        assert_eq!(failed_ids(&project.verdict(args)), ["(suite)/(session)"]);
+    }
+}
+
+#[test]
+fn a_line_selects_its_own_test_or_class_and_no_other() {
+    let project = with_venv(Project::copy_of("tests/fixtures/pytest/lines"), "pytest");
+    let at = |line: u32| {
+        let ids = Results::of(&project, &[&format!("test_lines.py:{line}")]).ids();
+        ids.join(" ").replace("test_lines.py/", "").replace("TestCart::", "")
+    };
+    assert_eq!([at(12), at(14)], ["test_replaced"; 2]);
+    assert_eq!([at(18), at(23)], ["test_total[1] test_total[2]"; 2]);
+    assert_eq!(at(17), "test_empty test_total[1] test_total[2]");
+    assert_eq!([at(5), at(29)], [""; 2]);
+}
+
+#[test]
+fn a_file_that_is_linked_from_outside_is_selected_by_its_link() {
+    let outside = Project::new();
+    outside.write("checks.py", "def test_a():\n    assert 1 == 2");
+    let project = with_files("pytest", &[("pytest.ini", "")]);
+    std::os::unix::fs::symlink(outside.path("checks.py"), project.path("test_linked.py")).unwrap();
+    for path in ["test_linked.py", "test_linked.py:2"] {
+        assert_eq!(failed_ids(&project.verdict(&[path])), ["test_linked.py/test_a"]);
+    }
+}
+
+#[test]
+fn the_root_is_importable_only_where_it_is_for_the_projects_own_command() {
+    let project =
+        with_files("pytest", &[("shop.py", ""), ("tests/test_a.py", "import shop\ndef test_a(): pass")]);
+    assert_error(&project.verdict(&[]), "set `pythonpath`");
+    project.write(
+        "verdikt.toml",
+        "[[suite]]\nframework = 'pytest'\ncommand = ['.venv/bin/python', '-m', 'pytest']",
+    );
+    assert_verdict(&project.verdict(&[]), "passed", [1, 0, 0]);
+}
+
+#[test]
+fn a_timeout_ends_a_process_that_lingers() {
+    let test = "import threading, time\ndef test_a(): threading.Thread(target=time.sleep, args=[60]).start()";
+    let verdict = with_files("pytest", &[("test_a.py", test)]).verdict(&["--timeout", "2"]);
+    assert_error(&verdict, "their process was still running after 2 s");
+    assert_eq!(verdict["passed"], 1);
+}

@@ -7,15 +7,21 @@ use host::project::relative;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use tempfile::TempDir;
 
 const PROBE: &[(&str, &str)] = engine::probe_files! {
-    "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/explain.py"
-    "verdikt_probe/fixtures.py" "verdikt_probe/plan.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
+    "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/checks.py" "verdikt_probe/cov.py"
+    "verdikt_probe/explain.py" "verdikt_probe/fixtures.py" "verdikt_probe/lines.py"
+    "verdikt_probe/plan.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
 };
 
 const NO_TESTS_COLLECTED: i32 = 5;
 
-pub struct Session<'a>(pub &'a Job<'a>);
+pub struct Session<'a> {
+    job: &'a Job<'a>,
+    /// Only under `-j`: where its processes pool their coverage.
+    pool: Option<TempDir>,
+}
 
 impl Driver for Session<'_> {
     fn discovery(&self) -> Discovery {
@@ -24,15 +30,15 @@ impl Driver for Session<'_> {
 
     /// Only `-j` needs the files beforehand.
     fn namespaces(&self) -> Result<Vec<Namespace>> {
-        let root = &self.0.suite.root;
-        let files = self.is_parallel().then(|| project::test_files(root)).into_iter().flatten();
+        let root = &self.job.suite.root;
+        let files = self.pool.is_some().then(|| project::test_files(root)).into_iter().flatten();
         let possible =
             |file: PathBuf| Namespace { role: Role::Possible, ..Namespace::new(relative(&file, root), file) };
         Ok(files.map(possible).collect())
     }
 
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
-        let job = self.0;
+        let job = self.job;
         let Some(places) = self.places() else { return Ok(None) };
         let mut command = environment::pytest(job)?;
         environment::prepend(&mut command, "PYTHONPATH", &install_probe(PROBE)?)?;
@@ -48,23 +54,28 @@ impl Driver for Session<'_> {
     }
 }
 
-impl Session<'_> {
-    fn is_parallel(&self) -> bool {
-        self.0.jobs.is_some_and(|jobs| jobs != 1)
+impl<'a> Session<'a> {
+    pub fn new(job: &'a Job) -> Result<Self> {
+        let is_parallel = job.jobs.is_some_and(|jobs| jobs != 1);
+        Ok(Self { job, pool: is_parallel.then(TempDir::new).transpose()? })
     }
 
     fn settings(&self, work: &Work) -> String {
-        let (job, scope) = (self.0, &self.0.scope);
+        let (job, scope) = (self.job, &self.job.scope);
         // These are set where the plugin that has them is installed.
         let mut options = serde_json::Map::new();
         options.extend(job.seed.map(|seed| ("randomly_seed".into(), seed.into())));
-        options.extend(self.is_parallel().then(|| ("numprocesses".into(), 0.into())));
-        options.extend((!work.is_whole).then(|| ("cov_fail_under".into(), 0.into())));
+        options.extend(self.pool.is_some().then(|| ("numprocesses".into(), 0.into())));
+        let share = work.share.zip(self.pool.as_ref()).map(|(share, pool)| {
+            json!({"folder": pool.path(), "count": share.count, "is-complete": share.is_of_whole && !work.is_restart})
+        });
         let at_lines = scope.files_with_lines.iter().map(|file| relative(file, &job.suite.root));
         json!({
             "options": options,
             "limits": LIMITS,
-            "details": job.list || scope.picks_tests,
+            "is-whole": work.is_whole,
+            "share": share,
+            "list": job.list,
             "at-lines": Vec::from_iter(at_lines),
             "by-test": scope.picks_tests,
             "by-tag": !scope.included_tags.is_empty(),
@@ -75,7 +86,7 @@ impl Session<'_> {
     /// The arguments that tell pytest where to look, or `None` if nothing selected is here. Without
     /// any it follows `testpaths`. They may cover too much: the probe asks about each file.
     fn places(&self) -> Option<Vec<String>> {
-        let (suite, scope) = (self.0.suite, &self.0.scope);
+        let (suite, scope) = (self.job.suite, &self.job.scope);
         let places = if scope.is_by_name {
             // These may lie outside `testpaths`.
             scope.named_files.clone()

@@ -11,7 +11,16 @@ use std::path::{Path, PathBuf};
 pub const ADAPTERS: &[&dyn Adapter] = &[&Pytest];
 
 pub const CONVENTIONS: Conventions = Conventions {
-    markers: &["pyproject.toml", "pytest.ini", "setup.py"],
+    markers: &[
+        "pyproject.toml",
+        "pytest.ini",
+        ".pytest.ini",
+        "pytest.toml",
+        ".pytest.toml",
+        "setup.cfg",
+        "setup.py",
+        "tox.ini",
+    ],
     generated: &[".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__pycache__"],
     ..Conventions::NONE
 };
@@ -32,7 +41,7 @@ impl Adapter for Pytest {
     }
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
-        Ok(vec![Box::new(driver::Session(job))])
+        Ok(vec![Box::new(driver::Session::new(job)?)])
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {

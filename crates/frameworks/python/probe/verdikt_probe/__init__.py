@@ -21,9 +21,6 @@ if first == ours:
     if not inherited:
         del os.environ["PYTHONPATH"]
 
-# `python -m pytest` can import from the root, and `pytest` cannot. Last in line, it suits both.
-sys.path.append(os.getcwd())
-
 # All that exists so far is pytest itself, which the collector need not scan again and again.
 if hasattr(gc, "freeze"):
     gc.freeze()

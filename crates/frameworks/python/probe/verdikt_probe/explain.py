@@ -15,14 +15,20 @@ import pytest
 from .channel import LIMITS, Event
 
 ROOT = os.getcwd()
+IMPORT_ADVICE = (
+    "unlike `python -m pytest`, `pytest` does not import from the root: "
+    'set `pythonpath` to "." in its settings, or give the suite a `command` in verdikt.toml'
+)
 LIBRARIES = re.compile(r"/(site|dist)-packages/|/lib/python\d")
 
 
 class Comparison:
     """The operands of an `assert left == right` that has just failed, and where that is."""
 
-    def __init__(self, left: object, right: object) -> None:
+    def __init__(self, left: object, right: object, explanation: str | None) -> None:
         self.operands = left, right
+        #: A plugin's or the project's, which knows these values better than their `repr` does.
+        self.explanation = explanation
         frame = sys._getframe(2)
         while frame.f_back and frame.f_globals.get("__name__", "").startswith(("pluggy", "_pytest")):
             frame = frame.f_back
@@ -83,6 +89,8 @@ def explain(error: BaseException, comparison: Comparison | None) -> Event:
         operands, remark = (compared[-1]["first"], compared[-1]["second"]), show(compared[-1]["msg"] or "", str)
     elif comparison and stack and comparison.place == (stack[0][0].f_code, stack[0][1]):
         operands, remark = comparison.operands, re.split(r"(?:^|\n)assert ", message)[0]
+        if comparison.explanation:
+            return {"type": "fail", "message": clip(f"{remark}\n{comparison.explanation}".strip()), **common}
     else:
         return {"type": "fail", "message": message or causes[0]["class"], **common}
     actual, expected = map(show, operands)
@@ -96,6 +104,9 @@ def load_error(ns: str | None, error: BaseException) -> Event:
         error = error.__cause__ or error
     causes = chain(error)
     found = {"problem": "load", "ns": ns, "file": ns, "message": headline(causes[0]), "causes": causes}
+    module = (error.name or "").partition(".")[0] if isinstance(error, ModuleNotFoundError) else ""
+    if module and ROOT not in sys.path and any(os.path.exists(os.path.join(ROOT, module + end)) for end in ("", ".py")):
+        found["message"] = f"{found['message']}; {IMPORT_ADVICE}"
     return {"event": "suite-error", **found, **place(error)}
 
 

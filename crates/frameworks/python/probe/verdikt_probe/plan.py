@@ -11,6 +11,7 @@ import pytest
 
 from .channel import Channel, Event
 from .explain import ROOT, load_error, skip_reason
+from .lines import extent
 
 
 @lru_cache(maxsize=None)
@@ -32,14 +33,31 @@ class Planner:
         self.deselected: list[pytest.Item] = []
         self.load_errors: list[Event] = []
         self.skipped: list[Event] = []
+        self.wanted: dict[str, bool] = {}
+
+    def wants(self, path: os.PathLike[str] | str) -> bool:
+        ns = relative(path)
+        if ns not in self.wanted:
+            self.wanted[ns] = self.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]
+        return self.wanted[ns]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: pytest.Session) -> None:
+        """pytest refuses a file among its arguments that has no collector."""
+        config = session.config
+        files = {word: os.path.abspath(word.partition("::")[0]) for word in config.args}
+        config.args = [word for word in config.args if not os.path.isfile(files[word]) or self.wants(files[word])]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collect_file(self) -> Generator[None, Any, None]:
+        """A file that is left out must not look empty to other plugins: syrupy would drop its snapshots."""
+        outcome = yield
+        if not outcome.excinfo:
+            outcome.force_result([one for one in outcome.get_result() if not is_test_file(one) or self.wants(one.path)])
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
-        if is_test_file(collector):
-            ns = relative(collector.path)
-            if not self.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]:
-                collector.collect = list  # type: ignore[method-assign]
-            elif not self.channel.is_shared:
-                self.channel.send({"event": "loading", "ns": ns})
+        if is_test_file(collector) and not self.channel.is_shared:
+            self.channel.send({"event": "loading", "ns": relative(collector.path)})
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
@@ -79,20 +97,14 @@ class Planner:
     def describe(self, item: pytest.Item) -> Event:
         file, line, _ = item.location
         test: Event = {"ns": relative(item.path), "var": item.nodeid.partition("::")[2] or item.name}
-        test["file"] = relative(os.path.join(item.config.rootpath, file))
+        test["file"] = os.path.join(item.config.rootpath, file)
         if isinstance(line, int) and line >= 0:
             test["line"] = line + 1
-        if self.settings["details"]:
+        if self.settings["list"] or {test["ns"], relative(test["file"])} & {*self.settings["at-lines"]}:
+            test.update(extent(item, os.path.normpath(test["file"]), test.get("line")))
+        test["file"] = relative(test["file"])
+        if self.settings["list"] or self.settings["by-test"]:
             function = getattr(item, "function", None)
             test["tags"] = sorted({mark.name for mark in item.iter_markers()})
             test["doc"] = function and inspect.getdoc(function)
-            test["end-line"] = last_line(function) if test["file"] in self.settings["at-lines"] else None
         return test
-
-
-def last_line(function: Any) -> int | None:
-    try:
-        lines, first = inspect.getsourcelines(function)
-    except (OSError, TypeError):
-        return None
-    return first + len(lines) - 1

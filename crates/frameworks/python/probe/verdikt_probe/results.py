@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from typing import Any
 
@@ -11,6 +12,8 @@ from .channel import Channel, Event
 from .explain import Comparison, clip, explain, retell, skip_reason
 from .fixtures import Fixtures
 from .plan import Planner
+
+TERMINAL_CODES = re.compile(r"\x1b\[[\d;]*m")
 
 
 class Reporter:
@@ -41,8 +44,13 @@ class Reporter:
             self.channel.unsent.append({"event": "ns-start", "ns": test["ns"]})
         self.channel.send({"event": "test-start", **test})
 
-    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
-        self.comparison = Comparison(left, right) if op == "==" else None
+    def pytest_assertrepr_compare(self, config: pytest.Config, op: str, left: object, right: object) -> None:
+        # pytest would cut an explanation to a few lines, and does not say whose it is.
+        plugins = config.pluginmanager
+        others = plugins.subset_hook_caller("pytest_assertrepr_compare", [self, plugins.get_plugin("assertion")])
+        explanations = ["\n".join(lines) for lines in others(config=config, op=op, left=left, right=right) if lines]
+        explanation = TERMINAL_CODES.sub("", explanations[0]) if explanations else None
+        self.comparison = Comparison(left, right, explanation) if op == "==" or explanation else None
 
     def pytest_exception_interact(self, node: object, call: pytest.CallInfo[Any], report: object) -> None:
         if call.excinfo and call.when != "collect":

@@ -13,6 +13,7 @@ from typing import Any, Generator
 import pytest
 
 from .channel import Channel
+from .checks import Checks
 from .explain import load_error
 from .fixtures import Fixtures
 from .plan import Planner
@@ -23,8 +24,19 @@ inherited_channel = Channel.from_environment()
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests() -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    settings, options = inherited_channel.settings if inherited_channel else {}, early_config.known_args_namespace
+    share = None
+    if settings and getattr(options, "cov_source", None) and not options.no_cov:
+        if settings["share"]:
+            from .cov import Share
+
+            share = Share(settings["share"], options)
+        elif not settings["is-whole"]:
+            options.cov_fail_under = 0
     outcome = yield
+    if share and not outcome.excinfo:
+        share.join(early_config.pluginmanager.get_plugin("_cov"))
     if inherited_channel and outcome.excinfo and hasattr(outcome.excinfo[1], "path"):
         inherited_channel.send(load_error(None, outcome.excinfo[1]), {"event": "done"})
 
@@ -33,12 +45,17 @@ def pytest_load_initial_conftests() -> Generator[None, Any, None]:
 def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     worker_input = getattr(config, "workerinput", None)
     channel = Channel(is_shared=True, **worker_input["verdikt"]) if worker_input else inherited_channel
-    if channel:
-        for name, value in channel.settings["options"].items():
-            if hasattr(config.option, name):
-                setattr(config.option, name, value)
-        config.pluginmanager.register(Session(channel, config))
-    yield
+    if not channel:
+        yield
+        return
+    for name, value in channel.settings["options"].items():
+        if hasattr(config.option, name):
+            setattr(config.option, name, value)
+    session = Session(channel, config)
+    config.pluginmanager.register(session)
+    outcome = yield
+    if not worker_input:
+        session.end(outcome.excinfo[1] if outcome.excinfo else outcome.get_result())
 
 
 class Session:
@@ -46,9 +63,12 @@ class Session:
         self.channel = channel
         self.rootdir = config.rootpath
         self.is_stopped = False
+        self.checks: Checks | None = None
 
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         plugins = session.config.pluginmanager
+        if not hasattr(session.config, "workerinput") and not self.channel.settings["list"]:
+            self.checks = Checks(session)
         if not plugins.has_plugin("dsession"):
             planner, fixtures = Planner(self.channel), Fixtures()
             for plugin in (planner, fixtures, Reporter(self.channel, planner, fixtures)):
@@ -69,10 +89,23 @@ class Session:
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.channel.send({**load_error(None, excinfo.value), "problem": "other"})
 
-    def pytest_sessionfinish(self, session: pytest.Session) -> None:
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
         controller = session.config.pluginmanager.get_plugin("dsession")
         self.is_stopped = bool(session.shouldfail or session.shouldstop or getattr(controller, "shouldstop", False))
+        if self.checks:
+            self.channel.send({"event": "exiting"})
+        outcome = yield
+        if self.checks and outcome.excinfo:
+            self.checks.add_error(outcome.excinfo[1])
 
-    def pytest_unconfigure(self, config: pytest.Config) -> None:
-        if not hasattr(config, "workerinput"):
-            self.channel.send({"event": "done", "stopped": self.is_stopped})
+    def end(self, status: int | BaseException) -> None:
+        """Takes pytest's exit status, or what it is about to die of."""
+        if isinstance(status, BaseException):
+            if not self.checks:
+                return
+            self.checks.add_error(status)
+        if self.checks and self.is_stopped:
+            self.checks.failures.pop("(coverage)", None)
+        results = self.checks.results() if self.checks and status else []
+        self.channel.send(*results, {"event": "done", "stopped": self.is_stopped})

@@ -1,0 +1,64 @@
+"""The lines by which `FILE:LINE` finds a test. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import ast
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import pytest
+
+from .channel import Event
+
+
+def extent(item: pytest.Item, file: str, line: int | None) -> Event:
+    """From the first decorator to the last line, with the lines that open the classes around it.
+
+    pytest's own `file` and `line` are those of the wrapper, where a decorator has replaced the function.
+    """
+    doctest = getattr(item, "dtest", None)
+    if doctest and line:
+        return {"end-line": line + (doctest.docstring or "").count("\n")}
+    own = outline(str(item.path))
+    classes = tuple(node.name for node in item.listchain() if isinstance(node, pytest.Class))
+    named = own.by_name.get((*classes, getattr(item, "originalname", item.name)), [])
+    if named:
+        file, nodes = str(item.path), [node for node in named if first_line(node) == line] or named
+    else:
+        # It is inherited or imported.
+        nodes = outline(file).by_line.get(line, [])
+    found: Event = {"file": file, "end-line": line}
+    for node in nodes[-1:]:
+        found.update({"line": first_line(node), "end-line": getattr(node, "end_lineno", None)})
+    if file == str(item.path):
+        around = [node for depth in range(len(classes)) for node in own.by_name.get(classes[: depth + 1], [])]
+        found["blocks"] = [at for node in around for at in range(first_line(node), node.lineno + 1)]
+    return found
+
+
+def first_line(node: Any) -> int:
+    return int(min(part.lineno for part in (node, *node.decorator_list)))
+
+
+class Outline:
+    """The functions and classes of a file."""
+
+    def __init__(self, file: str) -> None:
+        #: By their own names, after those of the definitions around them.
+        self.by_name: dict[tuple[str, ...], list[Any]] = {}
+        self.by_line: dict[int | None, list[Any]] = {}
+        with suppress(OSError, SyntaxError, ValueError), open(file, "rb") as source:
+            self.add(ast.parse(source.read()), ())
+
+    def add(self, parent: ast.AST, outer: tuple[str, ...]) -> None:
+        for node in ast.iter_child_nodes(parent):
+            if isinstance(node, (ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)):
+                self.by_name.setdefault((*outer, node.name), []).append(node)
+                self.by_line[first_line(node)] = [node]
+                self.add(node, (*outer, node.name))
+            elif not isinstance(node, ast.expr):
+                self.add(node, outer)
+
+
+outline = lru_cache(maxsize=None)(Outline)
