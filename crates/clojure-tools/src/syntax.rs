@@ -97,6 +97,11 @@ impl<'a> Reader<'a> {
         Self { text, at: 0, platform, is_broken: false, symbols: Vec::new(), metadata: Vec::new() }
     }
 
+    /// How many bytes have been read.
+    pub fn offset(&self) -> usize {
+        self.at
+    }
+
     /// Returns the next byte that matters.
     fn skip_blanks(&mut self) -> Option<u8> {
         loop {
