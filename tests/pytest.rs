@@ -198,6 +198,11 @@ fn a_coverage_threshold_is_checked_on_the_whole_and_is_a_result_of_its_own() {
         assert_eq!(failed_ids(&verdict), ["test_positive.py/test_positive", "(suite)/(coverage)"]);
         assert_eq!(verdict["failures"][1]["message"], "total coverage is 75.00%, and must be 100%");
     }
+    project.replace("test_positive.py", "== 1", "== -1");
+    assert_eq!(failed_ids(&project.verdict(&["retest"])), ["(suite)/(coverage)"]);
+    project.write("test_zero.py", "import signs\ndef test_zero(): assert signs.sign(0) == 1");
+    assert_verdict(&project.verdict(&["retest"]), "passed", [3, 0, 0]);
+    assert_ne!(project.verdict(&["retest"])["status"], "failed");
 }
 
 #[test]

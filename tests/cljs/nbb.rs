@@ -99,3 +99,22 @@ fn changed_runs_the_namespaces_that_reach_an_edit() {
     assert_verdict(&project.verdict(&["--changed"]), "passed", [2, 0, 0]);
     assert_verdict(&project.replace("src/one.cljs", "1", "2").verdict(&["--changed"]), "failed", [0, 1, 0]);
 }
+
+#[test]
+fn what_fails_after_the_last_test_fails_the_run() {
+    let project = with_tests("(deftest a (is true) (js/setTimeout\n#(is (= 1 2)) 400))");
+    let verdict = project.verdict(&["--retries=1"]);
+    assert_eq!(failed_ids(&verdict), ["(suite)/(late)"]);
+    assert_first_failure_at(&verdict, "test/a_test.cljs", 3);
+    project.replace("test/a_test.cljs", "(is (= 1 2))", "(throw (js/Error. \"late\"))");
+    assert_error(&project.verdict(&["retest"]), "uncaught outside any test: Error: late");
+}
+
+#[test]
+fn a_line_selects_only_the_test_that_has_it() {
+    let project = with_tests("(deftest\n  ^:slow a\n  (is true))\n(def between 1)\n(deftest b (is false))");
+    for line in [2, 4] {
+        assert_verdict(&project.verdict(&[&format!("test/a_test.cljs:{line}")]), "passed", [1, 0, 0]);
+    }
+    assert_error(&project.verdict(&["test/a_test.cljs:5"]), "there is no test at");
+}

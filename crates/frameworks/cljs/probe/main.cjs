@@ -4,6 +4,7 @@
 
 const { lead } = require('./channel.cjs');
 const { loadError, projectFile } = require('./failure.cjs');
+const { waitForIdle, watchTimers } = require('./late.cjs');
 const record = require('./record.cjs');
 const { guard, isStopped, runNamespace } = require('./run.cjs');
 const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
@@ -23,11 +24,13 @@ function runnable(ns, variable) {
     .filter(([key, value]) => cljs('keyword?', key) && value);
   const tags = keys.map(([key]) => String(key).slice(1)).filter(key => !USUAL_KEYS.test(key));
   const [name, doc] = [String(get(meta, 'name')), get(meta, 'doc')];
+  const [line = get(meta, 'line'), last] = Object.hasOwn(declared?.lines ?? {}, name) ? declared.lines[name] : [];
   const test = {
     ns,
     var: name,
     file: declared?.file ?? projectFile(get(meta, 'file')),
-    line: get(meta, 'line') ?? undefined,
+    line: line ?? undefined,
+    'end-line': last,
     doc: typeof doc === 'string' ? doc : undefined,
     tags: [...new Set([...(declared?.tags ?? []), ...tags])],
   };
@@ -51,7 +54,8 @@ async function main(given) {
   delete process.env.VERDIKT_CHANNEL;
   Error.stackTraceLimit = settings().limits.frames;
   record.takeOutput();
-  guard();
+  const stopExpectingDone = guard();
+  watchTimers();
 
   /** @type {string | undefined} */
   let loading;
@@ -75,6 +79,11 @@ async function main(given) {
   for (const [ns, all] of found) {
     const tests = all.filter(one => chosen.has(one));
     if (tests.length > 0 && !isStopped()) await runNamespace(ns, tests);
+  }
+  // The runner of shadow-cljs ends its process with the last test.
+  if (chosen.size > 0 && !isStopped() && !runtime.start) {
+    stopExpectingDone();
+    await waitForIdle();
   }
   record.finish(false);
 }

@@ -111,6 +111,8 @@ function msSince(time) {
  * @param {Event[]} errors
  */
 function finish(resume, ...errors) {
+  // What has failed after the last test could stem from any of them.
+  if (!open.test && open.failures > 0 && errors.length === 0) open.test = { ns: '(suite)', var: '(late)' };
   endTest();
   channel().send(...errors, { event: 'done', resume });
   return exit(0);

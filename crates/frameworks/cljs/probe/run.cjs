@@ -40,9 +40,13 @@ function abandon(cause) {
   record.finish(false, { event: 'suite-error', problem: 'timeout', message, ns, var: name, file, line });
 }
 
-/** Takes charge of what would end the process, unless the project has a handler of its own. */
+/**
+ * Takes charge of what would end the process, unless the project has a handler of its own.
+ * @returns {() => void} Call it when no test is left to wait for.
+ */
 function guard() {
-  process.on('beforeExit', () => abandon('never called `done`'));
+  const onIdle = () => abandon('never called `done`');
+  process.on('beforeExit', onIdle);
   for (const event of /** @type {const} */ (['uncaughtException', 'unhandledRejection'])) {
     process.on(event, (/** @type {unknown} */ thrown) => {
       if (process.listenerCount(event) > 1) return;
@@ -53,6 +57,7 @@ function guard() {
       channel().send({ event: 'suite-error', message: `uncaught outside any test: ${error}`, causes });
     });
   }
+  return () => void process.off('beforeExit', onIdle);
 }
 
 /**

@@ -8,9 +8,15 @@ const { channel } = require('./channel.cjs');
  * @typedef {import('./channel.cjs').Event} Event
  * @typedef {{name: string, file?: string, line?: number}} Frame
  *
+ * @typedef {object} Namespace
+ * @property {string} file
+ * @property {number} line
+ * @property {string[]} tags
+ * @property {Record<string, number[]>} lines The first and last of each definition, where they are needed.
+ *
  * @typedef {object} Settings
  * @property {string} root
- * @property {Record<string, {file: string, line: number, tags: string[]}>} namespaces The project's own.
+ * @property {Record<string, Namespace>} namespaces The project's own.
  * @property {string[]} load In order. A build of shadow-cljs has its own list.
  * @property {string[]} folders The roots of the project's sources.
  * @property {string[]} broken Files that do not parse.

@@ -5,6 +5,7 @@
 
 mod compiler;
 mod graph;
+mod lines;
 mod nbb;
 mod runtime;
 mod session;

@@ -1,9 +1,10 @@
 //! What the drivers of all runtimes share: the project's sources, and the probe.
 
+use crate::lines;
 use anyhow::{Context, Result, ensure};
 use clojure_tools::cljs_sources::{Source, Sources, folders};
 use clojure_tools::jvm::joined;
-use engine::{Job, LIMITS, Launch, Namespace};
+use engine::{Job, LIMITS, Launch, Namespace, text_of};
 use serde_json::{Map, json};
 use std::fs::File;
 use std::path::{Path, PathBuf};
@@ -11,8 +12,8 @@ use std::process::Command;
 use std::time::Duration;
 
 const PROBE: &[(&str, &str)] = engine::probe_files! {
-    "compile.clj" "compiled.cjs" "failure.cjs" "main.cjs" "nbb.cljs" "record.cjs" "run.cjs" "runtime.cjs"
-    "stacks.cjs" "value.cjs"
+    "compile.clj" "compiled.cjs" "failure.cjs" "late.cjs" "main.cjs" "nbb.cljs" "record.cjs"
+    "run.cjs" "runtime.cjs" "stacks.cjs" "value.cjs"
 };
 
 /// The probe times what it awaits, and this lets it say so first.
@@ -66,7 +67,13 @@ impl<'a> Session<'a> {
     pub fn launch(&self, command: Command, load: Vec<&str>) -> Launch<'_> {
         let (job, all) = (self.job, &self.sources.0);
         let describe = |test: &Source| {
-            (test.name.clone(), json!({"file": test.file, "line": test.line, "tags": test.tags}))
+            let needs_lines = job.list || job.scope.files_with_lines.contains(&test.file.as_path());
+            let text = if needs_lines { text_of(&test.file) } else { String::new() };
+            let lines = lines::of_definitions(&text);
+            (
+                test.name.clone(),
+                json!({"file": test.file, "line": test.line, "tags": test.tags, "lines": lines}),
+            )
         };
         let settings = json!({
             "root": job.suite.root,
