@@ -35,7 +35,7 @@ class Planner:
         self.skipped: list[Event] = []
         self.wanted: dict[str, bool] = {}
 
-    def wants(self, path: os.PathLike[str] | str) -> bool:
+    def wants(self, path: str) -> bool:
         ns = relative(path)
         if ns not in self.wanted:
             self.wanted[ns] = self.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]
@@ -53,7 +53,9 @@ class Planner:
         """A file that is left out must not look empty to other plugins: syrupy would drop its snapshots."""
         outcome = yield
         if not outcome.excinfo:
-            outcome.force_result([one for one in outcome.get_result() if not is_test_file(one) or self.wants(one.path)])
+            outcome.force_result(
+                [one for one in outcome.get_result() if not is_test_file(one) or self.wants(str(one.path))]
+            )
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         if is_test_file(collector) and not self.channel.is_shared:
