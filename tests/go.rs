@@ -169,8 +169,11 @@ fn the_subtests_that_a_parent_never_got_to_stay_outstanding() {
 fn a_failing_test_that_another_runs_on_purpose_is_no_failure() {
     let project = hard();
     let verdict = project.verdict(&["inner"]);
-    assert_verdict(&verdict, "passed", [1, 0, 0]);
+    assert_verdict(&verdict, "passed", [3, 0, 0]);
     assert!(!project.verdikt(&["report", "--format", "events"]).stdout.contains("=== ATTR"));
+    assert_eq!(project.verdict(&["retest"])["status"], "no-tests");
+    let verdict = project.replace("inner/inner_test.go", "/* last */", "t.Fail()").verdict(&["inner"]);
+    assert_eq!(failed_ids(&verdict), ["example.com/app/inner/TestLast"]);
 }
 
 #[test]

@@ -24,9 +24,11 @@ pub struct Package {
     pub benchmarks: Benchmarks,
     open: IndexMap<String, Open>,
     any_failed: bool,
+    /// A top-level test that no other can have run has failed.
+    has_sure_failure: bool,
     /// How many of the open tests are not paused.
     active: usize,
-    /// Failures that another test may have printed. They stand unless the package passes.
+    /// Failures that another test may have printed, or brought about on purpose with `testing.RunTests`.
     suspects: Vec<TestEnd>,
     /// The first panic in a test.
     panic: Option<Assertion>,
@@ -41,6 +43,8 @@ struct Open {
     is_parent: bool,
     child_failed: bool,
     is_suspect: bool,
+    /// The failures of its subtests, which are suspects if it passes.
+    held: Vec<TestEnd>,
 }
 
 impl Package {
@@ -81,8 +85,10 @@ impl Package {
         let unannounced = Open { paused: true, is_suspect: self.active > 0, ..Open::default() };
         let mut open = self.open.swap_remove(test).unwrap_or(unannounced);
         self.active -= usize::from(!open.paused);
+        self.results.append(&mut open.held);
         if outcome.is_failure() {
             let is_suspect = open.is_suspect;
+            self.has_sure_failure |= !is_suspect && !test.contains('/');
             self.results.extend(self.silent.take_if(|_| !open.child_failed));
             let before = self.results.len();
             self.fail(test, open, ms);
@@ -92,7 +98,11 @@ impl Package {
             return;
         }
         self.results.extend(self.silent.take());
-        if open.is_parent {
+        if open.child_failed {
+            let is_within = |var: &str| var.strip_prefix(test).is_some_and(|rest| rest.starts_with('/'));
+            self.suspects
+                .extend(self.results.extract_if(.., |one| one.outcome.is_failure() && is_within(&one.var)));
+        } else if open.is_parent {
             return self.passed_parents.iter_mut().for_each(|parents| parents.push(test.into()));
         }
         self.leaves += 1;
@@ -107,7 +117,9 @@ impl Package {
     /// Ends the run of the package, which `go test` says has `passed` or not.
     pub fn close(&mut self, name: &str, passed: bool, out: &mut Sink) {
         self.results.extend(self.silent.take());
-        if !(passed && self.concluded && !self.is_running()) {
+        // In a live run no line is lost, so a sure failure explains the package's.
+        let is_explained = passed || self.has_sure_failure && out.detail == Detail::Live;
+        if !(is_explained && self.concluded && !self.is_running()) {
             self.results.append(&mut self.suspects);
         }
         self.open.sort_unstable_keys();
@@ -143,7 +155,12 @@ impl Package {
     }
 
     pub fn report(&mut self, name: &str, out: &mut Sink) {
-        self.results.drain(..).for_each(|test| out.end(TestEnd { ns: name.into(), ..test }));
+        for test in std::mem::take(&mut self.results) {
+            match test.outcome.is_failure().then(|| self.parent(&test.var)).flatten() {
+                Some(parent) => parent.held.push(test),
+                None => out.end(TestEnd { ns: name.into(), ..test }),
+            }
+        }
     }
 
     fn fail(&mut self, test: &str, mut open: Open, ms: Option<f64>) {
@@ -177,6 +194,7 @@ impl Package {
 
     fn abandon_open_tests(&mut self) {
         for (test, mut open) in std::mem::take(&mut self.open) {
+            self.results.append(&mut open.held);
             let text = open.output.take();
             let panic = output::panic(&text);
             self.output.push(text.lines().last().unwrap_or_default());

@@ -8,14 +8,16 @@ use anyhow::Result;
 use engine::{Crash, Decoder, Message};
 use formats::GoEvent;
 use protocol::clip::Capture;
-use protocol::{Assertion, Body, NsEnd, NsStart, Outcome, Prevented, Problem, SuiteError, TestEnd};
+use protocol::{Assertion, Body, NsEnd, NsStart, Outcome, Prevented, Problem, SuiteError, TestEnd, test_id};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 pub struct Events<'a> {
     tool: &'a Tool<'a>,
     results: Box<dyn formats::Decoder>,
     running: HashMap<String, Package>,
+    /// The ids of parents that may have left out subtests after one failed.
+    cut_short: HashSet<String>,
     has_events: bool,
     has_failed_package: bool,
     /// What `go` said outside its events.
@@ -59,7 +61,7 @@ impl Decoder for Events<'_> {
             self.end_package(&event, bodies, out);
         } else {
             self.follow(&event, &text, &bodies, out);
-            out.extend(bodies.into_iter().map(Message::Event));
+            self.send(bodies, out);
         }
         shown(text)
     }
@@ -71,7 +73,7 @@ impl Decoder for Events<'_> {
             Some(said) if said.ends_with("no packages to test\n") => out.push(Message::Explained),
             Some(said) => out.push(refusal(said).into()),
             // If `go` was killed, the engine knows which of the unfinished tests to blame.
-            None => out.extend(bodies.into_iter().filter(|body| !is_unfinished(body)).map(Message::Event)),
+            None => self.send(bodies.into_iter().filter(|body| !is_unfinished(body)), out),
         }
         if self.has_failed_package && self.running.is_empty() && self.tool.stops_at_failure() {
             out.push(Message::Done { resume: false, stopped: true });
@@ -85,6 +87,7 @@ impl<'a> Events<'a> {
             tool,
             results: formats::live_decoder("go-json")?,
             running: HashMap::new(),
+            cut_short: HashSet::new(),
             has_events: false,
             has_failed_package: false,
             complaint: Capture::default(),
@@ -95,6 +98,20 @@ impl<'a> Events<'a> {
         let mut bodies = Vec::new();
         [line, "\n"].into_iter().for_each(|text| self.results.feed(text, &mut bodies));
         bodies
+    }
+
+    /// A parent has no result beside its failed subtest, so nothing else would keep it outstanding.
+    fn send(&mut self, bodies: impl IntoIterator<Item = Body>, out: &mut Vec<Message>) {
+        for body in bodies {
+            if let Body::TestEnd(test) = &body
+                && test.outcome.is_failure()
+            {
+                let parents = test.lineage().filter(|id| self.cut_short.remove(id));
+                let vars = parents.map(|id| Some(id[test.ns.len() + 1..].into()));
+                out.extend(vars.map(|var| Prevented { ns: Some(test.ns.clone()), var }.into()));
+            }
+            out.push(Message::Event(body));
+        }
     }
 
     fn follow(&mut self, event: &GoEvent, text: &str, bodies: &[Body], out: &mut Vec<Message>) {
@@ -139,9 +156,8 @@ impl<'a> Events<'a> {
                     let used = top.map(|top| Index::of(&*code).usage(top).all).unwrap_or_default();
                     used.iter().any(|one| subtests::reacts_to_failure(&one.text))
                 };
-                // Only its subtests have results, so nothing else would tell that it was cut short.
                 if open.has_failed_subtest && (open.has_last_word || reacts()) {
-                    out.push(Prevented { ns: Some(ns.into()), var: Some(test.into()) }.into());
+                    self.cut_short.insert(test_id(ns, test));
                 }
             }
             _ => {}
@@ -151,7 +167,7 @@ impl<'a> Events<'a> {
     fn end_package(&mut self, event: &GoEvent, mut bodies: Vec<Body>, out: &mut Vec<Message>) {
         let ns = event.package.to_string();
         let Some(package) = self.running.remove(&ns) else {
-            return out.extend(bodies.into_iter().map(Message::Event));
+            return self.send(bodies, out);
         };
         let is_error = |body: &mut Body| matches!(body, Body::SuiteError(it) if it.problem != Problem::Load);
         let error = match bodies.extract_if(.., is_error).next() {
@@ -161,7 +177,7 @@ impl<'a> Events<'a> {
         self.has_failed_package |= event.action == "fail";
         match error {
             Some(error) if !package.has_concluded || bodies.iter().any(is_unfinished) => {
-                return package.crash(error, bodies, out);
+                return self.crash(&package, error, bodies, out);
             }
             Some(error) => bodies.push(failure(&error, "(TestMain)", Outcome::Failed).into()),
             // Beside a failed test, the exit status cannot tell whether `TestMain` has failed too.
@@ -170,23 +186,22 @@ impl<'a> Events<'a> {
             }
             None => {}
         }
-        out.extend(bodies.into_iter().map(Message::Event));
+        self.send(bodies, out);
         package.progress.close(out);
         out.push(NsEnd { ns, ms: event.elapsed.map(|seconds| seconds * 1000.0) }.into());
     }
-}
 
-impl Package {
     /// A panic names its test. Otherwise all that were running are blamed. The rest have no result.
-    fn crash(&self, error: SuiteError, mut bodies: Vec<Body>, out: &mut Vec<Message>) {
-        bodies
-            .extend(self.progress.running_parents().map(|var| failure(&error, var, Outcome::Errored).into()));
-        bodies.retain(|body| !is_unfinished(body) || is_errored(body) && !self.has_panicked);
+    fn crash(&mut self, package: &Package, error: SuiteError, mut bodies: Vec<Body>, out: &mut Vec<Message>) {
+        bodies.extend(
+            package.progress.running_parents().map(|var| failure(&error, var, Outcome::Errored).into()),
+        );
+        bodies.retain(|body| !is_unfinished(body) || is_errored(body) && !package.has_panicked);
         // Go's own `-timeout` is for the whole package, so no test is at fault and none may follow.
         let has_culprit =
-            error.problem != Problem::Timeout && (self.has_panicked || bodies.iter().any(is_errored));
-        out.extend(bodies.into_iter().map(Message::Event));
-        self.progress.close(out);
+            error.problem != Problem::Timeout && (package.has_panicked || bodies.iter().any(is_errored));
+        self.send(bodies, out);
+        package.progress.close(out);
         out.push(Message::Crashed(Crash { error, has_culprit, ..Crash::default() }));
     }
 }
