@@ -254,7 +254,7 @@ func TestHangs(t *testing.T) { t.Parallel(); time.Sleep(time.Hour) }"#;
 #[test]
 fn what_a_stop_at_a_failure_prevents_stays_outstanding() {
     let tests = r#"func TestParent(t *testing.T) {
-    t.Run("first", func(t *testing.T) { if _, err := os.Stat("mended"); err != nil { t.Fail() } })
+    t.Run("first", func(t *testing.T) { t.Error(os.ErrNotExist) })
     t.Run("second", func(t *testing.T) {})
 }
 func TestLater(t *testing.T) {}"#;
@@ -268,7 +268,7 @@ func TestLater(t *testing.T) {}"#;
     for (args, left) in cases {
         let project = app_with(r#""os""#, tests);
         assert_verdict(&project.verdict(args), "failed", [0, 1, 0]);
-        let verdict = project.write("other/mended", "").verdict(&["retest"]);
+        let verdict = project.replace("other/other_test.go", "t.Error", "t.Log").verdict(&["retest"]);
         assert_verdict(&verdict, "passed", [left, 0, 0]);
         assert_eq!(verdict["note"], json!(null), "{args:?}");
         assert_eq!(project.verdict(&["retest"])["status"], "no-tests");
