@@ -31,7 +31,7 @@ pub enum Request {
 }
 
 pub fn run(args: TestArgs) -> Result<ExitCode> {
-    let mut query = args.query()?;
+    let mut query = Query { watching: true, ..args.query()? };
     let (sender, requests) = crossbeam_channel::bounded(64);
     let stopper = Stopper::default();
     let mut saves = Saves::watch(&query, sender.clone())?;

@@ -18,6 +18,8 @@ const { stringify } = JSON;
  * @property {string} preload The part of `NODE_OPTIONS` that loads the probe.
  * @property {boolean} list
  * @property {boolean} whole Every test is to run, so coverage thresholds apply.
+ * @property {boolean} isOwnCommand The exit status must be what it would be without the probe.
+ * @property {boolean} isAlone No other run of a tool can be under way.
  * @property {boolean} details Lines and tags are needed, and worth their cost.
  * @property {boolean} failFast
  * @property {number | null} jobs
@@ -26,6 +28,7 @@ const { stringify } = JSON;
  * @typedef {object} Address
  * @property {string} events
  * @property {string} replies
+ * @property {number} leader The id of the process that opened the channel. A script may start several.
  * @property {Settings} [settings]
  * @property {boolean} [isShared] Another process or thread may write at the same time.
  * @property {boolean} [isPlain] Only the framework's default reporter is listening.
@@ -59,9 +62,14 @@ class Channel {
 
   /** @param {Event} question */
   ask(question) {
+    return Array.from(this.askForText(question), pick => pick === '1');
+  }
+
+  /** @param {Event} question */
+  askForText(question) {
     return this.#exclusively(() => {
       this.#write([question]);
-      return Array.from(this.#readLine(), pick => pick === '1');
+      return this.#readLine();
     });
   }
 
@@ -81,7 +89,7 @@ class Channel {
    * @param {string} kind
    */
   flag(kind, subject = '') {
-    const path = join(this.folder, `${kind}-${digest(subject)}`);
+    const path = join(this.folder, `${this.address.leader}-${kind}-${digest(subject)}`);
     return {
       isSet: () => existsSync(path),
       set: () => this.#create(path),
@@ -95,7 +103,7 @@ class Channel {
   }
 
   hasCrashed() {
-    return readdirSync(this.folder).some(name => name.startsWith(IN_FLIGHT));
+    return readdirSync(this.folder).some(name => name.startsWith(`${this.address.leader}-${IN_FLIGHT}`));
   }
 
   /** Lets the processes that start from now on join the channel. @param {Partial<Address>} [more] */
@@ -196,23 +204,31 @@ function channel() {
 /**
  * Opens the channel in the framework's main process, and says `done` when that exits.
  * @param {() => boolean} isComplete
+ * @param {Settings} [settings] Without them, the greeting is read, which only one process can do.
  */
-function lead(isComplete) {
+function lead(isComplete, settings) {
   const { VERDIKT_EVENTS: events = '', VERDIKT_REPLIES: replies = '' } = process.env;
-  // A second would wait for ever for its settings.
-  if (!attempt(() => linkSync(events, `${events}-led`))) {
-    const message = 'the command runs the tool more than once; give each run a [[suite]] in verdikt.toml';
-    writeSync(openSync(events, 'a'), `${stringify({ event: 'suite-error', message })}\n`);
-    process.exit(1);
-  }
-  const opened = (current = new Channel({ events, replies }));
-  for (const name of ['VERDIKT_EVENTS', 'VERDIKT_REPLIES', 'VERDIKT_PRELOAD']) delete process.env[name];
+  // A script can test for this file.
+  attempt(() => linkSync(events, `${events}-led`));
+  const opened = (current = new Channel({ events, replies, settings, leader: process.pid }));
+  for (const name of ['EVENTS', 'REPLIES', 'PRELOAD', 'SETTINGS']) delete process.env[`VERDIKT_${name}`];
   opened.bequeath();
-  process.on('exit', () => {
-    const resume = opened.hasCrashed();
-    if (resume || isComplete()) opened.send({ event: 'done', resume, stopped: opened.flag('stop').isSet() });
+  afterExitListeners(() => {
+    const [resume, stopped] = [opened.hasCrashed(), opened.flag('stop').isSet()];
+    if (settings && Number(process.exitCode) > 0) opened.unsent.push({ event: 'tool-failed' });
+    if (resume || isComplete()) opened.send({ event: 'done', resume, stopped });
   });
   return opened;
+}
+
+/** Tools set their exit status in listeners that they add late. @param {() => void} action */
+function afterExitListeners(action) {
+  const { emit } = process;
+  /** @type {any} */ (process).emit = function (/** @type {[any, ...any[]]} */ ...args) {
+    const result = Reflect.apply(emit, this, args);
+    if (args[0] === 'exit') action();
+    return result;
+  };
 }
 
 /** Whether no process above this one has opened the channel. */

@@ -50,6 +50,8 @@ records! {
         pub jobs: Option<u32>,
         pub retries: u32,
         pub flaky_fails: bool,
+        /// The run is one of `verdikt watch`, so no step that follows the test tool is run.
+        pub watching: bool,
         /// Use no spare runtime, and leave none.
         pub cold: bool,
         pub seed: Option<u64>,

@@ -17,6 +17,10 @@ pub struct Launch<'a> {
     pub grace: Duration,
     /// The tool cannot stop at its first failure, so `--fail-fast` ends the process.
     pub lacks_fail_fast: bool,
+    /// For a script: how often at least it runs the tool, whose probe says `done` each time.
+    pub tool_runs: usize,
+    /// It is the project's own command, with every [step](super::Step). See [`super::Work::is_plain`].
+    pub is_own_command: bool,
     /// The command goes on after the tool, so it does not linger if it outlives the probe's `done`.
     pub has_later_steps: bool,
     /// The one test that the process runs, where nothing will say that it starts. It is timed from the launch.
@@ -53,6 +57,8 @@ impl<'a> Launch<'a> {
             greeting: None,
             grace: Duration::ZERO,
             lacks_fail_fast: false,
+            tool_runs: 0,
+            is_own_command: false,
             has_later_steps: false,
             only_test: None,
             locate: None,

@@ -38,6 +38,8 @@ pub enum Message {
     Crashed(Crash),
     /// The tool's exit status says nothing that its events have not.
     Explained,
+    /// The tool exits with a status other than 0, whatever the script around it makes of that.
+    ToolFailed,
     /// The probe has finished. A process that ends without this was cut short.
     Done {
         /// The remaining tests need a fresh process.
@@ -63,6 +65,9 @@ pub struct Offer {
     pub together: bool,
     /// A test may make subtests, `VAR/NAME`, which run only with it and answer for it.
     pub nests: bool,
+    /// The positions of tests that seem to make subtests. The reply for one may be a `2`: it is not
+    /// selected, but a subtest of it may be, so run it and offer those.
+    pub parents: Vec<usize>,
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

@@ -11,6 +11,7 @@ mod listing;
 mod message;
 mod probe;
 mod reports;
+mod step;
 mod suite;
 mod work;
 
@@ -25,6 +26,7 @@ pub use message::{Crash, Message, Offer};
 pub(crate) use probe::is_probe_file;
 pub use probe::{LIMITS, Limits, install_probe};
 pub use reports::Reports;
+pub use step::Step;
 pub use suite::{Suite, assign_prefixes};
 pub use work::{Fit, Part, Share, Subtest, WHOLE_SUITE, Work};
 pub(crate) use work::{is_within, stands_for_namespace};
@@ -55,6 +57,12 @@ pub trait Adapter: Sync {
     /// An error, here or from a driver, becomes a suite error. It should say what is missing and how
     /// to get it.
     fn open<'a>(&self, job: &'a Job<'a>) -> Result<Drivers<'a>>;
+
+    /// Where the project's own command runs more than the tool: the command for that part of it.
+    /// Its last argument, such as a shell's text, names it in a failure.
+    fn step(&self, _suite: &Suite, _step: Step) -> Option<Command> {
+        None
+    }
 
     /// For `--changed`: which of the suite's `files` each test namespace can reach.
     /// With `None`, any change selects the whole suite.
@@ -111,11 +119,6 @@ pub trait Driver: Sync {
 
     /// Called when the processes for some work have ended, with the time that they took.
     fn after(&self, _work: &Work, _time: Duration) {}
-
-    /// A command that must succeed after a run of everything in which nothing failed.
-    fn check(&self) -> Result<Option<Command>> {
-        Ok(None)
-    }
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -11,6 +11,8 @@ pub struct Work {
     /// Nothing of the suite is left out or given to another process, so a check of the whole run,
     /// such as a coverage threshold, applies.
     pub is_whole: bool,
+    /// It is a plain whole run, so the project's own command may be launched with all its steps.
+    pub is_plain: bool,
     /// An earlier process has run some of it.
     pub is_restart: bool,
     /// It is one test, run by itself to see whether it ends its process.
@@ -70,7 +72,7 @@ impl Work {
 
     /// Some of this work, for a process of its own.
     pub fn only(&self, parts: Vec<Part>) -> Self {
-        Self { parts, is_open: false, is_whole: false, ..*self }
+        Self { parts, is_open: false, is_whole: false, is_plain: false, ..*self }
     }
 }
 

@@ -14,13 +14,12 @@ impl Follower<'_> {
         match message {
             Message::Event(body) => self.take(body),
             Message::Namespaces { names } => {
-                let wants = |mut ns: String| {
-                    suite.localise(&mut ns);
-                    self.pass.selector.wants_namespace(&ns, &[])
-                        && self.is_ours(&ns)
-                        && !self.progress.finished_namespaces.contains(&ns)
-                };
-                self.replies.push(reply(names.into_iter().map(wants)));
+                // A script has started the tool again.
+                if std::mem::take(&mut self.is_done) {
+                    self.exiting.clear();
+                }
+                let picks = reply(names.into_iter().map(|ns| self.wants_namespace(ns)));
+                self.replies.push(picks);
             }
             Message::Offer(offer) => self.answer(offer),
             Message::Loading { mut ns, timed } => {
@@ -57,18 +56,35 @@ impl Follower<'_> {
                 self.ending.crashes.push(crash);
             }
             Message::Explained => self.is_explained = true,
+            Message::ToolFailed => self.has_tool_failed = true,
             Message::Done { resume, stopped } => self.finish(resume, stopped),
         }
     }
 
     fn finish(&mut self, resume: bool, stopped: bool) {
-        (self.is_done, self.ending.can_resume) = (true, resume && !stopped);
-        self.exiting = Vec::from_iter((!self.launch.has_later_steps).then(|| (None, Instant::now())));
+        (self.is_done, self.ending.can_resume) = (true, (self.ending.can_resume || resume) && !stopped);
+        self.runs_done += 1;
+        let goes_on = self.launch.has_later_steps || self.runs_done < self.launch.tool_runs;
+        self.exiting = Vec::from_iter((!goes_on).then(|| (None, Instant::now())));
         if stopped {
             // What was under way is not to blame.
             self.running.clear();
             (self.is_explained, self.ending.has_bailed) = (self.has_failure, self.may_have_tests_left());
         }
+    }
+
+    fn wants_namespace(&mut self, mut ns: String) -> bool {
+        self.pass.suite.localise(&mut ns);
+        let nth = *self.asked.entry(ns.clone()).and_modify(|count| *count += 1).or_insert(1);
+        let is_finished = self.progress.finished_namespaces.contains(&ns)
+            && self.progress.finished_runs.get(&ns).is_none_or(|&runs| nth <= runs);
+        if is_finished {
+            // A later run of the tool offers the same ids, and those are yet to run.
+            for var in self.progress.results_in(&ns) {
+                *self.offered.entry(test_id(&ns, var)).or_default() += 1;
+            }
+        }
+        self.pass.selector.wants_namespace(&ns, &[]) && self.is_ours(&ns) && !is_finished
     }
 
     /// Whether the namespace is for this process, where several find the same ones by themselves.
@@ -100,6 +116,8 @@ impl Follower<'_> {
             }
             at += tests.len();
         }
+        let is_host = |&at: &usize| picks.get(at) == Some(&false) && self.may_hold_selected(&offer.tests[at]);
+        let hosts: Vec<usize> = offer.parents.iter().copied().filter(is_host).collect();
         let mut plan = Vec::new();
         for (test, pick) in offer.tests.into_iter().zip(&mut picks).filter(|(_, pick)| **pick) {
             // An earlier process may have planned it, or run it.
@@ -111,7 +129,16 @@ impl Follower<'_> {
             *planned = nth.max(*planned);
         }
         pass.plan(Some(self.source), plan);
-        self.replies.push(reply(picks));
+        let mut reply = reply(picks);
+        hosts.into_iter().for_each(|at| reply.replace_range(at..=at, "2"));
+        self.replies.push(reply);
+    }
+
+    /// Whether `--filter` may mean a subtest of this test, and no earlier process has run it.
+    fn may_hold_selected(&self, test: &Test) -> bool {
+        !self.pass.query.list
+            && !self.progress.failed.contains(&test.id())
+            && !self.pass.selector.subtests(std::slice::from_ref(test), &[], |_, _| true).is_empty()
     }
 
     fn pick(&self, offer: &Offer) -> Vec<bool> {

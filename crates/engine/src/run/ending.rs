@@ -1,10 +1,11 @@
 //! Accounting for the way in which a process ended.
 
 use super::follower::{Follower, Running};
-use crate::adapter::{Crash, Discovery, Output};
+use super::steps;
+use crate::adapter::{Crash, Discovery, Output, Step};
 use anyhow::Result;
 use host::os;
-use protocol::{Assertion, Note, Outcome, Problem, SourceEnd, SuiteError, TestEnd, clip};
+use protocol::{Assertion, Note, Outcome, Prevented, Problem, SourceEnd, SuiteError, TestEnd, clip};
 use std::path::Path;
 
 /// Why we ended a process.
@@ -23,6 +24,8 @@ pub struct Ending {
     pub is_skipped: bool,
     /// It left tests for a fresh process.
     pub can_resume: bool,
+    /// The project's own command ended before its last run of the tool.
+    pub has_runs_left: bool,
     /// The namespaces of the tests that were errored for ending it.
     pub blamed: Vec<String>,
     /// One of them had ended an earlier process too, so the tool cannot leave it out.
@@ -46,6 +49,7 @@ impl Follower<'_> {
         self.report_stray_failures();
         self.pass.emit_from(self.source, end.into());
         self.pass.ledger().has_bailed |= self.ending.has_bailed;
+        self.pass.ledger().is_status_obscured |= self.has_failure && self.work.is_whole;
         if self.has_failure && self.pass.fails_fast() {
             self.pass.context.stop.halt();
         }
@@ -93,15 +97,65 @@ impl Follower<'_> {
                 self.ending.can_resume |= ns.is_some();
                 self.take(SuiteError { ns, ..SuiteError::new(Problem::Timeout, message) }.into());
             }
+            None if self.launch.tool_runs > 0 && self.explain_script(end) => {}
             None if !self.running.is_empty() || must_say_done && !self.is_done => {
                 self.blame(Problem::Other, format!("{} {}", self.program(), os::describe(end)));
             }
             None => {
-                let is_benign = end.code.is_some_and(|code| self.launch.benign_exits.contains(&code));
-                return self.ending.can_resume || self.is_explained || is_benign;
+                return self.ending.can_resume || self.is_explained || self.is_benign(end);
             }
         }
         true
+    }
+
+    /// Accounts for a script that ended outside the tool, and returns whether it could.
+    fn explain_script(&mut self, end: &SourceEnd) -> bool {
+        let (pass, is_own) = (self.pass, self.launch.is_own_command);
+        let has_step = |step| pass.suite.adapter.step(pass.suite, step).is_some();
+        let has_runs_left = self.runs_done < self.launch.tool_runs;
+        let is_red = self.has_failure || self.ending.has_errors || self.is_explained;
+        if !self.running.is_empty() || self.has_probe_spoken && !self.is_done || self.ending.can_resume {
+            return false;
+        }
+        if is_own && self.has_probe_spoken && !has_runs_left {
+            steps::report_passed(pass, if end.succeeded() && !is_red { Step::Script } else { Step::Before });
+        }
+        let step = match () {
+            () if has_runs_left && is_red && (self.ending.has_bailed || pass.fails_fast()) => {
+                pass.emit(Prevented::default());
+                return true;
+            }
+            // A failure has stopped the script, or the probe did not reach the tool through it.
+            () if has_runs_left && is_own && (is_red || end.succeeded()) => {
+                (self.ending.can_resume, self.ending.has_runs_left) = (true, true);
+                return true;
+            }
+            () if has_runs_left && !end.succeeded() && has_step(Step::Before) => Step::Before,
+            () if has_runs_left && !end.succeeded() && has_step(Step::Script) => Step::Script,
+            () if has_runs_left && !is_red => {
+                self.is_done = false;
+                return false;
+            }
+            () if self.has_tool_failed && !is_red && end.succeeded() && !is_own => {
+                let message = "the test tool failed, although no test did";
+                self.take(SuiteError::new(Problem::Other, message).into());
+                return true;
+            }
+            () if is_red || end.succeeded() || self.is_benign(end) => return false,
+            () if self.has_tool_failed || !self.launch.has_later_steps => return false,
+            () if has_step(Step::Script) => Step::Script,
+            () => Step::After,
+        };
+        self.take(steps::failure(pass, step, end, self.last_output.text()).into());
+        if has_runs_left {
+            pass.emit(Prevented::default());
+            pass.ledger().errors.insert(None);
+        }
+        true
+    }
+
+    fn is_benign(&self, end: &SourceEnd) -> bool {
+        !self.has_tool_failed && end.code.is_some_and(|code| self.launch.benign_exits.contains(&code))
     }
 
     fn program(&self) -> String {

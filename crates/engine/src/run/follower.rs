@@ -45,10 +45,15 @@ pub struct Follower<'a> {
     pub exiting: Vec<(Option<String>, Instant)>,
     /// How many tests of each id this process has offered.
     pub offered: HashMap<String, u32>,
+    /// How often it has asked about each namespace.
+    pub asked: HashMap<String, u32>,
     pub replies: Vec<String>,
     pub last_output: Tail<600>,
     pub has_probe_spoken: bool,
     pub is_done: bool,
+    /// How often the probe has said `done`, and whether the tool then exited with a failure.
+    pub runs_done: usize,
+    pub has_tool_failed: bool,
     pub has_failure: bool,
     /// The exit status needs no checking against the results.
     pub is_explained: bool,
@@ -81,6 +86,7 @@ pub fn follow<'a>(
     let mut follower = Follower {
         pass,
         source: pass.context.open_source(start),
+        asked: HashMap::new(),
         replies: launch.greeting.take().into_iter().collect(),
         launch,
         work,
@@ -92,6 +98,8 @@ pub fn follow<'a>(
         last_output: Tail::default(),
         has_probe_spoken: false,
         is_done: false,
+        runs_done: 0,
+        has_tool_failed: false,
         has_failure: false,
         is_explained: false,
         ended_by: None,
@@ -264,6 +272,7 @@ impl Follower<'_> {
         match &mut body {
             Body::TestStart(TestStart { ns, var, paused }) => {
                 self.running.retain(|test| test.var.is_some());
+                self.exiting.retain(|(own, _)| own.as_ref() != Some(ns));
                 self.stop_timing(ns, var);
                 self.exiting.retain(|(own, _)| *paused || own.as_ref() != Some(ns));
                 let (ns, var) = (std::mem::take(ns), Some(std::mem::take(var)));
@@ -296,6 +305,7 @@ impl Follower<'_> {
                 self.running.retain(|test| test.var.is_some() || test.ns != *ns);
                 self.exiting.retain(|(own, _)| own.as_ref() != Some(ns));
                 self.progress.finished_namespaces.insert(ns.clone());
+                self.progress.finished_runs.extend(self.asked.get(ns).map(|nth| (ns.clone(), *nth)));
             }
             _ => {}
         }

@@ -1,5 +1,6 @@
 //! What a pass has come to so far, in the suite's own names.
 
+use crate::adapter::Step;
 use protocol::{SuiteError, TestEnd};
 use std::collections::HashSet;
 
@@ -27,6 +28,10 @@ pub struct Ledger {
     pub bystander_errors: Vec<SuiteError>,
     /// The tool has stopped at a failure, as the project has set it to. Other suites go on.
     pub has_bailed: bool,
+    /// The widest step that has passed.
+    pub passed_step: Option<Step>,
+    /// A test failed in a run of everything, which hides whatever else its exit status says.
+    pub is_status_obscured: bool,
 }
 
 impl Ledger {

@@ -17,6 +17,7 @@ mod plan;
 mod progress;
 mod reruns;
 mod series;
+mod steps;
 mod suite;
 
 use crate::adapter::Suite;
@@ -56,14 +57,15 @@ pub fn run(
     stop: Arc<Stop>,
     find: impl FnOnce(&Query) -> Result<Found>,
 ) -> Result<()> {
-    let context = Context::new(query, output, stop);
+    let mut context = Context::new(query, output, stop);
     context.emit(0, opening(&context.query));
     let project = PathBuf::from(&context.query.project);
     let commit = std::thread::spawn(move || host::git::commit(&project));
-    let end = find(&context.query).and_then(|found| run_suites(&context, found)).unwrap_or_else(|error| {
-        context.emit(0, SuiteError::from(error));
-        RunEnd::default()
-    });
+    let end =
+        find(&context.query).and_then(|found| run_suites(&mut context, found)).unwrap_or_else(|error| {
+            context.emit(0, SuiteError::from(error));
+            RunEnd::default()
+        });
     if context.stop.is_interrupted() {
         context.emit(0, SuiteError::new(Problem::Interrupted, "the run was interrupted"));
     }
@@ -96,15 +98,24 @@ fn plan_digest(query: &Query) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
 }
 
-fn run_suites(context: &Context, Found { suites, remarks, extensions, audit }: Found) -> Result<RunEnd> {
-    let query = &context.query;
+fn run_suites(context: &mut Context, Found { suites, remarks, extensions, audit }: Found) -> Result<RunEnd> {
+    let failed_steps = steps::take_outstanding(&mut context.query);
+    let (context, query) = (&*context, &context.query);
     remarks.into_iter().for_each(|remark| context.emit(0, remark));
     let criteria = Criteria::new(query, &suites, &extensions)?;
     let ends = Mutex::new(Vec::new());
     in_parallel(suites.iter().collect(), context.jobs(), |suite| {
-        suite::run(context, &criteria, suite).map(|end| ends.lock().unwrap().push(end))
+        let has_only_a_step = query.retest
+            && failed_steps.contains_key(&suite.id)
+            && query.outstanding.iter().all(|target| target.suite != suite.id);
+        suite::run(context, &criteria, suite, !has_only_a_step).map(|end| ends.lock().unwrap().push(end))
     })?;
     let ends = ends.into_inner().unwrap();
+    if ends.iter().all(|end| end.is_finished && !end.has_failures) {
+        for end in ends.iter().take_while(|_| !context.stop.is_set()) {
+            steps::finish(context, &criteria, end, failed_steps.get(&end.suite.id).copied())?;
+        }
+    }
     let stopped = context.stop.is_set() || ends.iter().any(|end| end.has_bailed);
     let are_errors_excused = report_bystanders(context, &criteria, &ends);
     let finished = ends.iter().all(|end| end.is_finished) && are_errors_excused && !stopped;

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::process::cannot_start;
 use crate::select::Selector;
 use anyhow::{Result, ensure};
-use protocol::{Body, Outcome, Plan, Prevented, Query, SourceEnd, SourceStart, SuiteError, Test, TestEnd};
+use protocol::{Body, Outcome, Plan, Query, SourceEnd, SourceStart, SuiteError, Test, TestEnd};
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard};
 
@@ -69,7 +69,6 @@ impl<'a> Pass<'a> {
             }
             if let Some(work) = plan::selected_work(self, &*driver)? {
                 self.run_work(&*driver, work)?;
-                self.check(&job, &*driver)?;
             }
         }
         Ok(())
@@ -80,25 +79,6 @@ impl<'a> Pass<'a> {
         let threads = if is_parallel || self.query.list { 1 } else { self.context.jobs() };
         let works = plan::share_out(self, driver, work, threads);
         crate::context::in_parallel(works, threads, |work| series::run(self, driver, work))
-    }
-
-    fn check(&self, job: &Job, driver: &dyn Driver) -> Result<()> {
-        let query = self.query;
-        let is_whole =
-            self.selector.wants_everything() || self.earlier.attempt > 0 && query.selects_only_by_the_past();
-        let Some(check) = driver.check()?.filter(|_| is_whole && !query.list && !query.dry_run) else {
-            return Ok(());
-        };
-        let is_green = self.ledger().failed.is_empty() && !self.is_stopped();
-        if is_green && self.ledger().errors.is_empty() {
-            let text = check.get_args().last().unwrap_or_default().display().to_string();
-            return anyhow::Context::context(
-                job.read(check).map(drop),
-                format!("`{text}` of the test script failed"),
-            );
-        }
-        self.emit(Prevented::default());
-        Ok(())
     }
 
     /// A `%s` in the suite's `command` takes the `--module`. The word may be a shell script.
@@ -137,6 +117,12 @@ impl<'a> Pass<'a> {
     /// Whether the tool should stop at its first failure. One that may be retried is none yet.
     pub fn fails_fast(&self) -> bool {
         self.query.fail_fast && self.query.retries == 0
+    }
+
+    /// Whether this is the first try of a run that does not go by earlier ones.
+    pub fn is_plain(&self) -> bool {
+        let query = self.query;
+        self.earlier.attempt == 0 && !query.retest && query.changed.is_none() && !query.watching
     }
 
     /// Whether the run has been interrupted, or stopped by `--fail-fast`.

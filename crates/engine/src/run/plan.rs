@@ -15,7 +15,8 @@ use std::path::Path;
 pub fn selected_work(pass: &Pass, driver: &dyn Driver) -> Result<Option<Work>> {
     let (query, discovery) = (pass.query, driver.discovery());
     let is_whole = pass.selector.wants_everything() && !query.list;
-    let everything = Work { is_open: true, is_whole, ..Work::default() };
+    let everything =
+        Work { is_open: true, is_whole, is_plain: is_whole && pass.is_plain(), ..Work::default() };
     let is_shared_out = pass.context.jobs() > 1 && !pass.suite.description().is_parallel;
     match discovery {
         Discovery::None => return Ok(runs_unselectable(pass).then_some(everything)),

@@ -11,6 +11,9 @@ pub struct Progress {
     pub ended: HashMap<String, u32>,
     /// Those that ran to their `ns-end` or failed to load, and so need no new process.
     pub finished_namespaces: HashSet<String>,
+    /// Of those that a probe asked about, how often it had when they finished. A script may run the tool
+    /// on a namespace several times.
+    pub finished_runs: HashMap<String, u32>,
     /// Tests that were said to be `finished`, by id.
     pub finished_tests: HashSet<String>,
     /// The ids of those that have failed.

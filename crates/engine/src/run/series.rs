@@ -46,7 +46,7 @@ impl Series<'_> {
                 self.progress.unexplained.extend(unblamed.map(|crash| crash.error));
                 break;
             }
-            let is_stuck = self.progress.amount() == before || ending.is_repeated;
+            let is_stuck = self.progress.amount() == before && !ending.has_runs_left || ending.is_repeated;
             let rest = self.rest(work, ending)?;
             ensure!(
                 !is_stuck || rest.iter().all(|work| work.is_isolated),
@@ -71,7 +71,7 @@ impl Series<'_> {
 
     /// What is left of the work once a process has ended.
     fn rest(&mut self, mut work: Work, ending: Ending) -> Result<Vec<Work>> {
-        (work.is_restart, work.is_whole) = (true, false);
+        (work.is_restart, work.is_whole, work.is_plain) = (true, false, false);
         if self.driver.discovery().lists_tests() && !ending.is_skipped {
             return self.rest_of_listed(work, ending);
         }

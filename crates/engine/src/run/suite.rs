@@ -1,8 +1,9 @@
 //! One suite's part of a run: its first pass, those that follow, and what is left to say afterwards.
 
+use super::ledger::Ledger;
 use super::pass::Pass;
 use super::{outstanding, reruns};
-use crate::adapter::Suite;
+use crate::adapter::{Step, Suite};
 use crate::changed::{Changes, LeftOut};
 use crate::context::Context;
 use crate::select::{Criteria, Selector};
@@ -13,6 +14,10 @@ pub struct SuiteEnd<'a> {
     pub suite: &'a Suite,
     pub is_finished: bool,
     pub has_bailed: bool,
+    pub has_failures: bool,
+    /// These two are as in the [`Ledger`].
+    pub passed_step: Option<Step>,
+    pub is_status_obscured: bool,
     /// By `--changed`.
     pub left_out: LeftOut,
     /// The digest of its source files, where that was needed.
@@ -21,7 +26,13 @@ pub struct SuiteEnd<'a> {
     pub bystander_errors: Vec<SuiteError>,
 }
 
-pub fn run<'a>(context: &Context, criteria: &Criteria, suite: &'a Suite) -> Result<SuiteEnd<'a>> {
+/// Unless `has_tests_to_run`, only a step of it is wanted.
+pub fn run<'a>(
+    context: &Context,
+    criteria: &Criteria,
+    suite: &'a Suite,
+    has_tests_to_run: bool,
+) -> Result<SuiteEnd<'a>> {
     let query = &context.query;
     std::thread::scope(|scope| {
         let mut changes = Changes::survey(scope, query, suite, criteria.suites);
@@ -33,7 +44,7 @@ pub fn run<'a>(context: &Context, criteria: &Criteria, suite: &'a Suite) -> Resu
             // The adapter will not be there to say that they exist.
             left_out.namespaces.iter().for_each(|ns| _ = pass.selector.wants_namespace(ns, &[]));
         }
-        let is_selected = pass.selector.wants_suite() && !left_out.is_everything;
+        let is_selected = has_tests_to_run && pass.selector.wants_suite() && !left_out.is_everything;
         let is_wanted = is_selected && suite.root.is_dir();
         let is_real = !query.list && !query.dry_run;
         let mut is_finished = !is_wanted || pass.run();
@@ -66,8 +77,19 @@ pub fn run<'a>(context: &Context, criteria: &Criteria, suite: &'a Suite) -> Resu
         if query.fail_fast && has_failures {
             context.stop.halt();
         }
-        let bystander_errors = std::mem::take(&mut pass.ledger().bystander_errors);
-        Ok(SuiteEnd { suite, is_finished, has_bailed, left_out, sources, bystander_errors })
+        let Ledger { bystander_errors, passed_step, is_status_obscured, .. } =
+            std::mem::take(&mut *pass.ledger());
+        Ok(SuiteEnd {
+            suite,
+            is_finished,
+            has_bailed,
+            has_failures,
+            passed_step,
+            is_status_obscured,
+            left_out,
+            sources,
+            bystander_errors,
+        })
     })
 }
 

@@ -27,10 +27,10 @@ impl Asked<'_> {
 }
 
 pub struct Criteria<'a> {
-    pub(super) query: &'a Query,
+    pub query: &'a Query,
     pub suites: &'a [Suite],
     /// Those of the files of every framework.
-    pub(super) extensions: &'a [&'static str],
+    pub extensions: &'a [&'static str],
     pub split: Option<Split>,
     included: Vec<Regex>,
     excluded: Vec<Regex>,

@@ -2,7 +2,7 @@
 
 'use strict';
 
-const { channel } = require('./channel.cjs');
+const { channel, lead } = require('./channel.cjs');
 
 /**
  * @typedef {import('./channel.cjs').Event} Event
@@ -13,7 +13,6 @@ const { channel } = require('./channel.cjs');
 /** Loaded only once something fails or prints. */
 const explaining = () => require('./explain.cjs');
 
-const MAX_FAILURES = 50;
 const MAX_OUTPUT = 64 * 1024;
 
 /** @type {Set<TestFile<any>>} */
@@ -27,6 +26,8 @@ process.prependListener('exit', code =>
 class TestFile {
   /** @type {Map<Test, string>} The names of the picked tests that have no result yet. */
   pending = new Map();
+  /** @type {Set<Test>} Pending tests that were not picked, and run because a subtest of theirs may be. */
+  hosts = new Set();
   /** @type {Set<Test>} */
   running = new Set();
   /** @type {Test | undefined} Timed and blamed for the set-up of the block that it is first in. */
@@ -61,9 +62,19 @@ class TestFile {
    */
   offer(tests, describe, more = {}) {
     if (this.hasCrashed) return;
-    const found = tests.map(describe).map(one => ({ ns: this.ns, file: this.ns, ...one, var: this.prefix + one.var }));
-    const picks = this.channel.ask({ event: 'offer', tests: found, more: true, ...more });
-    tests.forEach((test, at) => picks[at] && this.pending.set(test, found[at].var));
+    const spanOf = this.channel.settings.details ? require('./lines.cjs').spansIn(this.ns) : undefined;
+    const found = tests.map(describe).map(one => ({
+      ...one,
+      ...(one.line && spanOf?.(one.line)),
+      ns: this.ns,
+      file: this.ns,
+      var: printable(this.prefix + one.var),
+    }));
+    const picks = this.channel.askForText({ event: 'offer', tests: found, more: true, ...more });
+    tests.forEach((test, at) => {
+      if (picks[at] !== '0') this.pending.set(test, found[at].var);
+      if (picks[at] === '2') this.hosts.add(test);
+    });
   }
 
   /** Whether `--fail-fast` or the project's `bail` has stopped the run. What is pending is then left without a result. */
@@ -97,7 +108,8 @@ class TestFile {
 
   /** The test is over, and its subtests answer for it. @param {Test} test */
   drop(test) {
-    this.pause(test);
+    this.running.delete(test);
+    if (this.pending.has(test)) this.channel.send({ event: 'finished', ns: this.ns, var: this.pending.get(test) });
     this.pending.delete(test);
   }
 
@@ -106,7 +118,7 @@ class TestFile {
     const [test] = this.running;
     if (this.running.size !== 1 || this.#printed > MAX_OUTPUT) return;
     this.#printed += text.length;
-    const shown = explaining().clip(text) + (this.#printed > MAX_OUTPUT ? '\n[… later output omitted …]\n' : '');
+    const shown = text + (this.#printed > MAX_OUTPUT ? '\n[… later output omitted …]\n' : '');
     this.channel.send({ event: 'output', ns: this.ns, var: this.pending.get(test), text: shown });
   }
 
@@ -179,12 +191,7 @@ class TestFile {
     const failed = failures.some(failure => failure.type === 'error') ? 'errored' : 'failed';
     const outcome = failures.length > 0 ? failed : skipped ? 'skipped' : 'passed';
     const reason = typeof skipped === 'string' ? skipped : undefined;
-    const verdict = {
-      outcome,
-      reason,
-      flaky: outcome === 'passed' && flaky,
-      assertions: failures.slice(0, MAX_FAILURES),
-    };
+    const verdict = { outcome, reason, flaky: outcome === 'passed' && flaky, assertions: failures };
     this.channel.unsent.push({ event: 'test-end', ns: this.ns, ...rest, ...verdict });
     this.#ms += rest.ms ?? 0;
     this.#held = undefined;
@@ -217,4 +224,26 @@ function flagRepeated(files) {
   for (const file of files) if (seen.size === seen.add(file).size) channel().flag('repeated', file).set();
 }
 
-module.exports = { TestFile, explaining, flagRepeated, tap };
+/** A name that fits on a line, so that it can be listed and typed. @param {string} name */
+function printable(name) {
+  return name.replace(/[^ -\uffff]/g, control => JSON.stringify(control).slice(1, -1));
+}
+
+/** Opens the channel in a tool's main process. @param {() => boolean} isComplete */
+function leadRun(isComplete) {
+  return lead(isComplete, JSON.parse(process.env.VERDIKT_SETTINGS ?? ''));
+}
+
+/** Reports missed thresholds, unless a run that stopped early is the reason. @param {string} message */
+function reportCoverage(message) {
+  if (channel().flag('stop').isSet()) return;
+  const assertions = [{ type: 'fail', message }];
+  channel().send({ event: 'test-end', ns: '(suite)', var: '(coverage)', outcome: 'failed', assertions });
+}
+
+/** @param {string} tool */
+function reportNoFiles(tool) {
+  channel().send({ event: 'suite-error', message: `${tool} found no test files, which fails the test script` });
+}
+
+module.exports = { TestFile, explaining, flagRepeated, leadRun, printable, reportCoverage, reportNoFiles, tap };

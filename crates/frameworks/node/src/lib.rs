@@ -1,6 +1,62 @@
-use engine::{Adapter, Conventions};
+//! jest, vitest and node:test, each with a probe that `NODE_OPTIONS` preloads. See docs/javascript.md.
 
-pub const ADAPTERS: &[&dyn Adapter] = &[];
+mod command;
+mod detect;
+mod driver;
+mod package;
+mod script;
+mod shell;
+mod test_script;
+mod tool;
+
+use anyhow::Result;
+use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Step, Suite, Unit};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use test_script::TestScript;
+use tool::Tool;
+
+pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Node];
 
 pub const CONVENTIONS: Conventions =
     Conventions { markers: &["package.json"], generated: &["node_modules"], ..Conventions::NONE };
+
+impl Adapter for Tool {
+    fn describe(&self) -> Description {
+        Description {
+            name: self.name(),
+            extensions: &["js", "jsx", "cjs", "mjs", "ts", "tsx", "cts", "mts"],
+            file_namespaces: true,
+            // Loading a file costs more than its tests do.
+            unit: Unit::Namespace,
+            is_parallel: true,
+            ..Description::default()
+        }
+    }
+
+    fn detect(&self, folder: &Folder) -> bool {
+        detect::has_suite(*self, folder)
+    }
+
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        detect::runs_member(*self, outer, inner)
+    }
+
+    fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        Ok(vec![Box::new(driver::ScriptDriver::new(*self, job)?)])
+    }
+
+    fn step(&self, suite: &Suite, step: Step) -> Option<Command> {
+        let script = TestScript::of(*self, suite);
+        let text = match step {
+            Step::Before => script.steps_before(),
+            Step::After => script.steps_around(),
+            Step::Script => script.hides_checks().then(|| script.in_full()),
+        };
+        text.map(|text| shell::script(suite, &text))
+    }
+
+    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
+        engine::files::neighbours(suite)
+    }
+}

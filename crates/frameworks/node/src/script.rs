@@ -1,8 +1,11 @@
 //! Takes a script of `package.json` apart into its commands, which stay shell text.
 
-use super::package::Package;
-use super::purpose::leads_elsewhere;
-use super::tool::Tool;
+use crate::command::{leads_elsewhere, words};
+use crate::package::Package;
+use crate::tool::Tool;
+
+/// Follows a script that has changed folder, as each script has a shell of its own.
+pub const RETURN: &str = r#"cd "$INIT_CWD""#;
 
 /// How deep scripts may call each other.
 const MAX_DEPTH: usize = 8;
@@ -10,13 +13,18 @@ const MAX_DEPTH: usize = 8;
 /// The commands of the script and of its `pre` and `post` scripts, with calls of other scripts expanded.
 /// One whose failure does not stop the next ends with `;`.
 pub fn commands(package: &Package, name: &str) -> Vec<String> {
-    expand(package, name, "", "", MAX_DEPTH)
+    let mut commands = expand(package, name, "", "", MAX_DEPTH);
+    while commands.pop_if(|last| last == RETURN).is_some() {}
+    commands
 }
 
 /// The commands as one shell text.
 pub fn join(commands: &[String]) -> String {
-    let parts =
-        commands.iter().map(|one| if one.ends_with(';') { format!("{one} ") } else { format!("{one} && ") });
+    let parts = commands.iter().map(|one| match one.chars().last() {
+        Some(';') => format!("{one} "),
+        Some('&') => format!("{{ {one} }} && "),
+        _ => format!("{one} && "),
+    });
     parts.collect::<String>().trim_end_matches(" && ").into()
 }
 
@@ -34,13 +42,17 @@ fn expand(package: &Package, name: &str, prefix: &str, args: &str, depth: usize)
                 commands.push(format!("{prefix}{command}"));
                 continue;
             };
-            // What races the tests is a server, and would never end by itself.
             let is_race = names.len() > 1 && words(bare).any(|word| matches!(word, "--race" | "-r"));
             let prefix = format!("{prefix}{inner}");
             let called = names.iter().flat_map(|name| expand(package, name, &prefix, args, depth - 1));
-            commands.extend(called.filter(|one| !is_race || Tool::run_by(one).is_some()));
+            // What races the tests is a server, and would never end by itself.
+            let (rest, servers): (Vec<_>, Vec<_>) =
+                called.partition(|one| !is_race || Tool::run_by(one).is_some());
+            commands.extend((!servers.is_empty()).then(|| join(&servers) + " &"));
+            commands.extend(rest);
             commands.last_mut().into_iter().for_each(|last| last.push_str(&command[bare.len()..]));
         }
+        commands.extend((!is_here && depth > 0).then(|| RETURN.into()));
     }
     commands
 }
@@ -108,19 +120,6 @@ fn split(text: &str) -> Vec<&str> {
     parts.into_iter().map(str::trim).filter(|part| !part.is_empty()).collect()
 }
 
-pub fn words(command: &str) -> impl Iterator<Item = &str> {
-    command.split_whitespace().map(|word| word.trim_matches(['"', '\'', '(', ')', ';']))
-}
-
-/// The command, with `$VERDIKT_PRELOAD` kept in any `NODE_OPTIONS` that it sets.
-pub fn keep_preload(command: &str) -> String {
-    let assignments = command.split_inclusive(' ').map(|word| match word.strip_prefix("NODE_OPTIONS=") {
-        Some(value) => format!("NODE_OPTIONS=\"$VERDIKT_PRELOAD \"{value}"),
-        None => word.into(),
-    });
-    assignments.collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -157,7 +156,9 @@ mod tests {
             "serve": "node mock.js",
             "posttest": "node check.js",
         });
-        assert_eq!(join(&test_commands(scripts)), "jest; rc=$?; cd web && npm test && node check.js");
+        let expected =
+            r#"{ node mock.js & } && jest; rc=$?; cd web && npm test && cd "$INIT_CWD" && node check.js"#;
+        assert_eq!(join(&test_commands(scripts)), expected);
     }
 
     #[test]

@@ -6,34 +6,62 @@
 /** @type {any} */
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
-const { canLead, channel, lead } = require('../channel.cjs');
+const { canLead, channel } = require('../channel.cjs');
 
 /**
  * Shared with the reporter and the sequencer, which jest loads by path.
- * @type {{isComplete: boolean, Sequencer?: any}}
+ * @type {{isComplete: boolean, needsFiles?: boolean, Sequencer?: any}}
  */
 const run = { isComplete: false };
 
 const load = Module._load;
 
+/** Most processes that preload this are not jest. */
+const reporting = () => require('../test-file.cjs');
+
 /**
  * @this {unknown}
- * @param {[string, ...unknown[]]} args
+ * @param {[string, NodeJS.Module, ...unknown[]]} args
  */
 function intercept(...args) {
   const loaded = load.apply(this, args);
+  if (args[0] === '@jest/core' && loaded.runCLI) return { ...loaded, runCLI: followRun(loaded.runCLI) };
   // A package manager may install several copies, so each is wrapped until one is called.
   if (args[0] === 'jest-config' && loaded.readConfigs) {
     const { readConfigs } = loaded;
     loaded.readConfigs = (/** @type {unknown[]} */ ...given) => {
       if (!canLead()) return readConfigs(...given);
       if (Module._load === intercept) Module._load = load;
-      lead(() => run.isComplete).hidePreload();
+      reporting()
+        .leadRun(() => run.isComplete)
+        .hidePreload();
       process.on('uncaughtExceptionMonitor', explainDeath);
-      return readConfigs(...given).then(amend, refuse);
+      return readConfigs(...given).then((/** @type {unknown} */ read) => amend(read, args[1]), refuse);
     };
   }
   return loaded;
+}
+
+/**
+ * A test's open handle keeps jest alive after its run.
+ * @param {(...args: unknown[]) => Promise<any>} runCLI
+ */
+function followRun(runCLI) {
+  return async (/** @type {unknown[]} */ ...args) => {
+    const result = await runCLI(...args);
+    if (run.isComplete) channel().send({ event: 'exiting' });
+    return result;
+  };
+}
+
+/** @param {NodeJS.Module} core A module of jest's own. */
+function followThresholds(core) {
+  const { prototype } = Module.createRequire(core.filename)('@jest/reporters').CoverageReporter;
+  const { _setError: setError } = prototype;
+  prototype._setError = function (/** @type {Error} */ error) {
+    reporting().reportCoverage(error.message.replace(/^Jest: /gm, ''));
+    return setError.call(this, error);
+  };
 }
 
 /** While jest has no handler, a stray error ends its process. @param {unknown} error */
@@ -49,15 +77,22 @@ function refuse(error) {
   throw error;
 }
 
-/** @param {any} read */
-async function amend({ globalConfig, configs, ...rest }) {
-  const { list, whole, failFast, jobs, seed } = channel().settings;
+/**
+ * @param {any} read
+ * @param {NodeJS.Module} reader
+ */
+async function amend({ globalConfig, configs, ...rest }, reader) {
+  const { list, whole, isOwnCommand, failFast, jobs, seed } = channel().settings;
+  if (whole && globalConfig.collectCoverage && globalConfig.coverageThreshold) followThresholds(reader);
+  const needsFiles = ['passWithNoTests', 'onlyChanged', 'lastCommit'].every(key => !globalConfig[key]);
+  run.needsFiles = isOwnCommand && needsFiles;
   run.Sequencer = await loadDefault(globalConfig.testSequencer);
   const reporters = list ? [] : (globalConfig.reporters ?? [['default', {}]]);
   const amended = {
     ...globalConfig,
     reporters: [[require.resolve('./reporter.cjs'), {}], ...reporters],
     testSequencer: require.resolve('./sequencer.cjs'),
+    // The sequencer knows whether there were none to begin with.
     passWithNoTests: true,
     watch: false,
     watchAll: false,

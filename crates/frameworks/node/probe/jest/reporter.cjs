@@ -34,7 +34,7 @@ module.exports = class {
     }));
     for (const one of result.testResults) {
       const messages = one.status === 'failed' ? [one.failureMessages.join('\n') || result.failureMessage] : [];
-      const failures = messages.map(message => ({ type: 'fail', message: explaining().clip(String(message)) }));
+      const failures = messages.map(message => ({ type: 'fail', message: String(message) }));
       file.end(one, { failures, skipped: one.status !== 'passed', ms: one.duration ?? undefined });
     }
     file.close();

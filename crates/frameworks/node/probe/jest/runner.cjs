@@ -25,7 +25,7 @@ const names = node => (node.parent ? [...names(node.parent), node.name] : []);
  */
 async function runFile(globalConfig, config, environment, runtime, path, ...rest) {
   const isInBand = require('./preload.cjs').Sequencer !== undefined;
-  channel().isShared = !isInBand;
+  channel().isShared = !isInBand || !channel().settings.isAlone;
   if (isInBand) channel().send({ event: 'loading', ns: path });
   const follower = new Follower(path, projectName(config), environment.global);
   const theirs = environment.handleTestEvent?.bind(environment);
@@ -58,6 +58,8 @@ class Follower {
   #fromHooks = new Set();
   /** @type {Map<any, any[]>} The errors of each test, before jest turns those of node:assert into text. */
   #originals = new Map();
+  /** @type {Map<any, number>} How many errors each test had at its end. jest adds those that it throws later. */
+  #reported = new Map();
   #logged = 0;
   #unhandled = 0;
 
@@ -102,6 +104,9 @@ class Follower {
         return file.pause(test);
       case 'run_finish':
         for (const one of this.#provisional) this.#end(file, one);
+        for (const [one, count] of this.#reported) {
+          for (const late of one.errors.slice(count)) channel().send(explaining().suiteError(this.path, thrown(late), 'other'));
+        }
       // falls through
       case 'run_describe_finish':
         for (const one of state.unhandledErrors.slice(this.#unhandled)) file.blame(thrown(one));
@@ -113,10 +118,7 @@ class Follower {
   #select(state) {
     const file = (this.file = new TestFile(this.path, this.project));
     const tests = testsIn(state.rootDescribeBlock);
-    const line = (/** @type {any} */ test) =>
-      explaining()
-        .frames(String(test.asyncError?.stack))
-        .find(frame => frame.file === this.path)?.line;
+    const line = (/** @type {any} */ test) => parseInt(String(test.asyncError?.stack).split(`${this.path}:`)[1]) || undefined;
     file.offer(tests, test => ({
       var: names(test).join(' > '),
       line: file.channel.settings.details ? line(test) : undefined,
@@ -138,6 +140,7 @@ class Follower {
    * @param {any} test
    */
   #end(file, test) {
+    this.#reported.set(test, test.errors.length);
     const originals = this.#originals.get(test) ?? [];
     const failures = test.errors.map((/** @type {any} */ one, /** @type {number} */ at) => {
       const entry = originals[at]?.[0]?.code === 'ERR_ASSERTION' ? originals[at] : one;

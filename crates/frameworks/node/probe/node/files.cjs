@@ -16,12 +16,17 @@ function follow(prototype) {
   /** @type {Map<any, string>} What each running file has written to stderr. */
   const stderr = new Map();
 
+  // `NODE_OPTIONS` cannot hold `--test-concurrency`.
+  wrap(prototype, 'start', test => {
+    if (isFile(test)) test.parent.concurrency = channel().settings.jobs ?? test.parent.concurrency;
+  });
+
   wrap(prototype, 'run', test => {
     if (!isFile(test)) return;
     const isWanted = channel().wanted([resolve(test.name)], String).length > 0;
     if (!isWanted || channel().flag('stop').isSet()) return skip(test);
     stderr.set(test, '');
-    channel().isShared = test.parent.concurrency > 1;
+    channel().isShared = test.parent.concurrency > 1 || !channel().settings.isAlone;
     const isPlain = process.execArgv.includes('--test') && !/--test-reporter|config-file/.test(FLAGS);
     if (isPlain && !Object.hasOwn(test.reporter, 'push')) hidePasses(test.reporter);
     channel().bequeath({ isShared: channel().isShared, isPlain });
@@ -38,8 +43,8 @@ function follow(prototype) {
     const hasTests = channel().flag('has-tests', ns).isSet();
     if (test.error) {
       const isExplained = channel().flag('has-failures', ns).isSet() || channel().inFlight(ns).isSet();
-      if (!isExplained)
-        channel().send(reporting().explaining().suiteError(ns, uncaught(said, test.error), hasTests ? 'other' : 'load'));
+      const error = uncaught(said, test.error);
+      if (!isExplained) channel().send(reporting().explaining().suiteError(ns, error, hasTests ? 'other' : 'load'));
     } else if (!hasTests) {
       // Node counts a file without tests as one test, since it may be a script of assertions.
       const file = new (reporting().TestFile)(ns);

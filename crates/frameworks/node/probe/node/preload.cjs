@@ -15,7 +15,7 @@ let isComplete = false;
 function follow(test) {
   let prototype = test;
   while (!Object.hasOwn(prototype, 'createSubtest')) prototype = Object.getPrototypeOf(prototype);
-  if (canLead()) lead(() => isComplete);
+  if (canLead()) lead(() => isComplete, JSON.parse(process.env.VERDIKT_SETTINGS ?? ''));
   const { FLAGS, wrap } = require('./wrap.cjs');
   // Without isolation, or without --test, the tests too run in the main process.
   const hasChildren = process.execArgv.includes('--test') && !/isolation|config-file/.test(FLAGS);
@@ -25,7 +25,10 @@ function follow(test) {
   wrap(prototype, 'postRun', test => void (isComplete ||= test.parent === null));
 }
 
-if (canLead() || isChild) {
+/** These run no tests, and a hook would slow each of their promises. */
+const OTHER_PROGRAMS = /\/(npm|npx|pnpm|yarn|tsc|eslint|jest|vitest)(-cli)?(\.[cm]?js)?$/;
+
+if (isChild || (canLead() && !OTHER_PROGRAMS.test(process.argv[1]))) {
   const hook = createHook({
     init(_id, type, _trigger, resource) {
       if (type !== 'Test' || !('createSubtest' in resource)) return;

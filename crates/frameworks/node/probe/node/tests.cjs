@@ -4,7 +4,7 @@
 
 const { findSourceMap } = require('node:module');
 const { channel } = require('../channel.cjs');
-const { TestFile, explaining, tap } = require('../test-file.cjs');
+const { TestFile, explaining, printable, tap } = require('../test-file.cjs');
 const { FLAGS, isFile, skip, wrap } = require('./wrap.cjs');
 
 const UNHEARD = { enqueue() {}, dequeue() {}, complete() {} };
@@ -59,13 +59,24 @@ function offerNewTests() {
   for (const file of new Set(tests.map(fileOf))) {
     const own = tests.filter(test => fileOf(test) === file);
     const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? lineOf(test) : undefined);
-    file.offer(
-      own.filter(test => !makerOf(test)),
-      test => ({ var: nameOf(test), line: line(test) }),
-      { nests: true },
-    );
-    for (const test of own.filter(makerOf)) file.pending.set(test, nameOf(test));
+    const isOffered = (/** @type {any} */ test) => !makerOf(test) || file.hosts.has(makerOf(test));
+    const offered = own.filter(isOffered);
+    const parents = offered.flatMap((test, at) => (mayMakeSubtests(test) ? [at] : []));
+    if (offered.length > 0) file.offer(offered, test => ({ var: nameOf(test), line: line(test) }), { nests: true, parents });
+    for (const test of own.filter(test => makerOf(test) && !file.pending.has(test))) {
+      // A picked subtest may need what those beside it do, so they run too.
+      if (isOffered(test)) file.hosts.add(test);
+      file.pending.set(test, printable(nameOf(test)));
+    }
   }
+}
+
+/** Whether the test's source calls a function that defines tests, or passes its context on. @param {any} test */
+function mayMakeSubtests({ fn }) {
+  const source = Function.prototype.toString.call(fn);
+  const [head = '', context] = /^(?:async\b)?[^(=]*?\(?\s*(\w+)\s*(?:[,)]|=>)/.exec(source) ?? [];
+  const isPassedOn = context && new RegExp(`[(,{]\\s*${context}\\s*[,)}]`).test(source.slice(head.length));
+  return isPassedOn || /\b(test|it|describe|suite)\)?\(\s*['"`\w]|\[native code\]/.test(source);
 }
 
 /** Node wraps what was thrown in an error of its own. @param {any} error */
@@ -84,6 +95,10 @@ function end(test) {
     else if (isUntold) file.blame(thrown(error));
     return;
   }
+  if (file.hosts.has(test) && (!isFailure || (makerOf(test) && !mayMakeSubtests(test)))) {
+    if (isFailure) channel().send({ event: 'explained' });
+    return file.drop(test);
+  }
   // Only leaves count, and a parent that fails by itself.
   const hasSubtests = test.subtests.flatMap(testsIn).length > 0;
   if (hasSubtests && (!isFailure || error?.failureType === 'subtestsFailed')) return file.drop(test);
@@ -100,9 +115,9 @@ function failure(test) {
   let { error, parent } = test;
   for (; error?.failureType === 'cancelledByParent' && parent; parent = parent.parent) error = parent.error ?? error;
   if (error !== test.error) told.add(error);
-  const place = { file: test.loc?.file, line: lineOf(test) };
-  const found = explaining().explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
-  return found.file ? found : { ...found, ...place };
+  const { explain, placeAt } = explaining();
+  const found = explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
+  return { ...found, causes: [...found.causes, placeAt({ file: test.loc?.file, line: lineOf(test) })] };
 }
 
 /**
@@ -187,6 +202,7 @@ function endRoot(root) {
       file.blame(thrown(root.error));
     }
     file.release();
+    channel().send({ event: 'exiting', ns: file.ns });
   }
 }
 

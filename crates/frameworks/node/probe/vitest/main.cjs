@@ -1,56 +1,100 @@
-// Runs vitest once through its Node API, over the files that the runner wants.
+// Follows vitest in its main process, and keeps it to the files that the runner wants.
 
 'use strict';
 
+const { readdirSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const { pathToFileURL } = require('node:url');
-const { channel, lead } = require('../channel.cjs');
-const { explaining, flagRepeated } = require('../test-file.cjs');
+const { channel } = require('../channel.cjs');
+const { explaining, flagRepeated, leadRun, reportCoverage, reportNoFiles } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
 const { keepSpare } = require('./spare.cjs');
 
+let isComplete = false;
+
 /** @param {string} script The path of vitest's own command. */
 module.exports = async function main(script) {
-  let isComplete = false;
-  lead(() => isComplete).hidePreload();
-  let vitest;
-  try {
-    const { createVitest, parseCLI } = await importApi(script);
-    const { filter, options } = parseCLI(['vitest', ...process.argv.slice(2)]);
-    vitest = await createVitest('test', amend(options, channel().settings));
-    attach(vitest);
-    await vitest.start(filter);
-    reportTheRest(vitest.state);
-  } catch (/** @type {any} */ error) {
-    if (error?.code === 'VITEST_FILES_NOT_FOUND') process.exitCode = 0;
-    else channel().send(explaining().suiteError(undefined, error, 'other'));
-  }
-  isComplete = true;
-  await (vitest ? vitest.exit() : process.exit());
+  leadRun(() => isComplete).hidePreload();
+  const { prototype } = await importClass(script);
+  const setServer = '_setServer' in prototype ? '_setServer' : 'setServer';
+  const { start, [setServer]: configure } = prototype;
+  const stopListening = listenForStartupError();
+  // The projects take their options from the command line's, which vitest keeps in one of three places.
+  prototype[setServer] = function (/** @type {any} */ options, /** @type {any[]} */ ...rest) {
+    for (const one of [options, this._cliOptions, this._options, rest[1]]) if (one) amend(one);
+    return configure.call(this, options, ...rest);
+  };
+  prototype.start = async function (/** @type {unknown[]} */ ...args) {
+    stopListening();
+    attach(this);
+    try {
+      const result = await start.apply(this, args);
+      reportTheRest(this.state);
+      return result;
+    } catch (/** @type {any} */ error) {
+      if (error?.code !== 'VITEST_FILES_NOT_FOUND') channel().send(explaining().suiteError(undefined, error, 'other'));
+      else if (!channel().settings.isOwnCommand) return void (process.exitCode = 0);
+      else if (process.exitCode || !this.config.passWithNoTests) reportNoFiles('vitest');
+      throw error;
+    } finally {
+      isComplete = true;
+    }
+  };
 };
 
 /**
- * Also sets the environment as vitest's command line does, and tells runner.mjs where its base class is.
+ * The class `Vitest`, which the package exports only as a type. Also tells runner.mjs where its base class is.
  * @param {string} script
+ * @returns {Promise<any>}
  */
-function importApi(script) {
+async function importClass(script) {
   const manifest = pathToFileURL(createRequire(script).resolve('vitest/package.json'));
-  const [major, minor] = createRequire(script)('vitest/package.json').version.split('.').map(Number);
+  const { version } = createRequire(script)('vitest/package.json');
+  const [major, minor] = version.split('.').map(Number);
   const hasRunnerInIndex = major > 4 || (major === 4 && minor > 0);
   process.env.VERDIKT_VITEST = new URL(hasRunnerInIndex ? 'dist/index.js' : 'dist/runners.js', manifest).href;
-  Object.assign(process.env, { TEST: 'true', VITEST: 'true', NODE_ENV: process.env.NODE_ENV ?? 'test' });
-  return import(new URL('dist/node.js', manifest).href);
+  const chunks = new URL('dist/chunks/', manifest);
+  for (const name of readdirSync(chunks).filter(name => /^cli-api\..*js$/.test(name))) {
+    const found = Object.values(await import(new URL(name, chunks).href)).find(one => one?.prototype?.runFiles);
+    if (found) return found;
+  }
+  throw new Error(`verdikt cannot follow vitest ${version}`);
+}
+
+/** The command line only prints an error in the configuration. Returns a function that ends the listening. */
+function listenForStartupError() {
+  const { error: print } = console;
+  console.error = (...args) => {
+    if (args[0] instanceof Error && !isComplete) {
+      isComplete = true;
+      channel().send(explaining().suiteError(undefined, args[0], 'other'));
+    }
+    print(...args);
+  };
+  return () => void (console.error = print);
+}
+
+/** @param {any} options */
+function amend(options) {
+  const { list, failFast, jobs, seed } = channel().settings;
+  Object.assign(options, {
+    run: true,
+    watch: false,
+    ...(failFast && { bail: 1 }),
+    ...(jobs && { maxWorkers: jobs, minWorkers: 1 }),
+    ...(seed !== null && { sequence: { ...options.sequence, seed } }),
+    ...(list && { reporter: 'dot', testNamePattern: '(?!)', coverage: { ...options.coverage, enabled: false } }),
+  });
 }
 
 /** @param {any} vitest */
 function attach(vitest) {
-  const { whole, details } = channel().settings;
-  if (!whole && vitest.config.coverage) vitest.config.coverage.thresholds = undefined;
+  followCoverage(vitest);
   for (const { config } of vitest.projects) {
     // Tests in a browser or another runtime cannot reach the pipes.
     const isHere = !config.browser?.enabled && !config.poolRunner && /^(vm)?(threads|forks)$/i.test(config.pool);
     if (isHere) config.runner ??= require.resolve('./runner.mjs');
-    config.includeTaskLocation ||= details;
+    config.includeTaskLocation ||= channel().settings.details;
   }
   vitest.onCancel(() => channel().flag('stop').set());
   const runFiles = vitest.runFiles.bind(vitest);
@@ -63,7 +107,24 @@ function attach(vitest) {
   };
 }
 
-/** The files that no worker has reported, and the errors that belong to no test. @param {any} state */
+/** @type {string[]} */
+const missedThresholds = [];
+
+/** @param {any} vitest */
+function followCoverage({ config: { coverage }, logger }) {
+  if (!coverage?.enabled || !coverage.thresholds) return;
+  if (!channel().settings.whole) return void (coverage.thresholds = undefined);
+  // Otherwise a failure that a retry mends would leave the thresholds unchecked.
+  coverage.reportOnFailure = true;
+  const print = logger.error.bind(logger);
+  logger.error = (/** @type {unknown[]} */ ...args) => {
+    const [, missed] = /^ERROR: ((?:Coverage for|Uncovered) .*)/.exec(String(args[0])) ?? [];
+    if (missed) missedThresholds.push(missed);
+    print(...args);
+  };
+}
+
+/** The files that no worker has reported, and the failures that belong to no test. @param {any} state */
 function reportTheRest(state) {
   for (const file of state.getFiles()) {
     const isOver = file.result && !/run|queued/.test(file.result.state);
@@ -73,21 +134,5 @@ function reportTheRest(state) {
     const isCrash = channel().hasCrashed() && !error?.VITEST_TEST_PATH;
     if (!isCrash) channel().send(explaining().suiteError(error?.VITEST_TEST_PATH, error, 'other'));
   }
-}
-
-/**
- * @param {any} options
- * @param {import('../channel.cjs').Settings} settings
- */
-function amend({ exclude, ...options }, { list, failFast, jobs, seed }) {
-  return {
-    ...options,
-    run: true,
-    watch: false,
-    ...(exclude && { cliExclude: [exclude].flat() }),
-    ...(failFast && { bail: 1 }),
-    ...(jobs && { maxWorkers: jobs, minWorkers: 1 }),
-    ...(seed !== null && { sequence: { ...options.sequence, seed } }),
-    ...(list && { reporter: 'dot', testNamePattern: '(?!)', coverage: { enabled: false } }),
-  };
+  if (missedThresholds.length > 0) reportCoverage(missedThresholds.join('\n'));
 }

@@ -1,4 +1,5 @@
-// Takes the place of vitest's command line, which could only replace the project's own reporters.
+// Adds the probe to vitest before its command line starts. A flag could only replace the project's own
+// reporters.
 
 'use strict';
 
@@ -7,8 +8,10 @@ const Module = require('node:module');
 const { realpathSync } = require('node:fs');
 const { canLead } = require('../channel.cjs');
 
-const script = process.argv[1] ?? '';
+const [, script = '', subcommand] = process.argv;
 
-if (canLead() && /\/vitest(\.mjs)?$/.test(script)) {
-  Module.runMain = () => require('./main.cjs')(realpathSync(script));
+if (canLead() && /\/vitest(\.mjs)?$/.test(script) && !/^(bench|list|init|--version|--clearCache)$/.test(subcommand)) {
+  const { runMain } = Module;
+  Module.runMain = (/** @type {unknown[]} */ ...args) =>
+    require('./main.cjs')(realpathSync(script)).then(() => runMain(...args));
 }

@@ -1,93 +1,9 @@
-//! What is particular to jest, vitest and node:test. tests/conformance has what all frameworks share.
+//! What is particular to one tool, and workspaces.
 
-#[path = "support/results.rs"]
-mod results;
-mod support;
-
-use results::Results;
-use serde_json::{Value, json};
-use support::{Project, assert_error, assert_verdict, failed_ids};
-
-/// A project of ES modules, with the tools installed and an `api.js` that hides their differences.
-fn project(tool: &str) -> Project {
-    let project = Project::new().with_env("TOOLS", support::tools());
-    // The tools write their caches in `node_modules`, so that is no link itself.
-    project.shell(r#"mkdir node_modules && cd "$TOOLS/javascript/node_modules" && ln -s "$PWD"/* "$PWD/.bin" "$OLDPWD/node_modules""#);
-    let names = "{ afterAll as after, beforeAll as before, describe, test }";
-    let (script, api) = match tool {
-        "node" => (
-            "node --test",
-            "export * from 'node:test'; export { deepStrictEqual as equal } from 'node:assert';".into(),
-        ),
-        "jest" => (
-            "NODE_OPTIONS=--experimental-vm-modules jest",
-            format!("import {{ expect }} from '@jest/globals'; export {names} from '@jest/globals'; {EQUAL}"),
-        ),
-        _ => ("vitest", format!("import {{ expect }} from 'vitest'; export {names} from 'vitest'; {EQUAL}")),
-    };
-    project.write("api.js", api);
-    project.write("package.json", json!({"type": "module", "scripts": {"test": script}}).to_string());
-    project
-}
-
-const EQUAL: &str = "export const equal = (actual, expected) => expect(actual).toStrictEqual(expected);";
-
-fn write_tests(project: &Project, path: &str, body: &str) {
-    let api = "../".repeat(path.matches('/').count()) + "api.js";
-    project
-        .write(path, format!("import {{ test, equal }} from './{api}'; import fs from 'node:fs';\n{body}"));
-}
-
-fn package(project: &Project, folder: &str, json: Value) {
-    project.write(&format!("{folder}/package.json"), json.to_string());
-}
-
-/// Makes one test of each scenario for each tool.
-macro_rules! for_each_tool {
-    ($($scenario:ident)*) => {$(
-        mod $scenario {
-            #[test] fn jest() { super::$scenario("jest") }
-            #[test] fn vitest() { super::$scenario("vitest") }
-            #[test] fn node() { super::$scenario("node") }
-        }
-    )*};
-}
-
-for_each_tool! { each_kind_of_outcome workers_crash_and_retry }
-
-fn each_kind_of_outcome(tool: &str) {
-    let project = project(tool);
-    project.copy("tests/fixtures/javascript/outcomes", ".");
-    let run = Results::of(&project, &[]);
-    assert_verdict(&run.verdict, "failed", [4, 6, 1]);
-    let thrown = |error: &str, line: u32| json!({"outcome": "errored", "assertions": [{"fixture": true, "error": error, "line": line}]});
-    run.assert("bad set-up > first", thrown("Error: no database", 6));
-    run.assert("bad set-up > second", thrown("Error: no database", 6));
-    run.assert("bad teardown > last", thrown("Error: still open", 14));
-    let objects = &run.get("values > objects")["assertions"][0];
-    assert!(objects["expected"].as_str().unwrap().contains(": 2,"), "{objects:#}");
-    assert!(objects["actual"].as_str().unwrap().contains("undefined"), "{objects:#}");
-    assert!(run.get("rejects with text").to_string().contains("plain text"));
-    run.assert("lone \u{fffd} surrogate", json!({"outcome": "passed"}));
-    run.assert("some day", json!({"outcome": "skipped", "reason": "todo"}));
-    run.assert("sees no probe", json!({"outcome": "passed"}));
-    // The hooks of blocks that are left out do not run.
-    assert_verdict(&project.verdict(&["-f", "sees no"]), "passed", [1, 0, 0]);
-}
-
-fn workers_crash_and_retry(tool: &str) {
-    let project = project(tool);
-    let flaky = "const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); equal(seen, true)";
-    write_tests(&project, "a.test.js", &format!("test('flaky', () => {{ {flaky} }});"));
-    let loud = "for (let n = 0; n < 200; n++) test(n + 'x'.repeat(5000), () => {});";
-    write_tests(&project, "b.test.js", loud);
-    write_tests(&project, "c.test.js", loud);
-    let kills = "test('before', () => {}); test('dies', () => { process.kill(process.pid, 9) }); test('after', () => {});";
-    write_tests(&project, "d.test.js", kills);
-    let verdict = project.verdict(&["-j", "2", "--retries", "1"]);
-    assert_verdict(&verdict, "failed", [403, 1, 0]);
-    assert_eq!((failed_ids(&verdict), &verdict["flaky"]), (vec!["d.test.js/dies"], &json!(1)));
-}
+use crate::results::Results;
+use crate::support::{self, Project, assert_error, assert_verdict};
+use crate::{package, project, write_tests};
+use serde_json::json;
 
 #[test]
 fn jest_keeps_the_projects_reporters_environment_and_retries() {
@@ -253,74 +169,21 @@ fn node_exiting_before_its_tests_start_is_no_pass() {
 }
 
 #[test]
-fn the_test_script_builds_sets_up_and_checks_but_does_not_lint() {
-    let project = project("node");
-    let scripts = json!({
-        "pretest": "eslint missing && cp src.js built.js",
-        "test": "export A=1 && B=2 npm run unit && node --test other.js && cat checked && npm test --workspaces",
-        "unit": "node --test --test-reporter=junit --test-reporter-destination=report.xml built.js",
-    });
-    package(&project, ".", json!({"type": "module", "scripts": scripts}));
-    write_tests(&project, "src.js", "test('env', () => equal(process.env.A + process.env.B, '12'));");
-    write_tests(&project, "other.js", "test('other', () => {});");
-    assert_error(&project.verdict(&[]), "`export A=1 && cat checked` of the test script failed");
-    assert_verdict(&project.verdict(&["other.js"]), "passed", [1, 0, 0]);
-    let run = Results::of(project.write("checked", ""), &["retest"]);
-    assert_verdict(&run.verdict, "passed", [2, 0, 0]);
-    assert_eq!(run.ids(), ["built.js/env", "other.js/other"]);
-    assert!(project.read("report.xml").contains("env"));
-    package(&project, "member", json!({"scripts": {"test": "mocha"}}));
-    assert_error(&project.verdict(&[]), "npm test --workspaces` of the test script failed");
-    project.shell("rm src.js");
-    assert_error(&project.verdict(&[]), "`cp src.js built.js` of the test script failed");
-}
-
-#[test]
-fn the_rest_of_a_script_is_still_due_after_a_failure() {
-    let project = project("node");
-    let scripts =
-        json!({"test": "node --test a.js && node --test b.js; rm nothing; echo", "posttest": "cat checked"});
-    package(&project, ".", json!({"type": "module", "scripts": scripts}));
-    let flaky = "const seen = fs.existsSync('seen'); fs.writeFileSync('seen', ''); equal(seen, true)";
-    write_tests(&project, "a.js", &format!("test('flaky', () => {{ {flaky} }});"));
-    write_tests(&project, "b.js", "test('second', () => {});");
-    assert_error(&project.verdict(&["--retries", "1"]), "cat checked");
-    project.write("checked", "");
-    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
-    for (args, passed) in [(&[][..], 1), (&["--fail-fast"], 0)] {
-        project.shell("rm seen");
-        assert_verdict(&project.verdict(args), "failed", [passed, 1, 0]);
-        assert_verdict(&project.verdict(&["retest"]), "passed", [2, 0, 0]);
-    }
-}
-
-#[test]
-fn a_wrapper_runs_the_tool_with_the_options_of_npmrc() {
-    let project = project("jest");
-    project.write(".npmrc", "fund=false\r\nnode-options = \"--experimental-vm-modules\"\r\n");
-    let json = json!({"type": "module", "scripts": {"test": "sh run.sh"}, "devDependencies": {"jest": "30"}});
-    package(&project, ".", json);
-    write_tests(&project, "a.test.js", "test('plain', () => {});");
-    write_tests(&project, "b.e2e.js", "test('wrapped', () => {});");
-    let wrapper = "jest --testMatch '**/*.e2e.js' --testPathIgnorePatterns bench standard\n";
-    assert_eq!(Results::of(project.write("run.sh", wrapper), &[]).ids(), ["b.e2e.js/wrapped"]);
-    assert_error(&project.write("run.sh", wrapper.repeat(2)).verdict(&[]), "more than once");
-    let verdict = project.write("run.sh", "echo checking with jest").verdict(&[]);
-    assert_verdict(&verdict, "passed", [1, 0, 0]);
-    assert_eq!(verdict["note"], "plain `jest` stands in for `sh run.sh`, which was not seen to run it");
-}
-
-#[test]
 fn what_the_projects_own_bail_prevents_stays_outstanding() {
     for (tool, flags) in [("jest", "--bail -i"), ("vitest", "--bail 1 --no-file-parallelism")] {
         let project = project(tool);
         project.replace("package.json", tool, &format!("{tool} {flags}"));
-        let tests = "test('first', () => equal(fs.existsSync('mended'), true)); test('second', () => {});";
+        project.write("state.js", "export default false");
+        let tests = "import mended from './state.js'; test('first', () => equal(mended, true)); test('second', () => {});";
         ["a", "b"].into_iter().for_each(|name| write_tests(&project, &format!("{name}.test.js"), tests));
         let verdict = project.verdict(&[]);
         let passed = u64::from(tool == "jest");
         assert_verdict(&verdict, "failed", [passed, 1, 0]);
-        assert_verdict(&project.write("mended", "").verdict(&["retest"]), "passed", [4 - passed, 0, 0]);
+        assert_verdict(
+            &project.replace("state.js", "false", "true").verdict(&["retest"]),
+            "passed",
+            [4 - passed, 0, 0],
+        );
     }
 }
 
@@ -331,7 +194,7 @@ fn a_failure_that_a_neighbour_s_only_skips_stays_outstanding() {
     assert_verdict(&project.verdict(&[]), "failed", [1, 1, 0]);
     assert_verdict(
         &project.replace("a.test.js", "test (", "test.only(").verdict(&["retest"]),
-        "no-tests",
+        "error",
         [0, 0, 1],
     );
     assert_verdict(&project.replace("a.test.js", ".only", "").verdict(&["retest"]), "failed", [0, 1, 0]);
@@ -401,4 +264,45 @@ fn a_tool_that_is_not_installed_is_named_with_the_cure() {
         &project.write("pnpm-lock.yaml", "").verdict(&[]),
         "vitest is not installed: run `pnpm install`",
     );
+}
+
+#[test]
+fn vitest_reads_its_own_command_line() {
+    let project = project("vitest");
+    project.replace("package.json", "vitest", "vitest run --typecheck.only");
+    let options = json!({"strict": true, "skipLibCheck": true, "module": "nodenext", "types": []});
+    project.write("tsconfig.json", json!({"compilerOptions": options, "include": ["*.ts"]}).to_string());
+    let test =
+        "import { expectTypeOf, test } from 'vitest'; test('types', () => { expectTypeOf(1).toBeString() });";
+    let verdict = project.write("a.test-d.ts", test).verdict(&[]);
+    assert_eq!(support::failed_ids(&verdict), ["a.test-d.ts/types"], "{verdict:#}");
+}
+
+#[test]
+fn a_missed_coverage_threshold_is_a_result_that_no_retry_hides() {
+    let jest = json!({"collectCoverage": true, "coverageProvider": "v8", "coverageThreshold": {"global": {"functions": 100}}});
+    let vitest = json!({"test": {"coverage": {"enabled": true, "thresholds": {"functions": 100}}}});
+    for (tool, config) in [("jest", jest), ("vitest", vitest)] {
+        let project = project(tool);
+        project.copy("tests/fixtures/javascript/coverage", ".");
+        project.write(&format!("{tool}.config.js"), format!("export default {config}"));
+        let verdict = project.verdict(&["--retries", "1"]);
+        assert_eq!(support::failed_ids(&verdict), ["(suite)/(coverage)"], "{verdict:#}");
+        assert!(verdict["failures"][0]["message"].as_str().unwrap().starts_with("Coverage for functions"));
+        assert_verdict(&project.verdict(&["a.test.js"]), "passed", [2, 0, 0]);
+        assert_verdict(&project.verdict(&["retest"]), "failed", [2, 1, 0]);
+    }
+}
+
+#[test]
+fn a_timeout_ends_a_process_that_outlives_its_tests() {
+    for tool in ["jest", "node"] {
+        let project = project(tool);
+        let test =
+            "import net from 'node:net'; test('leaks', () => { net.createServer().listen('socket') });";
+        write_tests(&project, "a.test.js", test);
+        let verdict = project.verdict(&["--timeout", "2"]);
+        assert_verdict(&verdict, "error", [1, 0, 0]);
+        assert_error(&verdict, "was still running after 2 s");
+    }
 }

@@ -1,0 +1,85 @@
+//! The words of one command of a script.
+
+use regex::{Captures, Regex};
+
+pub fn words(command: &str) -> impl Iterator<Item = &str> {
+    command.split_whitespace().map(|word| word.trim_matches(['"', '\'', '(', ')', ';']))
+}
+
+/// The program that the command runs and its subcommand, without whatever only starts it.
+pub fn program(command: &str) -> (&str, &str) {
+    const STARTERS: &[&str] = &["bunx", "cross-env", "env", "exec", "npm", "npx", "pnpm", "run", "yarn"];
+    let mut words = words(command)
+        .filter(|word| !STARTERS.contains(word) && !word.starts_with('-') && !word.contains('='));
+    let program = words.next().unwrap_or_default();
+    (program.rsplit('/').next().unwrap_or(program), words.next().unwrap_or_default())
+}
+
+/// Whether the command runs nothing, whatever it names.
+pub fn only_prints(command: &str) -> bool {
+    matches!(program(command).0, "echo" | "exit" | "printf" | "true" | "which") && !command.contains('|')
+}
+
+/// Whether the command is known to make nothing that tests could need. This only speeds up partial runs.
+pub fn only_checks(command: &str) -> bool {
+    const CHECKERS: &[&str] = &["biome", "dprint", "knip", "prettier", "pytest", "standard", "tsd", "xo"];
+    let (program, subcommand) = program(command.split_once("| xargs").map_or(command, |(_, fed)| fed));
+    CHECKERS.contains(&program)
+        || program.ends_with("lint")
+        || subcommand.ends_with("lint") && !subcommand.contains('/')
+        || words(command).any(|word| word == "--noEmit")
+}
+
+/// Whether the command runs the `test` scripts of other packages, or runs verdikt.
+pub fn delegates(command: &str, is_after_cd: bool) -> bool {
+    let (program, _) = program(command);
+    let is_elsewhere = matches!(program, "lerna" | "nx" | "turbo")
+        || words(command).any(leads_elsewhere)
+        || command.starts_with("pnpm ") && words(command).any(|word| word == "-r")
+        || command.starts_with("yarn workspace")
+        || is_after_cd && program == "test";
+    let is_managed =
+        ["npm", "pnpm", "yarn", "lerna", "nx", "turbo"].iter().any(|name| command.contains(name));
+    program == "verdikt" || is_managed && is_elsewhere && words(command).any(|word| word == "test")
+}
+
+pub fn leads_elsewhere(flag: &str) -> bool {
+    matches!(flag, "-w" | "-ws" | "--prefix" | "--recursive" | "--cwd") || flag.starts_with("--workspace")
+}
+
+/// The text, with `$VERDIKT_PRELOAD` kept in any `NODE_OPTIONS` that it sets outside quotes.
+/// probe/spawn.cjs does the same for the text that a package manager runs.
+pub fn keep_preload(text: &str) -> String {
+    if !text.contains("NODE_OPTIONS=") {
+        return text.into();
+    }
+    let pattern = Regex::new(r#""(?:\\.|[^"\\])*"|'[^']*'|(?-u:\b)NODE_OPTIONS="#).expect("a valid pattern");
+    let keep = |found: &Captures| match &found[0] {
+        "NODE_OPTIONS=" => r#"NODE_OPTIONS="$VERDIKT_PRELOAD ""#.to_owned(),
+        quoted => quoted.into(),
+    };
+    pattern.replace_all(text, keep).into()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_program_makes_a_command_a_check() {
+        for command in
+            ["eslint .", "CI=1 npx --yes prettier -c .", "next lint", "tsc -p . --noEmit", ".bin/standard"]
+        {
+            assert!(only_checks(command), "{command}");
+        }
+        for command in ["jest --selectProjects standard", "node build.js --skip lint", "tsc"] {
+            assert!(!only_checks(command), "{command}");
+        }
+    }
+
+    #[test]
+    fn quoted_options_are_left_to_the_program_that_gets_them() {
+        let kept = keep_preload(r#"NODE_OPTIONS=-a run "b NODE_OPTIONS=-c""#);
+        assert_eq!(kept, r#"NODE_OPTIONS="$VERDIKT_PRELOAD "-a run "b NODE_OPTIONS=-c""#);
+    }
+}

@@ -1,0 +1,124 @@
+//! Launches a package's script, or the part of it that runs tests, with the probe preloaded.
+
+use crate::test_script::{Args, TestScript};
+use crate::tool::Tool;
+use crate::{command, shell};
+use anyhow::{Result, bail};
+use engine::{Discovery, Driver, Job, LIMITS, Launch, Output, Work};
+use serde_json::json;
+use std::process::Command;
+
+const PROBE: &[(&str, &str)] = engine::probe_files!(
+    "lines.cjs" "spawn.cjs" "test-file.cjs"
+    "jest/compiled.cjs" "jest/preload.cjs" "jest/reporter.cjs" "jest/runner.cjs" "jest/sequencer.cjs"
+    "node/files.cjs" "node/preload.cjs" "node/tests.cjs" "node/wrap.cjs"
+    "vitest/follower.cjs" "vitest/main.cjs" "vitest/preload.cjs" "vitest/runner.mjs" "vitest/spare.cjs"
+);
+
+/// Programs around the tool that fail a run for its coverage.
+const COVERAGE_WRAPPERS: [&str; 2] = ["c8", "nyc"];
+
+pub struct ScriptDriver<'a> {
+    job: &'a Job<'a>,
+    script: TestScript,
+    args: Args,
+}
+
+impl<'a> ScriptDriver<'a> {
+    pub fn new(tool: Tool, job: &'a Job) -> Result<Self> {
+        let (suite, script) = (job.suite, TestScript::of(tool, job.suite));
+        let is_installed = |name| {
+            node_tools::installed_program(&suite.root, name).is_some()
+                || shell::is_on_path(suite, name)
+                || shell::has_plug_n_play(&suite.root)
+        };
+        let mut needed = script.tools().map(Tool::name).filter(|name| script.has_word_in_run(name));
+        match needed.find(|name| suite.config.command.is_empty() && !is_installed(name)) {
+            Some("node") => bail!("node is not installed, or not on PATH"),
+            Some(name) => bail!("{name} is not installed: run `{} install`", shell::manager(suite)),
+            None => drop(needed),
+        }
+        let (flags, paths) = (shell_words::join(job.args()), shell_words::join(&suite.config.test_paths));
+        Ok(Self { job, script, args: Args { flags, paths } })
+    }
+
+    /// The script under the project's package manager, unless the user has added to what it runs.
+    fn own_command(&self) -> Option<Command> {
+        let suite = self.job.suite;
+        let name = self.script.name.filter(|_| self.args.flags.is_empty() && self.args.paths.is_empty())?;
+        let words = shell::managed(suite, name)?;
+        if self.script.run_count() == 0 {
+            return Some(shell::script(suite, &self.script.or_plain_tool(words.join(" "), &self.args)));
+        }
+        let mut command = shell::command(suite, &words[0]);
+        command.args(&words[1..]).env("npm_config_update_notifier", "false");
+        Some(command)
+    }
+
+    /// Preloads the probe, and gives it the `Settings` of channel.cjs.
+    fn add_probe(&self, command: &mut Command, work: &Work, is_own_command: bool) -> Result<()> {
+        let (job, folder) = (self.job, node_tools::install_probe(PROBE)?);
+        let is_alone = self.script.is_simple() && job.suite.config.command.is_empty();
+        let needs_spawn = is_own_command || !is_alone || self.script.has_word_in_run("cross-env");
+        let files = self.script.tools().map(|tool| format!("{}/preload.cjs", tool.name()));
+        let files = files.chain(needs_spawn.then(|| "spawn.cjs".into()));
+        let preload: Vec<String> =
+            files.map(|file| format!("--require {}", json!(folder.join(file)))).collect();
+        let preload = preload.join(" ");
+        let settings = json!({
+            "root": job.suite.root,
+            "limits": LIMITS,
+            "preload": preload,
+            "list": job.list,
+            "whole": work.is_whole,
+            "isOwnCommand": is_own_command,
+            "isAlone": is_alone,
+            "details": job.list || !job.scope.files_with_lines.is_empty(),
+            "failFast": job.fail_fast,
+            "jobs": job.jobs,
+            "seed": job.seed,
+        });
+        let set = command.get_envs().find(|(name, _)| *name == "NODE_OPTIONS").and_then(|(_, value)| value);
+        let options = set.map(Into::into).or_else(|| job.suite.variable("NODE_OPTIONS")).unwrap_or_default();
+        command
+            .env("NODE_OPTIONS", format!("{preload} {}", options.display()).trim_end())
+            .env("VERDIKT_PRELOAD", preload)
+            .env("VERDIKT_SETTINGS", settings.to_string())
+            .env_remove("NODE_TEST_CONTEXT");
+        Ok(())
+    }
+}
+
+impl Driver for ScriptDriver<'_> {
+    fn discovery(&self) -> Discovery {
+        Discovery::Probe
+    }
+
+    fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
+        let (job, script) = (self.job, &self.script);
+        if script.tools().next().is_none() {
+            // The root of a workspace: its members' tests may need what it builds.
+            let text = Some(script.for_tests(&self.args, true)).filter(|text| !text.is_empty() && !job.list);
+            return Ok(text.map(|text| Launch::new(shell::script(job.suite, &text), Output::Shown)));
+        }
+        let mut launcher = job.launcher();
+        launcher
+            .iter_mut()
+            .for_each(|command| _ = command.args(job.args()).args(&job.suite.config.test_paths));
+        let own = work.is_plain.then(|| self.own_command()).flatten();
+        let (is_script, is_own_command) = (launcher.is_none(), own.is_some());
+        let partial = || command::keep_preload(&script.for_tests(&self.args, job.fail_fast));
+        let mut command = launcher.or(own).unwrap_or_else(|| shell::script(job.suite, &partial()));
+        self.add_probe(&mut command, work, is_own_command)?;
+        let ignores_coverage =
+            !work.is_whole && COVERAGE_WRAPPERS.iter().any(|name| script.has_word_in_run(name));
+        Ok(Some(Launch {
+            has_probe: true,
+            is_own_command,
+            tool_runs: if is_script { script.run_count().max(1) } else { 0 },
+            has_later_steps: script.has_wrapper() || is_own_command && script.steps_around().is_some(),
+            benign_exits: if ignores_coverage { &[1] } else { &[] },
+            ..Launch::new(command, Output::Shown)
+        }))
+    }
+}
