@@ -4,8 +4,28 @@ mod support;
 
 use support::{Project, assert_error, assert_verdict, failed_ids};
 
+const CART: &str = "new/src/test/java/shop/CartTest.java";
+
 fn build() -> Project {
     Project::copy_of("tests/fixtures/maven")
+}
+
+/// The build, with the files of one folder of `maven-extras`.
+fn build_with(extras: &str) -> Project {
+    let project = build();
+    project.copy(&format!("tests/fixtures/maven-extras/{extras}"), ".");
+    project
+}
+
+fn configure_surefire(project: &Project, settings: &str) {
+    project.replace("pom.xml", "</configuration>", &format!("{settings}</configuration>"));
+}
+
+/// Makes the module `new` wait for another, and use its test classes.
+fn depend_on(project: &Project, module: &str) {
+    let name = format!("<groupId>example</groupId><artifactId>{module}</artifactId><version>1</version>");
+    let dependency = format!("<dependency>{name}<type>test-jar</type></dependency></dependencies>");
+    project.replace("new/pom.xml", "</dependencies>", &dependency);
 }
 
 #[test]
@@ -108,4 +128,163 @@ fn what_surefire_skips_after_a_failure_stays_outstanding() {
     assert_eq!(failed_ids(&verdict), ["old.ATest/first"]);
     project.replace("old/src/test/java/old/ATest.java", "throw new", "new");
     assert_eq!(failed_ids(&project.verdict(&["retest"])), ["old.SizesTest/fits[1]"]);
+}
+
+#[test]
+fn a_retry_does_not_hide_what_maven_config_has_surefire_skip() {
+    let project = build_with("flaky");
+    project.write(".mvn/maven.config", "-Dsurefire.skipAfterFailureCount=1 -Dsurefire.runOrder=alphabetical");
+    let verdict = project.verdict(&["old", "--retries", "1"]);
+    assert_eq!((&verdict["status"], failed_ids(&verdict)), (&"failed".into(), vec!["old.ATest/failsOnce"]));
+}
+
+#[test]
+fn too_many_flakes_fail_the_run() {
+    let project = build_with("flaky");
+    configure_surefire(
+        &project,
+        "<rerunFailingTestsCount>1</rerunFailingTestsCount><failOnFlakeCount>1</failOnFlakeCount>",
+    );
+    assert_eq!(failed_ids(&project.verdict(&["--ns", "old.ATest"])), ["(suite)/(flakes)"]);
+}
+
+#[test]
+fn a_dead_jvm_fails_an_old_surefire_and_the_rest_still_runs() {
+    let project = build();
+    project.replace("old/src/test/java/old/PlainTest.java", "int nothing = 0", "System.exit(3)");
+    let verdict = project.verdict(&["--arg=-Dsurefire.version=2.22.2"]);
+    assert_verdict(&verdict, "failed", [4, 3, 0]);
+    assert!(failed_ids(&verdict).contains(&"old.PlainTest/(class)"), "{verdict:#}");
+}
+
+#[test]
+fn a_failure_keeps_no_later_module_from_its_tests_and_reaches_the_exit_status() {
+    let project = build();
+    depend_on(&project, "old");
+    configure_surefire(&project, "<testFailureIgnore>false</testFailureIgnore>");
+    project.write("mvnw", "mvn \"$@\"\necho $? >status\n");
+    assert_verdict(&project.verdict(&[]), "failed", [5, 2, 0]);
+    assert_eq!(project.read("status"), "1\n");
+}
+
+#[test]
+fn an_exit_outside_any_test_is_pinned_on_each_class_that_it_stops() {
+    let verdict = build_with("exiting").verdict(&["new/src/test/java/shop/ExitTest.java", CART]);
+    assert_verdict(&verdict, "failed", [3, 2, 0]);
+    let mut failed = failed_ids(&verdict);
+    failed.sort();
+    assert_eq!(failed, ["shop.ExitTest$Inside/(class)", "shop.ExitTest/(class)"]);
+}
+
+#[test]
+fn a_jvm_that_outlives_its_tests_is_ended() {
+    let verdict = build_with("lingering").verdict(&["--ns", "shop.HookTest", "--timeout", "3"]);
+    assert_error(&verdict, "their JVM was still running after 3 s");
+    assert_eq!(verdict["passed"], 1);
+}
+
+#[test]
+fn a_testng_test_is_timed_by_itself() {
+    let project = Project::copy_of("tests/fixtures/maven-testng");
+    project.replace("src/test/java/shop/CartTest.java", "sleep(1)", "sleep(600000)");
+    let verdict = project.verdict(&["--timeout", "3"]);
+    assert_verdict(&verdict, "failed", [2, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["shop.CartTest/pays"]);
+}
+
+#[test]
+fn reports_are_found_and_name_methods_however_they_are_configured() {
+    let project = build_with("named");
+    configure_surefire(&project, &project.read("settings.xml"));
+    let file = "new/src/test/java/shop/BoxTest.java";
+    assert_eq!(failed_ids(&project.verdict(&[file])), ["shop.BoxTest/opens"]);
+    assert_verdict(&project.verdict(&[&format!("{file}:8")]), "passed", [1, 0, 0]);
+}
+
+#[test]
+fn a_selection_follows_the_effective_settings() {
+    let project = build_with("tagged");
+    project.replace("pom.xml", "</project>", &format!("{}</project>", project.read("profile.xml")));
+    let quick = || project.verdict(&["new", "--exclude", "slow"]);
+    assert_eq!(
+        project.verdikt(&["list", "--arg=-Pchecks"]).stdout,
+        "shop.TillCheck/rings\nshop.TillCheck/counts\n"
+    );
+    assert!(!project.verdikt(&["list"]).stdout.contains("TillCheck"));
+
+    // Only Maven can tell that this activates the profile.
+    project.write("with-checks", "");
+    assert_error(&quick(), "settings have changed");
+    assert_verdict(&quick(), "passed", [1, 0, 0]);
+    assert_error(&project.verdict(&["--var", "shop.TillCheck/prints"]), "excludedGroups");
+}
+
+#[test]
+fn each_execution_runs_only_its_own_part_of_a_selection() {
+    let project = build_with("tagged");
+    let checks = "<id>checks</id><goals><goal>test</goal></goals><configuration><includes>*Check</includes></configuration>";
+    project.replace(
+        "pom.xml",
+        "</plugin>",
+        &format!("<executions><execution>{checks}</execution></executions></plugin>"),
+    );
+    let ran = project.verdikt(&[
+        "--var",
+        "shop.TillCheck/rings",
+        "--var",
+        "shop.CartTest/holds",
+        "--format",
+        "events",
+    ]);
+    let output: String = ran.events("output").iter().map(|event| event["text"].as_str().unwrap()).collect();
+    assert_eq!((ran.code, output.matches("Running shop.").count()), (0, 2), "{output}");
+}
+
+#[test]
+fn an_exclusion_leaves_in_the_tests_that_a_suite_class_runs() {
+    let project = build_with("suite");
+    project.replace("old/src/test/java/old/SizesTest.java", "(1, size)", "(size, size)");
+    assert_verdict(&project.verdict(&["old", "--exclude", "Slow"]), "passed", [5, 0, 0]);
+}
+
+#[test]
+fn a_part_of_the_build_takes_in_the_classes_of_scanned_dependencies() {
+    let project = build_with("scanned");
+    project.replace("pom.xml", "<module>old", "<module>kit");
+    depend_on(&project, "kit");
+    configure_surefire(&project, "<dependenciesToScan>example:kit</dependenciesToScan>");
+    let verdict = project.verdict(&["new"]);
+    assert_verdict(&verdict, "failed", [3, 2, 0]);
+    assert!(failed_ids(&verdict).contains(&"kit.KitTest/fits"), "{verdict:#}");
+}
+
+#[test]
+fn a_selection_may_be_longer_than_a_command_line() {
+    let methods: String =
+        (0..400).map(|at| format!("@Test void {}{at}() {{}}\n", "long".repeat(50))).collect();
+    let source = format!(
+        "package shop; import org.junit.jupiter.api.*; class ManyTest {{ {methods} @Test void brief() {{}} }}"
+    );
+    let verdict = build().write("new/src/test/java/shop/ManyTest.java", source).verdict(&["-f", "long"]);
+    assert_verdict(&verdict, "passed", [400, 0, 0]);
+}
+
+#[test]
+fn a_compile_error_is_read_behind_timestamps() {
+    let project = build();
+    project.write(".mvn/jvm.config", "-Dorg.slf4j.simpleLogger.showDateTime=true");
+    let verdict = project.replace(CART, "String decoy", "Missing decoy").verdict(&[CART]);
+    assert_error(&verdict, "did not compile: cannot find symbol");
+    assert_eq!(
+        (verdict["failures"][0]["file"].as_str(), verdict["failures"][0]["line"].as_u64()),
+        (Some(CART), Some(8))
+    );
+}
+
+#[test]
+fn a_maven_without_the_extension_still_selects_and_fails() {
+    let project = build();
+    project.write("mvnw", "exec mvn $(printf '%s\\n' \"$@\" | grep -v maven.ext.class.path)\n");
+    let verdict = project.verdict(&["--ns", "old.SizesTest"]);
+    assert_verdict(&verdict, "failed", [1, 1, 0]);
 }

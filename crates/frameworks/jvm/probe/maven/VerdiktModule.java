@@ -59,6 +59,7 @@ final class VerdiktModule {
         return VerdiktMaven.object(
                 "id", VerdiktMaven.call(execution, "getId"),
                 "version", String.valueOf(version),
+                "scans_dependencies", !setting(execution, "dependenciesToScan", "dependenciesToScan").isEmpty(),
                 "includes", hasSuites ? Arrays.asList("*") : patterns(execution, "includes"),
                 "excludes", patterns(execution, "excludes"),
                 "groups", String.join(",", setting(execution, "groups", "groups")),

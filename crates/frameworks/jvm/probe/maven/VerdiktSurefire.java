@@ -12,6 +12,8 @@ import org.apache.maven.execution.MojoExecutionListener;
 
 /** Gives each execution of Surefire its tests and our listeners, and tells the runner how it ended. */
 public final class VerdiktSurefire implements MojoExecutionListener {
+    private static final String TESTNG = "org.testng:testng";
+
     @Override
     public void beforeMojoExecution(MojoExecutionEvent event) {
         Object execution = VerdiktMaven.call(event, "getExecution");
@@ -50,7 +52,8 @@ public final class VerdiktSurefire implements MojoExecutionListener {
         VerdiktMaven.set(mojo, "statelessTestsetReporter", null);
         File reports = VerdiktMaven.get(mojo, "reportsDirectory");
         Integer mostFailures = VerdiktMaven.get(mojo, "skipAfterFailureCount");
-        VerdiktMaven.tell("started", VerdiktMaven.object("reports", reports, "most_failures", mostFailures));
+        VerdiktMaven.tell("started", VerdiktMaven.object(
+                "reports", reports, "most_failures", mostFailures, "is_testng", uses(mojo, TESTNG)));
         Throwable failure = null;
         try {
             VerdiktMaven.call(mojo, "execute");
@@ -74,6 +77,10 @@ public final class VerdiktSurefire implements MojoExecutionListener {
         }
     }
 
+    private static boolean uses(Object mojo, String library) {
+        return VerdiktMaven.<Map<String, ?>>get(mojo, "projectArtifactMap").containsKey(library);
+    }
+
     private static void addListeners(Object session, Object mojo) {
         // It is an array, or in old versions a list.
         Object own = VerdiktMaven.get(mojo, "additionalClasspathElements");
@@ -89,9 +96,7 @@ public final class VerdiktSurefire implements MojoExecutionListener {
         }
 
         // Other providers take the same property for their own kind of listener, so it is set only when needed.
-        Map<String, ?> libraries = VerdiktMaven.get(mojo, "projectArtifactMap");
-        if (VerdiktMaven.option(session, "timeout") != null
-                && libraries.containsKey("junit:junit") && !libraries.containsKey("org.testng:testng")) {
+        if (VerdiktMaven.option(session, "timeout") != null && uses(mojo, "junit:junit") && !uses(mojo, TESTNG)) {
             Properties properties = VerdiktMaven.get(mojo, "properties");
             properties = properties == null ? new Properties() : properties;
             properties.merge("listener", "VerdiktJUnit4Listener", (theirs, ours) -> theirs + "," + ours);

@@ -1,21 +1,17 @@
 //! What is known of one build: its modules, as Maven describes them, and their test classes.
 
+use super::classes::{self, Classes};
 use super::command::Mvn;
 use super::extension::{self, Notice};
 use super::module::Module;
-use super::patterns::{Classes, TestClass};
 use super::{errors, pom};
-use crate::source;
 use anyhow::{Result, ensure};
 use engine::Job;
-use engine::stamp::{Environment, Input, Inputs, Memo};
+use engine::stamp::{Environment, Input, Inputs, Memo, stable_environment};
 use protocol::{Problem, SuiteError};
 use std::path::PathBuf;
 use std::sync::OnceLock;
 use std::time::SystemTime;
-
-/// A shell changes these between commands.
-const PASSING_VARIABLES: &[&str] = &["_", "OLDPWD", "PWD", "SHLVL"];
 
 pub struct Build<'a> {
     pub job: &'a Job<'a>,
@@ -53,27 +49,7 @@ impl<'a> Build<'a> {
 
     /// The same without asking.
     pub fn known_classes(&self) -> &Classes {
-        self.classes.get_or_init(|| {
-            let modules = self.modules();
-            let sources: Vec<_> = modules.iter().map(Module::test_sources).collect();
-            // A class may inherit tests from another module.
-            let all = source::classes(&sources.concat());
-            let mut classes = Classes::new();
-            for (module, folders) in modules.iter().zip(&sources) {
-                let filters: Vec<_> = module.executions.iter().map(|one| (one, one.class_filter())).collect();
-                for class in all.iter().filter(|class| folders.iter().any(|one| class.file.starts_with(one)))
-                {
-                    let taking = filters.iter().filter(|(_, takes)| takes(&class.entry));
-                    let executions: Vec<_> = taking.map(|(execution, _)| (*execution).clone()).collect();
-                    if !executions.is_empty() {
-                        let found =
-                            TestClass { class: class.clone(), module: module.folder.clone(), executions };
-                        classes.entry(class.name.clone()).or_default().push(found);
-                    }
-                }
-            }
-            classes
-        })
+        self.classes.get_or_init(|| classes::of(self.modules()))
     }
 
     /// Takes the settings that Maven has printed, and keeps them for later runs.
@@ -119,7 +95,6 @@ impl<'a> Build<'a> {
     /// A profile or a property may depend on any variable.
     fn environment(&self) -> Environment {
         let own = self.job.suite.config.env.iter().map(|(name, value)| (name.into(), value.into()));
-        let is_passing = |name: &str| PASSING_VARIABLES.contains(&name) || name.starts_with("VERDIKT_");
-        std::env::vars_os().chain(own).filter(|(name, _)| !is_passing(&name.to_string_lossy())).collect()
+        stable_environment().into_iter().chain(own).collect()
     }
 }

@@ -30,6 +30,7 @@ struct State {
     expects_skip: bool,
     /// Surefire's `skipAfterFailureCount`.
     most_failures: Option<usize>,
+    is_testng: bool,
     has_counted_tests: bool,
     has_skipped_modules: bool,
     /// Maven has said how the build ended.
@@ -58,7 +59,8 @@ impl<'a> Console<'a> {
         state.has_extension = true;
         match notice {
             Notice::Modules(modules) => self.build.learn(modules),
-            Notice::Started { reports, most_failures } => {
+            Notice::Started { reports, most_failures, is_testng } => {
+                state.is_testng = is_testng;
                 state.executions += 1;
                 state.most_failures =
                     most_failures.filter(|&count| count > 0).into_iter().chain(state.most_failures).min();
@@ -91,8 +93,8 @@ impl<'a> Console<'a> {
 
     fn class_started(&mut self, class: &str, out: &mut Vec<Message>) {
         out.push(NsStart { ns: class.into() }.into());
-        // TestNG reports all classes as one.
-        if class != "TestSuite" && !self.listener_mark().exists() {
+        // TestNG loads its listener only after this line, and may report all classes as one.
+        if !self.state.is_testng && class != "TestSuite" && !self.listener_mark().exists() {
             out.push(TestStart { ns: class.into(), var: WHOLE_CLASS.into(), paused: false }.into());
             self.state.classes.push(class.into());
         }

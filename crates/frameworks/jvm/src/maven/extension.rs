@@ -15,6 +15,7 @@ pub enum Notice {
     Started {
         reports: PathBuf,
         most_failures: Option<usize>,
+        is_testng: bool,
     },
     Ended {
         reports: PathBuf,

@@ -3,11 +3,9 @@
 use crate::names::simple;
 use regex::Regex;
 
-/// Tells whether a class's name matches `includes` or `excludes`, or `default` if there are none.
-pub fn classes(configured: &[String], default: &str) -> impl Fn(&str) -> bool + use<> {
-    let text = if configured.is_empty() { default.into() } else { configured.join(",") };
-    let (negated, plain): (Vec<_>, Vec<_>) =
-        text.split(',').map(str::trim).partition(|one| one.starts_with('!'));
+/// Tells whether a class's name matches the patterns of `includes` or `excludes`.
+pub fn classes(patterns: &[&str]) -> impl Fn(&str) -> bool + use<> {
+    let (negated, plain): (Vec<&str>, Vec<&str>) = patterns.iter().partition(|one| one.starts_with('!'));
     let [negated, plain] =
         [negated, plain].map(|patterns| Vec::from_iter(patterns.into_iter().filter_map(regex)));
     move |class| {
@@ -85,7 +83,11 @@ mod tests {
             ("*Test, !Cart*", false),
             ("!Till*", true),
         ] {
-            assert_eq!(classes(&[pattern.into()], "")("shop.cart.CartTest"), expected, "{pattern}");
+            assert_eq!(
+                classes(&Vec::from_iter(pattern.split(", ")))("shop.cart.CartTest"),
+                expected,
+                "{pattern}"
+            );
         }
     }
 

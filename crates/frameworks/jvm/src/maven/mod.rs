@@ -4,6 +4,7 @@
 //! each execution ended, and a listener in the test JVM tells which test is under way.
 
 mod build;
+mod classes;
 mod command;
 mod console;
 mod errors;
@@ -18,9 +19,10 @@ use crate::names::method_of;
 use crate::source::LANGUAGES;
 use anyhow::Result;
 use build::Build;
+use classes::OTHER_CLASSES;
 use engine::{
     Adapter, Certainty, Description, Discovery, Driver, Drivers, Folder, Job, Launch, Listing, Namespace,
-    Suite, Unit, Work,
+    Part, Suite, Unit, Work,
 };
 use protocol::{Test, TestEnd};
 use std::path::{Path, PathBuf};
@@ -100,17 +102,21 @@ impl Driver for Build<'_> {
     }
 
     /// Once any pattern names a method, Surefire runs only tests of the classes that are named. So a
-    /// class that may run the tests of others needs a run without such patterns.
+    /// class that may run the tests of others needs a run without such patterns. So do the
+    /// other classes, which are selected by excluding all that are listed.
     fn split(&self, work: Work) -> Vec<Work> {
         let Some(classes) = (!work.is_open).then(|| self.classes().ok()).flatten() else { return vec![work] };
-        let has_hidden_tests =
-            |ns: &str| classes.get(ns).into_iter().flatten().any(|one| one.class.has_hidden_tests);
-        let (apart, others): (Vec<_>, Vec<_>) =
-            work.parts.iter().cloned().partition(|part| has_hidden_tests(&part.ns));
-        match apart.is_empty() || !patterns::select(self.job, classes, &others).names_methods() {
-            true => vec![work],
-            false => vec![work.only(others), work.only(apart)],
-        }
+        let is_hiding =
+            |part: &Part| classes.get(&part.ns).into_iter().flatten().any(|one| one.class.has_hidden_tests);
+        let (others, parts): (Vec<_>, Vec<_>) =
+            work.parts.iter().cloned().partition(|part| part.ns == OTHER_CLASSES);
+        let names_methods = patterns::select(self.job, classes, &parts).names_methods();
+        let (hiding, plain) = parts.into_iter().partition(|part| names_methods && is_hiding(part));
+        [plain, hiding, others]
+            .into_iter()
+            .filter(|parts| !parts.is_empty())
+            .map(|parts| work.only(parts))
+            .collect()
     }
 
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {

@@ -4,6 +4,9 @@ use super::filters;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
+const DEFAULT_INCLUDES: &str = "**/Test*, **/*Test, **/*Tests, **/*TestCase";
+const DEFAULT_EXCLUDES: &str = "**/*$*";
+
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Module {
     pub folder: PathBuf,
@@ -19,6 +22,7 @@ pub struct Module {
 pub struct Execution {
     pub id: String,
     version: String,
+    scans_dependencies: bool,
     includes: Vec<String>,
     excludes: Vec<String>,
     groups: String,
@@ -30,6 +34,15 @@ impl Module {
     pub fn assumed(folder: PathBuf) -> Self {
         let execution = Execution { includes: vec!["*".into()], ..Execution::default() };
         Self { folder, sources: Vec::new(), executions: vec![execution], inputs: Vec::new() }
+    }
+
+    /// The executions that may run classes whose sources are generated, or are not in the module at all.
+    pub fn executions_beyond_sources(&self) -> Vec<Execution> {
+        let generates =
+            self.sources.iter().any(|path| self.folder.join(path).starts_with(self.folder.join("target")));
+        let is_beyond =
+            |one: &&Execution| (generates || one.scans_dependencies) && !one.has_simple_patterns();
+        self.executions.iter().filter(is_beyond).cloned().collect()
     }
 
     /// The plugins of other languages add their own folders in `src/test` as the build goes.
@@ -47,9 +60,17 @@ impl Module {
 impl Execution {
     /// Tells whether it takes the class of a given name for a test class.
     pub fn class_filter(&self) -> impl Fn(&str) -> bool + use<> {
-        let includes = filters::classes(&self.includes, "Test*, *Test, *Tests, *TestCase");
-        let excludes = filters::classes(&self.excludes, "*$*");
+        let [includes, excludes] =
+            [self.includes(), self.excludes()].map(|patterns| filters::classes(&patterns));
         move |class| includes(class) && !excludes(class)
+    }
+
+    pub fn includes(&self) -> Vec<&str> {
+        patterns(&self.includes, DEFAULT_INCLUDES)
+    }
+
+    pub fn excludes(&self) -> Vec<&str> {
+        patterns(&self.excludes, DEFAULT_EXCLUDES)
     }
 
     /// Whether it runs a test that has these tags.
@@ -64,4 +85,9 @@ impl Execution {
             self.version.strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
         minor.is_some_and(|minor| minor < 19)
     }
+}
+
+fn patterns<'a>(configured: &'a [String], default: &'a str) -> Vec<&'a str> {
+    let lists = configured.iter().map(String::as_str).chain(configured.is_empty().then_some(default));
+    lists.flat_map(|list| list.split(',')).map(str::trim).filter(|pattern| !pattern.is_empty()).collect()
 }

@@ -1,22 +1,11 @@
 //! From work to the patterns of Surefire's `test` parameter.
 
-use super::module::Execution;
+use super::classes::{Classes, OTHER_CLASSES, TestClass};
 use crate::names::method_of;
 use crate::source::Class;
 use engine::{Job, Part};
-use indexmap::IndexMap;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
-use std::path::{Path, PathBuf};
-
-/// By name. Several modules may each have a class of one name.
-pub type Classes = IndexMap<String, Vec<TestClass>>;
-
-pub struct TestClass {
-    pub class: Class,
-    pub module: PathBuf,
-    /// Those that run it.
-    pub executions: Vec<Execution>,
-}
+use std::path::Path;
 
 /// The patterns for each execution, by its module's folder and its id.
 pub struct Selection<'a>(pub BTreeMap<(&'a Path, &'a str), Vec<String>>);
@@ -40,7 +29,13 @@ pub fn select<'a>(job: &Job, classes: &'a Classes, parts: &[Part]) -> Selection<
                 classes.keys().filter(|name| name.starts_with(&prefix) && !wanted.contains(name.as_str()));
             for execution in executions {
                 let patterns = selection.entry((module.as_path(), execution.id.as_str())).or_default();
-                if !execution.has_simple_patterns() {
+                if class.name == OTHER_CLASSES {
+                    let own = classes.values().flatten().filter(|one| one.module == *module);
+                    let listed = own.map(|one| one.class.name.as_str()).filter(|name| *name != OTHER_CLASSES);
+                    let left_out = execution.excludes().into_iter().chain(listed);
+                    patterns.extend(execution.includes().into_iter().map(String::from));
+                    patterns.extend(left_out.map(|pattern| format!("!{pattern}")));
+                } else if !execution.has_simple_patterns() {
                     patterns.extend(of_class(class, part, is_by_exclusion));
                     patterns.extend(nested.clone().map(|name| format!("!{}#*", escaped(name))));
                 } else if parts.len() == 1 {

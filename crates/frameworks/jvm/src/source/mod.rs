@@ -13,7 +13,7 @@ pub const LANGUAGES: &[&str] = &["java", "kt", "groovy", "scala"];
 /// Annotations that make a test and whose names do not end with `Test`.
 const TEST_ANNOTATIONS: &[&str] = &["TestFactory", "TestTemplate", "Theory", "Property", "Example"];
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Class {
     /// As the JVM spells it: `shop.CartTest$Empty`.
     pub name: String,
@@ -167,5 +167,40 @@ fn test(class: &Type, owner: &Type, method: &Method, tags: Vec<String>) -> Test 
         end_line: Some(method.end_line),
         tags,
         ..Test::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn fixtures() -> Vec<Class> {
+        classes(&[concat!(env!("CARGO_MANIFEST_DIR"), "/fixtures/sources").into()])
+    }
+
+    #[test]
+    fn each_test_has_its_lines_and_tags() {
+        let describe = |test: &Test| {
+            format!("{} {}-{} {}", test.id(), test.line.unwrap(), test.end_line.unwrap(), test.tags.join(","))
+        };
+        let found: Vec<String> = fixtures().iter().flat_map(|class| &class.tests).map(describe).collect();
+        let expected = [
+            "shop.CartTest/adds 10-17 cart,slow",
+            "shop.CartTest/opens 19-20 cart,smoke",
+            "shop.CartTest/closes 22-24 cart",
+            "shop.CartTest/holds 4-5 cart",
+            "shop.CartTest$Empty/costsNothing 31-32 cart",
+            "shop.OldTest/testSum 4-4 ",
+            "shop.TillTest/rings up 8-10 ",
+            "shop.TillTest/opens 12-15 ",
+            "shop.TillTest/closes 17-18 ",
+        ];
+        assert_eq!(found, expected);
+    }
+
+    #[test]
+    fn a_specification_is_known_to_hide_its_tests() {
+        let hiding = fixtures().into_iter().filter(|class| class.has_hidden_tests);
+        assert_eq!(Vec::from_iter(hiding.map(|class| class.name)), ["shop.TillSpec"]);
     }
 }

@@ -116,6 +116,7 @@ impl Source {
             }
             (previous, previous_line) = (token, line + token.matches('\n').count() as u32);
         }
+        scanner.declare(previous_line);
     }
 }
 
