@@ -288,3 +288,10 @@ fn a_maven_without_the_extension_still_selects_and_fails() {
     let verdict = project.verdict(&["--ns", "old.SizesTest"]);
     assert_verdict(&verdict, "failed", [1, 1, 0]);
 }
+
+#[test]
+fn a_line_of_a_fixture_selects_the_tests_of_its_class() {
+    let verdict = build().verdict(&["new/src/test/java/shop/SetupTest.java:8"]);
+    assert_verdict(&verdict, "failed", [0, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["shop.SetupTest/(class)"]);
+}

@@ -87,6 +87,7 @@ impl Driver for Build<'_> {
             for one in found {
                 let runs = |test: &Test| one.executions.iter().any(|execution| execution.takes(&test.tags));
                 let (tests, others): (Vec<_>, _) = one.class.tests.iter().cloned().partition(runs);
+                listing.related.extend(one.class.through_helpers(&tests, &self.job.scope.files_with_lines));
                 listing.tests.extend(tests);
                 listing.unavailable.extend(others.into_iter().map(|test| {
                     let reason = format!("Surefire's `groups` or `excludedGroups` leave out {}", test.id());
