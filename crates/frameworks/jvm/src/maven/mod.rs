@@ -131,7 +131,7 @@ impl Driver for Build<'_> {
             has_probe: true,
             lacks_fail_fast: true,
             locate: Some(Box::new(|test| self.locate(test))),
-            ..Launch::decoded(command, console::Console::new(self, folder)?)
+            ..Launch::decoded(command, console::Console::new(self, work, folder)?)
         }))
     }
 }
