@@ -1,7 +1,7 @@
 //! `cargo test`: the text of Rust's built-in harness, one binary after another.
 
 use super::cargo::{self, Cargo};
-use super::panic::failure;
+use super::panic::{failure, without_backtrace};
 use crate::ledger::{Ledger, Tally};
 use crate::log::{Claim, Format};
 use crate::scan::{Block, between, counted, filled, number};
@@ -199,7 +199,7 @@ impl Binary {
         for test in self.ledger.failed.values_mut() {
             if let Some(output) = self.outputs.remove(&test.var).map(|mut output| output.take()) {
                 test.assertions.push(failure(&output));
-                test.output = filled(&output);
+                test.output = without_backtrace(&output);
             }
             locate_doctest(test);
         }

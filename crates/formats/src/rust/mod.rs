@@ -1,6 +1,7 @@
 //! `cargo test` and `cargo nextest`.
 
 mod cargo;
+mod insta;
 mod libtest;
 mod nextest;
 mod panic;

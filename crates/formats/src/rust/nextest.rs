@@ -1,7 +1,7 @@
 //! `cargo nextest run`.
 
 use super::cargo::Cargo;
-use super::panic::failure;
+use super::panic::{failure, without_backtrace};
 use crate::ledger::{Ledger, Tally};
 use crate::log::{Claim, Format};
 use crate::scan::{Block, counted, filled, millis, number};
@@ -168,9 +168,10 @@ impl Run {
         let Some(test) = self.subject.take().and_then(|key| self.ledger.failed.get_mut(&key)) else { return };
         if output.contains("running 1 test") || output.contains(" panicked at ") {
             if test.outcome == Outcome::Failed {
-                test.assertions = vec![failure(&output)];
+                (test.assertions, test.output) = (vec![failure(&output)], without_backtrace(&output));
+            } else {
+                test.output = filled(&output);
             }
-            test.output = filled(&output);
         }
     }
 }
