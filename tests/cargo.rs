@@ -122,3 +122,74 @@ fn a_broken_example_is_an_error_in_any_whole_run() {
         assert_error(&project.verdict(args), "missing");
     }
 }
+
+fn fixture(name: &str) -> Project {
+    Project::copy_of(&format!("tests/fixtures/{name}")).with_env("CARGO_TARGET_DIR", "target")
+}
+
+#[test]
+fn every_line_of_a_test_selects_just_that_test() {
+    let project = fixture("cargo-places");
+    let mut count = 0;
+    for file in ["README.md", "src/lib.rs", "src/nested/inner.rs", "extra/far.rs", "extra/included.rs"] {
+        for (line, text) in (1..).zip(project.read(file).lines()) {
+            let Some((_, var)) = text.rsplit_once("// in ") else { continue };
+            let ns = if var.starts_with("src/") { "places (doc)" } else { "places" };
+            let listed = project.verdikt(&["list", &format!("{file}:{line}")]);
+            assert_eq!(listed.stdout, format!("{ns}/{var}\n"), "{file}:{line}: {listed:#?}");
+            count += 1;
+        }
+    }
+    assert_eq!(count, 27);
+    assert_verdict(&project.verdict(&["extra"]), "passed", [2, 0, 0]);
+}
+
+#[test]
+fn uncaptured_output_hides_no_result() {
+    let project = workspace();
+    project.write(
+        "crates/cart/src/lib.rs",
+        "#[test]\nfn prints() {\n    print!(\"hello\")\n}\n#[test]\nfn quiet() {}\n",
+    );
+    let harness = ["--arg=--", "--arg=--nocapture", "--arg=--test-threads=1"];
+    for (args, passed) in [(&["--var", "my-cart/prints"][..], 1), (&["--ns=my-cart", "--timeout=60"], 2)] {
+        assert_verdict(&project.verdict(&[args, &harness].concat()), "passed", [passed, 0, 0]);
+    }
+}
+
+#[test]
+fn under_a_timeout_a_crash_is_still_pinned_and_a_lingering_binary_is_ended() {
+    let project = fixture("cargo-endings").with_env("RUST_TEST_THREADS", "2");
+    let verdict = project.verdict(&["tests/aborts.rs", "--timeout=60"]);
+    assert_verdict(&verdict, "failed", [1, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["endings::aborts/aborts"]);
+    assert_error(&project.verdict(&["tests/lingers.rs", "--timeout=2"]), "still running after 2 s");
+    let verdict = project.verdict(&["tests/mimics.rs", "--timeout=2"]);
+    assert_error(&verdict, "timed out after 2 s");
+    assert_eq!(verdict["passed"], 1);
+}
+
+#[test]
+fn a_snapshot_s_diff_reaches_the_verdict_and_a_backtrace_is_shown_once() {
+    let project =
+        fixture("cargo-insta").with_env("CARGO_NET_OFFLINE", "true").with_env("RUST_BACKTRACE", "0");
+    let verdict = project.verdict(&[]);
+    assert_eq!(place(&verdict), json!(["src/lib.rs", 3]));
+    let message = verdict["failures"][0]["message"].as_str().unwrap();
+    assert!(message.ends_with("expected tea cream total, got tea milk total"), "{verdict:#}");
+
+    let shown = project.with_env("RUST_BACKTRACE", "1").verdikt(&[]).stdout;
+    assert_eq!(shown.matches("snapshots::receipt::{{closure}}").count(), 1, "{shown}");
+}
+
+#[test]
+fn an_example_that_hangs_is_timed_out_and_not_run_again() {
+    let project = fixture("cargo-endings").with_env("RUST_TEST_THREADS", "2");
+    let verdict = project.verdict(&["src/lib.rs", "--timeout=4"]);
+    assert_verdict(&verdict, "failed", [1, 2, 0]);
+    let messages = verdict["failures"].to_string();
+    assert!(
+        messages.contains("timed out after 4 s") && messages.contains("expected 2, got 1"),
+        "{verdict:#}"
+    );
+}

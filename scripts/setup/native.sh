@@ -18,3 +18,12 @@ fetch_for_maven() {
   run_maven maven && run_maven maven -Dsurefire.version=2.22.2 && run_maven maven-testng
 }
 unless_done maven fetch_for_maven "$(cat tests/fixtures/maven{,/*,-testng}/pom.xml | cksum)"
+
+# The fixture with snapshots is built offline.
+fetch_for_cargo() {
+  local copy
+  copy=$(mktemp -d)
+  cp -R tests/fixtures/cargo-insta/. "$copy"
+  cargo fetch --quiet --manifest-path "$copy/Cargo.toml" && rm -rf "$copy"
+}
+unless_done insta fetch_for_cargo "$(cksum <tests/fixtures/cargo-insta/Cargo.toml)"

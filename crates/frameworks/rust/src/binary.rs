@@ -1,6 +1,5 @@
 //! One test binary, or rustdoc for one library, started as Cargo would start it.
 
-use crate::doctest::Doctest;
 use crate::locator::Locator;
 use crate::printed::Printed;
 use crate::target::{Built, Target};
@@ -59,12 +58,13 @@ impl Binary {
             command.arg("--exact").args(names);
             return (command, names.iter().map(|name| name.to_string()).collect());
         }
-        // rustdoc splits its filters at spaces, so doctests can be chosen only by parts of their names.
-        let filters: BTreeSet<&str> = names.iter().map(|name| Doctest::filter(name)).collect();
+        // rustdoc splits its filters at spaces, so doctests can be chosen only by words of their names.
+        // The last word, `12)`, is the filter, and what else that matches is skipped by a word of its own.
+        let filters: BTreeSet<&str> = names.iter().filter_map(|name| name.rsplit(' ').next()).collect();
         running.retain(|name| filters.iter().any(|filter| name.contains(filter)));
-        let endings = running.iter().filter_map(|name| name.rsplit(' ').next());
-        let skips: Vec<String> =
-            endings.filter(|end| !names.iter().any(|name| name.contains(end))).map(String::from).collect();
+        let is_own = |word: &&str| !names.iter().any(|name| name.contains(word));
+        let skips: BTreeSet<String> =
+            running.iter().filter_map(|name| name.rsplit(' ').find(is_own)).map(String::from).collect();
         running.retain(|name| !skips.iter().any(|skip| name.contains(skip)));
         let args =
             filters.into_iter().map(String::from).chain(skips.iter().map(|skip| format!("--skip={skip}")));

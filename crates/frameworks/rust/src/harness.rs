@@ -62,7 +62,7 @@ impl Harness {
         let mut started = schedule.running.clone();
         started.retain(|name| vars.contains(&Doctest::var(name)));
         started.extend(std::iter::from_fn(|| schedule.start()));
-        for name in started.iter().filter(|name| self.is_wanted(name)) {
+        for name in &started {
             out.push(TestStart { ns: self.ns.clone(), var: Doctest::var(name), paused: false }.into());
         }
         if !vars.is_empty() && schedule.running.is_empty() && !schedule.has_waiting() {

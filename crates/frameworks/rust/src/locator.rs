@@ -1,6 +1,6 @@
 //! Where in the source a test is, from its name.
 
-use crate::doctest::{self, Doctest};
+use crate::doctest::{Doctest, Examples};
 use crate::outline::{Kind, Outline};
 use crate::target::Target;
 use engine::text_of;
@@ -16,7 +16,7 @@ pub struct Locator {
     target: Target,
     base: PathBuf,
     outlines: HashMap<PathBuf, Rc<Outline>>,
-    texts: HashMap<PathBuf, String>,
+    examples: Examples,
 }
 
 struct Place {
@@ -28,23 +28,27 @@ struct Place {
 
 impl Locator {
     pub fn new(target: &Target, base: &Path) -> Self {
-        Self { target: target.clone(), base: base.into(), outlines: HashMap::new(), texts: HashMap::new() }
+        Self {
+            target: target.clone(),
+            base: base.into(),
+            outlines: HashMap::new(),
+            examples: Examples::default(),
+        }
     }
 
     pub fn test(&mut self, name: &str) -> Test {
-        let Place { file, lines, .. } = match Doctest::parse(name) {
+        let (file, lines) = match Doctest::parse(name) {
             Some(Doctest { file, line, .. }) => {
-                let file = path_clean::clean(self.base.join(file));
-                let text = self.texts.entry(file.clone()).or_insert_with(|| text_of(&file));
-                Place { lines: (line, doctest::last_line(text, line)), file, is_exact: true }
+                self.examples.find(path_clean::clean(self.base.join(file)), line)
             }
             None => {
                 let parts: Vec<&str> = name.split("::").map(|part| part.trim_start_matches("r#")).collect();
-                self.find(self.target.source.clone(), self.target.tree().into(), &parts, 0)
+                let place = self.find(self.target.source.clone(), self.target.tree().into(), &parts, 0);
+                (place.file, Some(place.lines))
             }
         };
-        let (ns, var, file) = (self.target.ns(), Doctest::var(name), Some(file.display().to_string()));
-        Test { ns, var, file, line: Some(lines.0), end_line: Some(lines.1), ..Test::default() }
+        let (ns, var, (line, end_line)) = (self.target.ns(), Doctest::var(name), lines.unzip());
+        Test { ns, var, file: Some(file.display().to_string()), line, end_line, ..Test::default() }
     }
 
     /// Follows the parts of `a::b::name` from the top of a file, as far as they are written out.

@@ -160,3 +160,47 @@ fn within(scope: &str, name: &str) -> String {
 fn scope_of(path: &[&str]) -> String {
     path.iter().fold(String::new(), |scope, name| within(&scope, name))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const STATEMENTS: &[&str] = &[
+        "let _ = '{';",
+        "let _: &'static str = \"}\\\"\n{\";",
+        "let _ = br##\"\"# }\"##;",
+        "// }",
+        "/* fn decoy() {\n */",
+        "if true {\n} else { assert!([1][0] == 1) }",
+    ];
+
+    #[test]
+    fn a_function_has_its_lines_whatever_it_and_its_neighbours_hold() {
+        for seed in 0..200 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut text, mut modules, mut functions) = (String::new(), Vec::new(), Vec::new());
+            for nth in 0..12 {
+                match random.u8(0..4) {
+                    0 => text += &format!("mod {} {{\n", modules.push_mut(format!("m{nth}"))),
+                    1 if modules.pop().is_some() => text += "}\n",
+                    _ => {
+                        let first = text.lines().count() as u32 + 1;
+                        let body: Vec<&str> = (0..3).map(|_| *random.choice(STATEMENTS).unwrap()).collect();
+                        text += &format!("#[test]\npub(crate) fn f{nth}() {{\n{}\n}}\n", body.join("\n"));
+                        let path = [modules.clone(), vec![format!("f{nth}")]].concat();
+                        functions.push((path, (first, text.lines().count() as u32)));
+                    }
+                }
+            }
+            let outline = Outline::of(&(text.clone() + &"}".repeat(modules.len())));
+            for (path, lines) in functions {
+                let path: Vec<&str> = path.iter().map(String::as_str).collect();
+                assert_eq!(
+                    outline.item(&path, true).map(|item| item.lines),
+                    Some(lines),
+                    "{path:?} in\n{text}"
+                );
+            }
+        }
+    }
+}
