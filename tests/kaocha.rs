@@ -1,6 +1,8 @@
 //! Kaocha through a project's launcher, which replays what Kaocha 1.91 and the probe in it wrote.
-//! The conformance table runs the probe itself.
+//! The probe itself runs under the stand-in for Kaocha that the conformance table has.
 
+#[path = "clojure/jvm.rs"]
+mod jvm;
 mod support;
 
 use support::*;
@@ -59,4 +61,45 @@ fn a_module_that_is_no_suite_is_a_folder() {
     assert_eq!(project.read("arguments"), "--plugin verdikt/kaocha --no-color\n");
     let settings = project.read("settings");
     assert!(settings.contains("app.cart-test") && !settings.contains("billing"), "{settings}");
+}
+
+fn with_stand_in() -> Project {
+    let project = Project::new();
+    project.copy("crates/frameworks/clojure/conformance/kaocha/project/stand-in", "stand-in");
+    jvm::write_tests(&project, "a", "(deftest t (is true))");
+    project
+}
+
+#[test]
+fn a_hook_that_fails_the_run_is_a_result_of_its_own() {
+    let project = with_stand_in();
+    jvm::configure(&project, "kaocha", "1.11.1", &["test", "stand-in"]);
+    let run = |hook: &str| {
+        project.write("tests.edn", format!("#kaocha/v1 {{:kaocha.hooks/post-summary (fn [result] {hook})}}"));
+        project.verdict(&[])
+    };
+    let message = |verdict, id| jvm::failure(verdict, id)["message"].as_str().unwrap();
+    let verdict = run(r#"(throw (Exception. "a connection leaked"))"#);
+    assert_verdict(&verdict, "failed", [1, 1, 0]);
+    assert!(message(&verdict, "(suite)/(kaocha)").contains("a connection leaked"), "{verdict:#}");
+
+    project.replace("test/app/a_test.clj", "true", "false");
+    let verdict = run("(update result :kaocha.result/fail inc)");
+    assert_verdict(&verdict, "failed", [0, 2, 0]);
+    assert!(message(&verdict, "(suite)/(kaocha)").contains("Kaocha's status is 2"), "{verdict:#}");
+}
+
+#[test]
+fn the_exec_args_of_the_alias_are_settings() {
+    let project = with_stand_in();
+    project.write("tests.edn", "#kaocha/v1 {}").write(
+        "deps.edn",
+        r#"{:deps {org.clojure/clojure {:mvn/version "1.11.1"}}
+            :aliases {:test {:extra-paths ["test" "stand-in"]
+                             :exec-fn kaocha.runner/exec-fn
+                             :exec-args {:kaocha.hooks/post-summary (fn [_] (throw (Exception. "heard")))}}}}"#,
+    );
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "failed", [1, 1, 0]);
+    assert!(jvm::failure(&verdict, "(suite)/(kaocha)")["message"].as_str().unwrap().contains("heard"));
 }

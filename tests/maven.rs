@@ -288,19 +288,3 @@ fn a_maven_without_the_extension_still_selects_and_fails() {
     let verdict = project.verdict(&["--ns", "old.SizesTest"]);
     assert_verdict(&verdict, "failed", [1, 1, 0]);
 }
-
-#[test]
-fn a_line_of_a_fixture_selects_the_tests_of_its_class() {
-    let verdict = build().verdict(&["new/src/test/java/shop/SetupTest.java:8"]);
-    assert_verdict(&verdict, "failed", [0, 1, 0]);
-    assert_eq!(failed_ids(&verdict), ["shop.SetupTest/(class)"]);
-}
-
-#[test]
-fn a_retest_runs_the_nested_classes_that_a_failed_set_up_kept_from_running() {
-    let (project, file) = (build_with("exiting"), "new/src/test/java/shop/ExitTest.java");
-    project.replace(file, "System.exit(0)", "throw new Error()");
-    assert_verdict(&project.verdict(&[file]), "failed", [0, 2, 0]);
-    project.replace(file, "throw new Error()", "");
-    assert_verdict(&project.verdict(&["retest"]), "passed", [2, 0, 0]);
-}

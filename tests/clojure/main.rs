@@ -6,4 +6,5 @@ mod support;
 mod build_tools;
 mod jvm;
 mod mishaps;
+mod runners;
 mod shop;

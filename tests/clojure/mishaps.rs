@@ -10,7 +10,7 @@ fn no_failure_escapes() {
         project.copy("tests/fixtures/clojure/awkward", "test/app");
         let ran = project.verdikt(&["--format", "events", "--timeout", "30"]);
         let verdict = project.verdict(&["report"]);
-        assert_verdict(&verdict, "failed", [7, 13, 1]);
+        assert_verdict(&verdict, "failed", [7, 15, 1]);
         let check = |var: &str, line: u32, message: &str| {
             let place = format!("test/app/awkward_test.cljc:{line}");
             assert_failure(&verdict, &format!("app.awkward-test/{var}"), &place, message);
@@ -22,7 +22,13 @@ fn no_failure_escapes() {
         check("unheard-report", 23, "expected 1, got 2");
         check("many-failures", 26, "(neg? 0)");
         check("overflows", 28, "StackOverflowError");
-        check("property-throws", 34, "Divide by zero");
+        check("property-throws", 34, "property failed with seed 1: java.lang.ArithmeticException");
+        assert_eq!(
+            failure(&verdict, "app.property-test/small")["message"],
+            "property failed with seed 7: fails for [3]"
+        );
+        let mismatch = "got {:a {:b {:c [{:d (mismatch (expected 1) (actual 2))}]}}}";
+        assert_failure(&verdict, "app.matcher-test/nested", "test/app/matcher_test.clj:9", mismatch);
         assert_failure(&verdict, "app.teardown-test/last-one", "test/app/teardown_test.clj:4", "teardown");
         assert_failure(&verdict, "app.teardown-test/first-one", "test/app/teardown_test.clj:4", "set-up");
         assert_failure(
@@ -39,6 +45,28 @@ fn no_failure_escapes() {
         assert_eq!(end("property-throws")["assertions"][0]["gen-input"], "[0]");
         assert!(ran.stdout.len() < 2 << 20, "{} bytes of events", ran.stdout.len());
     }
+}
+
+#[test]
+fn an_assertion_that_outlives_its_test_fails_the_run() {
+    let project = Project::new();
+    jvm::configure(&project, "clojure", "heavy", &["test"]);
+    project.copy("tests/fixtures/clojure/late", "test/app");
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "failed", [4, 3, 0]);
+    assert_failure(&verdict, "app.a-test/(late)", "test/app/a_test.clj:7", "after leaves-a-future had ended");
+    assert_failure(
+        &verdict,
+        "app.b-test/(late)",
+        "test/app/b_test.clj:12",
+        "after leaves-a-go-block had ended",
+    );
+    assert_failure(
+        &verdict,
+        "(suite)/(late)",
+        "test/app/b_test.clj:17",
+        "outside any test: expected :thread",
+    );
 }
 
 #[test]

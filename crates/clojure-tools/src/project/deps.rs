@@ -56,56 +56,34 @@ pub fn understand(
             .map(|entry| path_clean::clean(suite.root.join(entry)))
             .collect(),
         main_options: lines("main"),
+        aliases: aliases.iter().map(|&name| name.into()).collect(),
         ..Project::default()
     };
     let mut definitions = vec![user_file(suite), suite.root.join("deps.edn")];
     let texts: Vec<String> = definitions.iter().map(|file| text_of(file)).collect();
     let files: Vec<Form> = texts.iter().filter_map(|text| Reader::new(text, ":clj").next()).collect();
-    for name in aliases {
-        let found = files.iter().rev().find_map(|file| alias(file, name));
-        let found = found.with_context(|| format!("deps.edn has no alias :{name}"))?;
-        follow_test_runner(&mut project, found, &suite.root);
+    let find = |name: &str| files.iter().rev().find_map(|file| alias(file, name));
+    let chosen =
+        aliases.iter().map(|name| find(name).with_context(|| format!("deps.edn has no alias :{name}")));
+    let chosen = chosen.collect::<Result<Vec<_>>>()?;
+    let last = |key| chosen.iter().rev().find_map(|alias| alias.get(key)?.word());
+    project.exec_fn = last(":exec-fn").map(|name| match last(":ns-default") {
+        Some(ns) if !name.contains('/') => format!("{ns}/{name}"),
+        _ => name.into(),
+    });
+    for given in chosen.iter().filter_map(|alias| alias.get(":exec-args")) {
+        // A keyword stands for the value of that alias.
+        let arguments = given.word().and_then(|name| find(name.trim_start_matches(':'))).unwrap_or(given);
+        let entry = |pair: &[Form]| Some((pair[0].word()?.into(), words(&pair[1])));
+        project.exec_args.extend(arguments.items().chunks_exact(2).filter_map(entry));
     }
     definitions.extend(lines("manifest").into_iter().map(|file: String| suite.root.join(file)));
     let variables = VARIABLES.iter().map(|name| Input::Variable((*name).into()));
     Ok((project, definitions, variables.chain([Input::Contents(basis)]).collect()))
 }
 
-/// Takes over the settings of Cognitect's test-runner, if the alias runs that.
-fn follow_test_runner(project: &mut Project, alias: &Form, root: &Path) {
-    let words = |form: Option<&'_ Form>| -> Vec<String> {
-        let items = form.map_or(&[][..], Form::items).iter().filter_map(Form::word);
-        items.map(|word| word.replace("\\\\", "\\")).collect()
-    };
-    let flags = words(alias.get(":main-opts"));
-    let is_called = alias.get(":exec-fn").and_then(Form::word) == Some("cognitect.test-runner.api/test");
-    if !is_called && !flags.iter().any(|word| word == "cognitect.test-runner") {
-        return;
-    }
-    let setting = |key, names: [&str; 2]| {
-        let given =
-            flags.windows(2).filter(|pair| names.contains(&pair[0].as_str())).map(|pair| pair[1].clone());
-        let mut values = words(alias.get(":exec-args").and_then(|args| args.get(key)));
-        values.extend(given);
-        values
-    };
-    let or = |values: Vec<String>, usual: &str| if values.is_empty() { vec![usual.into()] } else { values };
-    let folders = or(setting(":dirs", ["-d", "--dir"]), "test");
-    project.test_paths = folders.iter().map(|folder| path_clean::clean(root.join(folder))).collect();
-    let named = setting(":nses", ["-n", "--namespace"]).into_iter().map(|ns| regex::escape(&ns));
-    project.patterns =
-        or(named.chain(setting(":patterns", ["-r", "--namespace-regex"])).collect(), ".*-test");
-    let tags = |key, names| {
-        let keywords = setting(key, names).into_iter().map(|tag| format!(":{}", tag.trim_start_matches(':')));
-        keywords.collect::<Vec<_>>().join(" ")
-    };
-    let (included, excluded) =
-        (tags(":includes", ["-i", "--include"]), tags(":excludes", ["-e", "--exclude"]));
-    project.selector = (!included.is_empty() || !excluded.is_empty()).then(|| {
-        format!("#(and (or (empty? [{included}]) (some % [{included}])) (not-any? % [{excluded}]))")
-    });
-    // That runner has loaded this, so a project of its may use it without a require.
-    project.prelude = "(require 'clojure.set)".into();
+fn words(collection: &Form) -> Vec<String> {
+    collection.items().iter().filter_map(Form::word).map(|word| word.replace("\\\\", "\\")).collect()
 }
 
 /// Adds every `:local/root` that the project in `folder` depends on, however indirectly.

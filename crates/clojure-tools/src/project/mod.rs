@@ -11,9 +11,14 @@ use engine::{Job, Reply};
 use engine::{Suite, text_of};
 use protocol::clip::one_line;
 use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, SystemTime};
+
+/// Marks a Polylith workspace, whose development project has these aliases.
+pub const WORKSPACE_FILE: &str = "workspace.edn";
+pub const WORKSPACE_ALIASES: &[&str] = &["dev", "test", "+default"];
 
 /// Build tools look for new snapshots this often.
 const SNAPSHOT_LIFE: Duration = Duration::from_secs(24 * 60 * 60);
@@ -38,14 +43,17 @@ pub struct Project {
     pub classpath: Vec<PathBuf>,
     /// Where the project's own runner looks for tests. Empty if it has none that we know.
     pub test_paths: Vec<PathBuf>,
-    /// If there are any, that runner loads only namespaces whose whole name matches one.
-    pub patterns: Vec<String>,
     /// Forms to evaluate before any test is loaded.
     pub prelude: String,
     /// A function of a test's metadata: whether it runs without being asked for.
     pub selector: Option<String>,
     /// What the build tool would pass to `clojure.main`.
     pub main_options: Vec<String>,
+    /// Those of deps.edn that are in use.
+    pub aliases: Vec<String>,
+    /// What `clojure -X` would call, and the words in each collection among its arguments.
+    pub exec_fn: Option<String>,
+    pub exec_args: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
@@ -79,8 +87,12 @@ impl Tool {
 
     /// The aliases or profiles for tests, unless the suite's configuration names them.
     pub fn test_aliases(self, suite: &Suite) -> Vec<String> {
-        let usual = (self == Self::Deps && deps::has_alias(suite, "test")).then(|| "test".into());
-        suite.setting("aliases").map_or_else(|| usual.into_iter().collect(), Vec::from)
+        let usual = || {
+            let names = if suite.root.join(WORKSPACE_FILE).is_file() { WORKSPACE_ALIASES } else { &["test"] };
+            let found = names.iter().filter(|name| self == Self::Deps && deps::has_alias(suite, name));
+            found.map(|&name| name.into()).collect()
+        };
+        suite.setting("aliases").map_or_else(usual, Vec::from)
     }
 
     /// The first alias or profile that holds this word.
@@ -119,16 +131,24 @@ impl Tool {
 impl Project {
     /// The project with its aliases for tests.
     pub fn for_tests(job: &Job) -> Result<Self> {
-        if !job.suite.setting("classpath").unwrap_or_default().is_empty() {
-            return Self::configured(job.suite);
+        Self::for_tests_of(job, job.suite)
+    }
+
+    /// The same for another suite than the job's.
+    pub fn for_tests_of(job: &Job, suite: &Suite) -> Result<Self> {
+        if !suite.setting("classpath").unwrap_or_default().is_empty() {
+            return Self::configured(suite);
         }
-        let tool = Tool::of(job.suite)?;
-        Self::resolve(job, tool, &tool.test_aliases(job.suite))
+        let tool = Tool::of(suite)?;
+        Self::resolve_in(job, suite, tool, &tool.test_aliases(suite))
     }
 
     /// Asks the tool, unless nothing has changed since it last answered.
     pub fn resolve(job: &Job, tool: Tool, aliases: &[String]) -> Result<Self> {
-        let suite = job.suite;
+        Self::resolve_in(job, job.suite, tool, aliases)
+    }
+
+    fn resolve_in(job: &Job, suite: &Suite, tool: Tool, aliases: &[String]) -> Result<Self> {
         let aliases: Vec<&str> = aliases.iter().map(|name| name.trim_start_matches(':')).collect();
         let (program, environment) = (tool.program(suite)?, environment(suite));
         let memo = Memo::new("project", (&suite.root, &aliases, &program, stamp(&program), lein::TASK))?;
@@ -144,7 +164,12 @@ impl Project {
             Tool::Lein => lein::command(suite.command(program), &aliases)?,
         };
         let started = SystemTime::now();
-        let (project, definitions, mut inputs) = ask(job, tool, command, &aliases)?;
+        let said = ask(job, tool, command)?;
+        // The definitions are the files that the project is written in.
+        let (project, definitions, mut inputs) = match tool {
+            Tool::Deps => deps::understand(suite, &said, &aliases)?,
+            Tool::Lein => lein::understand(suite, &said)?,
+        };
         let definitions =
             Inputs::now(definitions.iter().flat_map(|file| inputs_of(file, suite)).collect(), &environment);
         inputs.extend(project.classpath.iter().cloned().map(Input::Stamp));
@@ -171,8 +196,7 @@ impl Project {
             if let Some(folder) = entry.parent().filter(|_| entry.ends_with("*")) {
                 let listing =
                     std::fs::read_dir(folder).with_context(|| format!("cannot read {}", folder.display()))?;
-                let jars: std::collections::BTreeSet<_> =
-                    listing.flatten().map(|found| found.path()).collect();
+                let jars: BTreeSet<_> = listing.flatten().map(|found| found.path()).collect();
                 classpath.extend(jars.into_iter().filter(|path| is_jar(path)));
             } else {
                 ensure!(
@@ -191,13 +215,7 @@ impl Project {
     }
 }
 
-/// Returns the project, the files that define it, and its other inputs.
-fn ask(
-    job: &Job,
-    tool: Tool,
-    command: Command,
-    aliases: &[&str],
-) -> Result<(Project, Vec<PathBuf>, Vec<Input>)> {
+fn ask(job: &Job, tool: Tool, command: Command) -> Result<String> {
     let Reply { stdout, stderr, end } = job.ask(job.unless_dry(command)?)?;
     if !end.succeeded() {
         let said = if stderr.trim().is_empty() { stdout } else { stderr };
@@ -211,10 +229,7 @@ fn ask(
         job.show(&text);
         bail!("{} {}: {gist}", tool.name(), host::os::describe(&end));
     }
-    match tool {
-        Tool::Deps => deps::understand(job.suite, &stdout, aliases),
-        Tool::Lein => lein::understand(job.suite, &stdout),
-    }
+    Ok(stdout)
 }
 
 /// A definition can be code, so any string in it may name a file or a variable that it reads.

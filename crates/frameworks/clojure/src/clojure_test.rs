@@ -3,14 +3,16 @@
 use crate::namespaces::{self, Namespace};
 use crate::probe::{self, Settings};
 use crate::speed::{self, Load, Starter};
+use crate::{cognitect, other_runner, polylith};
 use anyhow::{Result, ensure};
 use clojure_tools::cljs_sources::is_clojurescript_only;
 use clojure_tools::project::{self, Project};
 use engine::spare::Spares;
 use engine::{
-    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Role, Suite, Work,
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Role, Step, Suite, Work,
 };
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 pub struct ClojureTest;
@@ -24,6 +26,10 @@ impl Adapter for ClojureTest {
         (folder.has("deps.edn") || folder.has("project.clj")) && !is_clojurescript_only(folder)
     }
 
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        polylith::runs(outer, inner)
+    }
+
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         let suite = job.suite;
         ensure!(
@@ -32,10 +38,19 @@ impl Adapter for ClojureTest {
         );
         let has_launcher = job.launcher().is_some();
         let mut project = if has_launcher { Project::configured(suite)? } else { Project::for_tests(job)? };
+        let patterns = cognitect::is_runner_of(&project).then(|| cognitect::apply(&mut project, &suite.root));
+        if !has_launcher && suite.setting("classpath").is_none() {
+            polylith::complete(&mut project, job)?;
+        }
         namespaces::place_tests(&mut project, suite)?;
-        let all = namespaces::find(&project, &suite.root)?;
+        let patterns = patterns.flatten().filter(|_| suite.config.test_paths.is_empty());
+        let all = namespaces::find(&project, &suite.root, patterns.as_ref());
         let starter = (!has_launcher).then(|| Starter::new(job, &project)).transpose()?;
         Ok(vec![Box::new(Tests { job, project, all, starter })])
+    }
+
+    fn step(&self, suite: &Suite, step: Step) -> Option<Command> {
+        (step == Step::After).then(|| other_runner::command(suite))?
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
@@ -43,7 +58,11 @@ impl Adapter for ClojureTest {
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        project::local_dependencies(suite)
+        let mut places = project::local_dependencies(suite);
+        places.extend(
+            polylith::workspace_of(&suite.root).into_iter().flat_map(|_| engine::files::neighbours(suite)),
+        );
+        places
     }
 
     fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {

@@ -4,9 +4,12 @@
 //! [`probe`] in the project's JVM loads and runs them. [`speed`] has that JVM start sooner.
 
 mod clojure_test;
+mod cognitect;
 mod graph;
 mod kaocha;
 mod namespaces;
+mod other_runner;
+mod polylith;
 mod probe;
 mod speed;
 

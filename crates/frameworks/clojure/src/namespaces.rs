@@ -1,6 +1,6 @@
 //! Finding the namespaces that hold tests.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clojure_tools::project::Project;
 use clojure_tools::source::{Declaration, is_clojure, resource_name};
 use clojure_tools::syntax::Reader;
@@ -32,7 +32,7 @@ pub fn may_hold_tests(file: &Path, root: &Path, declared: &Declaration) -> bool 
 pub fn place_tests(project: &mut Project, suite: &Suite) -> Result<()> {
     if !suite.config.test_paths.is_empty() {
         let paths = suite.config.test_paths.iter().map(|path| path_clean::clean(suite.root.join(path)));
-        (project.test_paths, project.patterns) = (paths.collect(), Vec::new());
+        project.test_paths = paths.collect();
         for path in &project.test_paths {
             ensure!(path.is_dir(), "`test-paths` has {}, which is not a folder", path.display());
         }
@@ -69,10 +69,9 @@ fn name_by_path(file: &Path, folder: &Path) -> String {
     path.to_string_lossy().replace('/', ".").replace('_', "-")
 }
 
-/// The namespaces in the project's own folders, sorted by name.
-pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
-    let whole = project.patterns.iter().map(|pattern| format!("^(?:{pattern})$"));
-    let patterns = RegexSet::new(whole).context("cannot use the test runner's namespace pattern")?;
+/// The namespaces in the project's own folders, sorted by name. With `patterns`, only those that match
+/// one run by default.
+pub fn find(project: &Project, root: &Path, patterns: Option<&RegexSet>) -> Vec<Namespace> {
     let is_nested_project = |folder: &Path| {
         let mut above = folder.ancestors().take_while(|above| *above != root);
         above.any(|above| above.join("deps.edn").exists() || above.join("project.clj").exists())
@@ -95,7 +94,7 @@ pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
         };
         let is_default = match project.test_paths.as_slice() {
             [] => may_hold_tests(&file, root, &declared),
-            paths => paths.contains(folder) && (patterns.is_empty() || patterns.is_match(&declared.name)),
+            paths => paths.contains(folder) && patterns.is_none_or(|set| set.is_match(&declared.name)),
         };
         let namespace = Namespace { name: declared.name.clone(), file, is_default };
         let known = found.entry(declared.name).or_insert_with(|| namespace.clone());
@@ -103,7 +102,7 @@ pub fn find(project: &Project, root: &Path) -> Result<Vec<Namespace>> {
             *known = namespace;
         }
     }
-    Ok(found.into_values().collect())
+    found.into_values().collect()
 }
 
 /// Every namespace below `root` that git does not ignore, for a framework that knows its own folders.

@@ -8,9 +8,10 @@ use std::path::PathBuf;
 use std::process::Command;
 
 pub const FILES: &[(&str, &str)] = probe_files!(
-    "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/compiled.clj" "verdikt/failure.clj" "verdikt/kaocha.clj"
+    "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/compiled.clj"
+    "verdikt/failure.clj" "verdikt/kaocha.clj"
     "verdikt/launch.clj" "verdikt/packing.clj" "verdikt/probe.clj" "verdikt/record.clj" "verdikt/rehearsal.clj"
-    "verdikt/sample.clj" "verdikt/training.clj" "verdikt/value.clj" "verdikt/watch.clj"
+    "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/training.clj" "verdikt/value.clj" "verdikt/watch.clj"
 );
 
 /// What clojure.main is given to start the probe from its sources.
@@ -44,6 +45,10 @@ pub struct Settings {
     pub classpath: Option<String>,
     /// The arguments with which to run Kaocha, in place of the namespaces.
     pub kaocha: Option<Vec<String>>,
+    /// The aliases of deps.edn whose `:exec-args` are settings for Kaocha.
+    pub exec_aliases: Vec<String>,
+    /// All of the suite runs in this process, so a coverage threshold applies.
+    pub whole: bool,
     /// Namespaces that Kaocha is not to load.
     pub skipped: Vec<String>,
     /// A file for the list of those that it does load.

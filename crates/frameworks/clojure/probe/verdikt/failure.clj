@@ -101,17 +101,24 @@
            (or fault (= "Uncaught exception, not in assertion." message)) {:fault true :message "Uncaught exception, not in assertion"}
            :else {:expected (value/pretty expected true)})))
 
+(defn- with-property
+  "Adds what it takes to repeat a failed property. As a fault, its message would not be shown."
+  [assertion {:keys [input seed]} own-message]
+  (cond-> (assoc assertion :gen-input (value/pretty input true))
+    seed (assoc :fault nil :message (str (some-> own-message (str ": ")) "property failed with seed " seed))))
+
 (defn assertion
   "A failure or an error, from its report and the state of the open test."
   [kind report {:keys [test shrunk]}]
   (let [message (or (:message report) (some-> (:verdikt/printed report) string/trim not-empty))
-        contexts (:contexts shrunk)]
-    (merge {:message (some->> message (value/safely (if (string? message) identity pr-str)))}
-           (when (and shrunk (= (seq contexts) (take-last (count contexts) t/*testing-contexts*)))
-             {:gen-input (value/pretty (:input shrunk) true)})
-           (if (and (= :error kind) (instance? Throwable (:actual report)))
-             (error report)
-             (merge (reported-place report test) (comparison report))))))
+        contexts (:contexts shrunk)
+        described (merge {:message (some->> message (value/safely (if (string? message) identity pr-str)))}
+                         (if (and (= :error kind) (instance? Throwable (:actual report)))
+                           (error report)
+                           (merge (reported-place report (or record/*test* test)) (comparison report))))]
+    (cond-> described
+      (and shrunk (= (seq contexts) (take-last (count contexts) t/*testing-contexts*)))
+      (with-property shrunk (when-not (:fault described) (:message described))))))
 
 (defn- compiler-place [thrown]
   (when (instance? Compiler$CompilerException thrown)

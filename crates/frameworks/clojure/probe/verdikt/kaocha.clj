@@ -49,6 +49,11 @@
 
 (def ^:private loaded (atom []))
 
+(def ^:private progress
+  "Whether the tests have been :loaded? and :started?, whether they :stopped? at a failure, and the
+  number of failures that Kaocha has :counted in its suites."
+  (atom {:counted 0}))
+
 (defn- load-first
   "Kaocha would give up on the whole suite at the first namespace that does not load."
   [testable _config]
@@ -87,12 +92,14 @@
                   (skip testable)
                   (update-children testable prune)))]
     (some-> (:load-order @record/settings) (spit (channel/json @loaded) :encoding "UTF-8"))
+    (swap! progress assoc :loaded? true)
     ;; With nothing to run, Kaocha exits at once.
-    (when (empty? chosen) (record/finish))
+    (reset! record/tests-over? (empty? chosen))
     (update-children plan prune)))
 
 (defn- before [testable _plan]
   (when (and (::test testable) (not (:kaocha.testable/skip testable)))
+    (swap! progress assoc :started? true)
     (record/start-test (::test testable) (when (:kaocha.var/var testable) record/not-called)))
   testable)
 
@@ -100,15 +107,27 @@
   (assoc testable :kaocha.result/count 1 :kaocha.result/error 1))
 
 (defn- run-leaf [run testable plan]
-  (let [result (try (run testable plan)
+  (let [result (try (binding [record/*test* (::test testable)] (run testable plan))
                     (catch Throwable thrown
                       (when-not (:kaocha/fail-fast (ex-data thrown)) (record/add-fixture-fault thrown))
-                      (errored testable)))
-        counted (+ (:kaocha.result/fail result 0) (:kaocha.result/error result 0))]
-    (when (and (pos? counted) (zero? (:failures @record/state 0)))
-      (record/add :fail {:message "Kaocha counted a failure that was not reported"}))
+                      (errored testable)))]
     (record/stop-clock)
     result))
+
+(defn- failures [result]
+  (if-some [parts (:kaocha.result/tests result)]
+    (reduce + (map failures parts))
+    (+ (:kaocha.result/fail result 0) (:kaocha.result/error result 0))))
+
+(defn- after
+  "The project's own hooks have had their say on the result by now."
+  [result plan]
+  (cond
+    (::test result) (when (and (pos? (failures result)) (zero? (:failures @record/state 0)))
+                      (record/add :fail {:message "Kaocha counted a failure that was not reported"}))
+    (some #(= (:kaocha.testable/id %) (:kaocha.testable/id result)) (:kaocha.test-plan/tests plan))
+    (swap! progress update :counted + (failures result)))
+  result)
 
 (defn- run-namespace [run testable plan]
   (let [result (volatile! (errored (dissoc testable :kaocha.test-plan/tests)))]
@@ -129,11 +148,66 @@
               (record/end-test)
               result))))
 
-(defn- finish [result]
+(defn- after-tests [result]
+  (record/await-tasks)
   (when-some [seed (when @record/failed? (:kaocha.plugin.randomize/seed result))]
     (channel/emit :note {:text (str "Kaocha's order was random: --seed " seed " repeats it")}))
-  (record/finish (and (:kaocha/fail-fast? result) @record/failed?))
+  (swap! progress assoc :stopped? (and (:kaocha/fail-fast? result) @record/failed?))
+  (reset! record/tests-over? true)
+  (channel/emit :exiting {})
   result)
+
+(defn- check-status
+  "Kaocha's status is the number of failures, unless a hook or a plugin has failed the run."
+  [status]
+  (let [fail (fn [check message] (record/fail-check record/whole-suite check [{:type :fail :message message}]))
+        covers? (find-ns 'kaocha.plugin.cloverage)]
+    (cond
+      (and covers? (= -3 status)) (fail "(coverage)" "coverage is below Cloverage's :fail-threshold")
+      ;; Cloverage's status for more than 128 failures.
+      (and covers? (= -2 status)) nil
+      (not (<= 0 status (if @record/failed? (:counted @progress) 0)))
+      (fail "(kaocha)" (str "a hook or a plugin failed the run: Kaocha's status is " status)))))
+
+(defn- run-and-finish
+  "Wraps all that Kaocha does once it has read its arguments. What goes wrong before the tests are
+  loaded is left for it to print."
+  [run & arguments]
+  (let [[status thrown] (try [(apply run arguments)]
+                             (catch Throwable thrown [(:kaocha/early-exit (ex-data thrown)) thrown]))
+        {:keys [loaded? started? stopped?]} @progress]
+    (when loaded?
+      (cond
+        status (check-status status)
+        started? (record/fail-check record/whole-suite "(kaocha)"
+                                    [(assoc (record/describe "assertion" :error {:actual thrown} {})
+                                            :type :error :expected nil :message "a hook or a plugin threw")])
+        :else (record/load-failed nil thrown))
+      (record/finish stopped?))
+    (cond loaded? (or status 1)
+          thrown (throw thrown)
+          :else status)))
+
+(defn- exec-args
+  "What `clojure -X` would pass for these aliases."
+  [names]
+  (let [basis (slurp (System/getProperty "clojure.basis") :encoding "UTF-8")
+        aliases (:aliases ((record/lazily 'clojure.edn/read-string) {:default tagged-literal} basis))
+        arguments (comp #(get aliases % %) :exec-args aliases keyword)]
+    (apply merge (map arguments names))))
+
+(defn- with-options
+  "Kaocha decides whether to watch before it calls any hook, and --no-watch does not overrule tests.edn.
+  Cloverage reads its thresholds as early."
+  [apply-options config options]
+  (let [{:keys [exec-aliases whole]} @record/settings
+        call (fn [function & arguments] (apply (resolve function) arguments))
+        config (if (seq exec-aliases)
+                 (call 'kaocha.config/merge-config config (call 'kaocha.config/normalize (exec-args exec-aliases)))
+                 config)]
+    (cond-> (dissoc (apply-options config options) :kaocha/watch?)
+      (not whole) (-> (update :kaocha/cli-options dissoc :cov-fail-threshold)
+                      (update :cloverage/opts dissoc :fail-threshold :line-fail-threshold :form-fail-threshold)))))
 
 (def ^:private plugin
   {:kaocha.plugin/id :verdikt/kaocha
@@ -143,11 +217,11 @@
    :kaocha.hooks/post-load choose
    :kaocha.hooks/pre-test before
    :kaocha.hooks/wrap-run wrap-run
-   :kaocha.hooks/post-run finish})
+   :kaocha.hooks/post-test after
+   :kaocha.hooks/post-run after-tests})
 
 (when-some [register (resolve 'kaocha.plugin/-register)]
   (.addMethod ^clojure.lang.MultiFn @register :verdikt/kaocha (fn [_ plugins] (conj plugins plugin))))
 
-;; Kaocha decides whether to watch before it calls any hook, and --no-watch does not overrule tests.edn.
-(some-> (resolve 'kaocha.config/apply-cli-opts)
-        (alter-var-root (partial comp #(dissoc % :kaocha/watch?))))
+(some-> (resolve 'kaocha.config/apply-cli-opts) (alter-var-root #(partial with-options %)))
+(some-> (resolve 'kaocha.runner/run) (alter-var-root #(partial run-and-finish %)))

@@ -69,7 +69,7 @@
       (when (io/resource "clojure/core/specs/alpha.clj")
         (compile 'clojure.core.specs.alpha))
       (run! compile '[verdikt.launch verdikt.failure verdikt.kaocha verdikt.rehearsal verdikt.training verdikt.watch
-                      verdikt.packing]))
+                      verdikt.packing verdikt.cognitect verdikt.tasks]))
     (write-jar (io/file folder "probe.jar")
                (assoc (files-below classes)
                       "verdikt/Main.class" (main-class)

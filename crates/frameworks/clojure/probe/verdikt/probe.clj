@@ -8,6 +8,10 @@
 
 (def ^:private counters (atom nil))
 
+(def ^:private all-counters
+  "Those of every namespace so far. A future keeps the ones that were bound when it was made."
+  (atom #{}))
+
 (def ^:private hook-namespace
   "Set while a test-ns-hook decides what runs."
   (atom nil))
@@ -65,7 +69,7 @@
         method (or (get (methods t/report) kind) (get-method original-report kind))]
     (cond
       ;; A test is running tests of its own, and will look at their results itself.
-      (and (thread-bound? #'t/*report-counters*) (not (identical? t/*report-counters* @counters))) (method report)
+      (and (thread-bound? #'t/*report-counters*) (not (@all-counters t/*report-counters*))) (method report)
       (#{:pass :fail :error} kind) (count-as kind report)
       (= :begin-test-var kind) (do (begin-var (:var report)) (method report))
       (= :end-test-var kind) (do (method report) (end-var))
@@ -84,7 +88,8 @@
         run (fn [test]
               (when-not (stopped?)
                 (record/start-test (:test test) record/not-called)
-                (try (heed-counters (fn [] (each (fn [] (record/entered) (t/test-var (:var test)))))
+                (try (heed-counters (fn [] (binding [record/*test* (:test test)]
+                                             (each (fn [] (record/entered) (t/test-var (:var test))))))
                                     (fn [] {:message "The test counted a failure without reporting it"}))
                      (catch Throwable thrown (record/add-fixture-fault thrown)))
                 (record/stop-clock)))]
@@ -103,6 +108,7 @@
 (defn run-namespace [namespace tests stopped?]
   (let [hook (when (:hook? (peek tests)) (peek tests))]
     (binding [t/*report-counters* (reset! counters (ref t/*initial-report-counters*))]
+      (swap! all-counters conj t/*report-counters*)
       (record/in-namespace (str namespace) (when-not hook (map :test tests)) stopped?
                            (fn []
                              (t/do-report {:type :begin-test-ns :ns namespace})
@@ -150,7 +156,8 @@
         (run! (fn [namespace]
                 (when (and (chosen namespace) (not (stopped?)))
                   (run-namespace namespace (chosen namespace) stopped?)))
-              namespaces)))))
+              namespaces)
+        (record/await-tasks)))))
 
 (defn serve
   "Does what the runner's settings say, and ends the process."
@@ -159,7 +166,10 @@
     (alter-var-root #'t/*test-out* (constantly *out*))
     (some-> (:prelude settings) load-string)
     (if-some [arguments (:kaocha settings)]
-      (apply (record/lazily 'kaocha.runner/-main) arguments)
+      (let [main (record/lazily 'kaocha.runner/-main)]
+        ;; Kaocha reads its settings once before it loads any plugin.
+        (record/lazily 'verdikt.kaocha/plugin)
+        (apply main arguments))
       (run settings))
     (catch Throwable thrown
       (record/load-failed nil thrown)))

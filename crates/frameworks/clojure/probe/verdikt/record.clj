@@ -4,9 +4,19 @@
             [verdikt.channel :as channel]))
 
 (def state
-  "The :test that is open, with its :assertions so far, and the :unstarted ones of its namespace.
+  "The :test that is open, with its :assertions so far, and the :unstarted ones of the :ns that is running.
   A test stays open until the next begins, so that a failing teardown still reaches it."
   (atom {:assertions []}))
+
+(def ^:dynamic *test*
+  "The test that this code runs for. Futures and go blocks inherit it, and may outlive that test."
+  nil)
+
+(def ^:private late
+  "The failures that came when their test was over, by namespace."
+  (atom {}))
+
+(def ^:private started-namespaces (atom #{}))
 
 (def limits
   "How much of a failure the runner keeps. It comes with the settings."
@@ -74,33 +84,61 @@
          (subs text 0 (min 1000 (count text))))
        (catch Throwable _ "#unprintable")))
 
-(defn add
-  "Files a report as :pass, :fail or :error. Past a bound, a test's assertions are only counted."
-  [kind report]
-  (let [now @state
-        passed? (= :pass kind)
+(defn- assertion-of
+  "Past a bound, assertions are only counted."
+  [kind report now]
+  (let [passed? (= :pass kind)
         assertion (cond
                     (if passed? (< 10000 (count (:assertions now))) (<= (:failures @limits) (:failures now 0))) {}
                     passed? {:message (some-> (:message report) short-text)}
                     :else (describe "assertion" kind report now))
         context (when (and (seq assertion) (seq t/*testing-contexts*))
-                  (apply str (interpose " " (map short-text (reverse t/*testing-contexts*)))))
-        assertion (assoc assertion :type kind :context context)]
+                  (apply str (interpose " " (map short-text (reverse t/*testing-contexts*)))))]
+    (assoc assertion :type kind :context context)))
+
+(def whole-suite "(suite)")
+
+(defn- add-late [assertion]
+  (let [cause (if *test* (str "after " (:var *test*) " had ended") "outside any test")
+        message (str "an assertion failed " cause (some->> (:message assertion) (str ": ")))]
+    (swap! late update (:ns *test* whole-suite) (fnil append []) (assoc assertion :message message))))
+
+(defn add
+  "Files a report as :pass, :fail or :error."
+  [kind report]
+  (let [passed? (= :pass kind)
+        assertion (assertion-of kind report @state)]
     (when-not passed? (reset! failed? true))
     (locking state
-      (swap! state (fn [now]
-                     (assoc now
-                            :assertions (append (:assertions now) assertion)
-                            :failures (+ (:failures now 0) (if passed? 0 1))))))))
+      (let [now @state
+            in-time? (if (and *test* (not passed?)) (= *test* (:test now)) (or (:test now) (:ns now)))]
+        (cond
+          in-time? (swap! state (fn [now]
+                                  (assoc now
+                                         :assertions (append (:assertions now) assertion)
+                                         :failures (+ (:failures now 0) (if passed? 0 1)))))
+          (not passed?) (add-late assertion))))))
+
+(defn fail-check
+  "Sends a failure that is no test's own. The name is in parentheses."
+  [ns-name check-name assertions]
+  (channel/emit :test-end {:ns ns-name :var check-name :outcome :failed :assertions assertions}))
 
 (defn add-fixture-fault [thrown]
   (add :error {:actual thrown :verdikt/fixture true}))
 
 (defn note-shrunk
-  "Remembers the smallest input of a failed property, for the failures that are reported next."
+  "Remembers the smallest input and the seed of a failed property, for the failures that are reported next."
   [report]
   (when-some [input (or (:smallest (:shrunk report)) (:clojure.test.check.clojure-test/params report))]
-    (swap! state assoc :shrunk {:input input :contexts t/*testing-contexts*})))
+    (swap! state assoc :shrunk {:input input :seed (:seed report) :contexts t/*testing-contexts*})))
+
+(defn- noting-seeds
+  "Calls `f`. A defspec whose property throws reports no seed, so it is taken from the result."
+  [f]
+  (if-some [check (some-> (find-ns 'clojure.test.check.clojure-test) (ns-resolve 'assert-check))]
+    (with-redefs-fn {check (comp @check (fn [result] (note-shrunk result) result))} f)
+    (f)))
 
 (defn end-test
   "Sends the result of the open test, if there is one."
@@ -110,7 +148,7 @@
     (reset! channel/printer nil)
     (let [now (locking state
                 (let [now @state]
-                  (reset! state {:unstarted (:unstarted now) :assertions []})
+                  (reset! state (assoc (select-keys now [:ns :unstarted]) :assertions []))
                   now))
           kinds (set (map :type (:assertions now)))
           outcome (cond (:error kinds) :errored
@@ -155,8 +193,9 @@
   (let [started (System/nanoTime)
         _ (channel/emit :ns-start {:ns ns-name})
         _ (channel/emit :loading {:ns ns-name :timed true})
-        _ (swap! state assoc :unstarted (zipmap tests tests))
-        thrown (try (run) nil (catch Throwable thrown thrown))
+        _ (swap! started-namespaces conj ns-name)
+        _ (swap! state assoc :ns ns-name :unstarted (zipmap tests tests))
+        thrown (try (noting-seeds run) nil (catch Throwable thrown thrown))
         left (when-not (stopped?) (seq (filter (:unstarted @state) tests)))]
     (when (and thrown (not left))
       (add-fixture-fault thrown))
@@ -164,8 +203,18 @@
             (start-test test not-called)
             (when thrown (add-fixture-fault thrown)))
           left)
+    (swap! state dissoc :ns)
     (end-test)
+    ;; A namespace in which no test started has nobody to inherit what its fixtures asserted.
+    (run! add-late (remove (comp #{:pass} :type) (:assertions @state)))
+    (swap! state assoc :assertions [] :failures 0)
     (channel/emit :ns-end {:ns ns-name :ms (ms-since started)})))
+
+(defn await-tasks
+  "Besides this thread and the one that sends output, most runs have none to wait for."
+  []
+  (when (< 2 (Thread/activeCount))
+    ((lazily 'verdikt.tasks/wait) @started-namespaces)))
 
 (defn load-failed [ns-name thrown]
   (channel/send-output)
@@ -186,12 +235,24 @@
 
 (def ^:private finished? (atom false))
 
+(def tests-over?
+  "Only the framework's own hooks are left to run."
+  (atom false))
+
+(defn finish [& [stopped?]]
+  (when (compare-and-set! finished? false true)
+    (end-test)
+    (run! (fn [[ns-name assertions]] (fail-check ns-name "(late)" assertions)) @late)
+    (channel/release-output)
+    (channel/emit :done {:stopped (boolean stopped?)})))
+
 (defn- on-exit []
   (channel/send-output)
   (when-not @finished?
     (if-some [test (:test @state)]
       (some->> (describe "exit-error" test) (channel/emit :suite-error))
-      (some->> (describe "exit-note") (channel/emit :note)))))
+      (some->> (describe "exit-note") (channel/emit :note)))
+    (when @tests-over? (finish))))
 
 (def settings
   "What the runner wants done. Asking for it waits for the runner."
@@ -201,9 +262,3 @@
            (channel/stream-output)
            (some->> (:classpath settings) (System/setProperty "java.class.path"))
            settings)))
-
-(defn finish [& [stopped?]]
-  (reset! finished? true)
-  (end-test)
-  (channel/release-output)
-  (channel/emit :done {:stopped (boolean stopped?)}))

@@ -35,9 +35,21 @@
   (try (sort-by key-of items)
        (catch Exception _not-comparable items)))
 
-(defn- leaf [value]
-  (cond-> (pr-str value)
-    (instance? Throwable value) (string/replace #"(?s)\s*\[verdikt\..*" "]}")))
+(defn small?
+  "Whether it is safe to walk all of it: it may be endless, or throw."
+  [value]
+  (let [branch? (some-fn coll? #(instance? java.util.Collection %) #(instance? java.util.Map %))]
+    (try (empty? (drop 100000 (tree-seq branch? seq value)))
+         (catch Throwable _ false))))
+
+(defn- leaf
+  "A collection with its own way to print, such as a matcher's mismatch, is shown whole and without colour."
+  [value]
+  (cond
+    (instance? Throwable value) (string/replace (pr-str value) #"(?s)\s*\[verdikt\..*" "]}")
+    (and (coll? value) (small? value)) (binding [*print-length* 1000 *print-level* (quot deepest 2)]
+                                         (string/trimr (string/replace (pr-str value) #"\x1b\[[0-9;]*m" "")))
+    :else (pr-str value)))
 
 (defn- text-of [node]
   (:text node node))
@@ -80,10 +92,3 @@
   "With `sort?`, the keys of maps and the members of sets are in order."
   [value sort?]
   (safely (fn [value] (lay-out (tree value (volatile! (quot (:text @record/limits) 2)) 0 sort?) 0 0)) value))
-
-(defn small?
-  "Whether it is safe to walk all of it: it may be endless, or throw."
-  [value]
-  (let [branch? (some-fn coll? #(instance? java.util.Collection %) #(instance? java.util.Map %))]
-    (try (empty? (drop 100000 (tree-seq branch? seq value)))
-         (catch Throwable _ false))))

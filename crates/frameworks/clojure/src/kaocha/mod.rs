@@ -5,6 +5,7 @@ mod start;
 
 use crate::clojure_test::ClojureTest;
 use crate::namespaces::{self, Namespace};
+use crate::polylith;
 use crate::probe::{self, Settings};
 use crate::speed::{self, Load, Starter};
 use anyhow::Result;
@@ -16,7 +17,7 @@ use engine::{
 };
 use start::Start;
 use std::collections::{BTreeSet, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// What every run of Kaocha loads.
@@ -38,7 +39,13 @@ impl Adapter for Kaocha {
     }
 
     fn detect(&self, folder: &Folder) -> bool {
-        folder.has("tests.edn")
+        folder.has("tests.edn") || start::is_usual_runner(folder)
+    }
+
+    /// A brick of a Polylith workspace, if tests.edn names a folder of it.
+    fn owns(&self, outer: &Path, inner: &Path) -> bool {
+        let folder = format!("{}/", host::project::relative(inner, outer));
+        polylith::workspace_of(inner) == Some(outer) && text_of(&outer.join("tests.edn")).contains(&folder)
     }
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
@@ -47,13 +54,22 @@ impl Adapter for Kaocha {
             None => None,
         };
         let config = text_of(&job.suite.root.join("tests.edn"));
-        let all = namespaces::anywhere(&job.suite.root);
+        let mut all = namespaces::anywhere(&job.suite.root);
         let mut arguments = direct.as_ref().map_or(Vec::new(), |(_, start)| start.arguments.clone());
         arguments.extend(config::claim_suites(job, &config, &all)?);
         arguments.extend(job.args().cloned());
         arguments.extend(["--plugin", "verdikt/kaocha", "--no-color"].map(String::from));
         arguments.extend(job.fail_fast.then(|| "--fail-fast".into()));
         arguments.extend(job.seed.iter().flat_map(|seed| ["--seed".into(), (seed % (1 << 31)).to_string()]));
+        // A threshold is for the whole run. With no namespaces to share out, `-j` starts one process.
+        let has_threshold = arguments.iter().chain([&config]).any(|text| text.contains("fail-threshold"));
+        if has_threshold
+            && job.jobs.is_some_and(|jobs| jobs > 1)
+            && job.scope.paths.is_empty()
+            && !job.scope.is_by_name
+        {
+            all.clear();
+        }
         Ok(vec![Box::new(Tests { job, config, all, arguments, direct })])
     }
 
@@ -95,7 +111,7 @@ impl Driver for Tests<'_> {
         }
         let wanted: HashSet<&str> = work.namespaces().collect();
         let skipped = self.all.iter().map(|one| one.name.clone()).filter(|name| !wanted.contains(&**name));
-        let settings = Settings { skipped: skipped.collect(), ..Settings::default() };
+        let settings = Settings { skipped: skipped.collect(), whole: work.is_whole, ..Settings::default() };
         let Some((starter, start)) = &self.direct else {
             let mut command = self.job.launcher().unwrap_or_else(|| self.job.suite.command("bin/kaocha"));
             probe::add_to_launcher(command.args(&self.arguments), self.job.suite)?;
@@ -107,6 +123,7 @@ impl Driver for Tests<'_> {
         let settings = Settings {
             kaocha: Some(self.arguments.clone()),
             prelude: start.project.prelude.clone(),
+            exec_aliases: start.exec_aliases.clone(),
             load_order: order.map(|memo| memo.0),
             ..settings
         };
@@ -135,8 +152,9 @@ impl Tests<'_> {
 
     /// It is certain only after a run like this one, and if nothing of the project's can change it.
     fn load(&self, start: &Start, work: &Work, order: Option<&Memo>) -> Load {
-        let is_plain =
-            config::is_plain(&self.config) && start.arguments.is_empty() && self.job.args().next().is_none();
+        let has_settings =
+            !start.arguments.is_empty() || !start.exec_aliases.is_empty() || self.job.args().next().is_some();
+        let is_plain = config::is_plain(&self.config) && !has_settings;
         let known: Option<Vec<String>> = order.filter(|_| is_plain).and_then(Memo::read);
         let plugins = config::plugins(&self.config).into_iter().filter(|_| is_plain);
         let folders: BTreeSet<_> = self.all.iter().filter_map(Namespace::source_root).collect();

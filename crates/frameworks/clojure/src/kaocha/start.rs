@@ -3,13 +3,31 @@
 use anyhow::Result;
 use clojure_tools::project::{Project, Tool};
 use clojure_tools::syntax::{Form, Reader};
-use engine::Job;
-use engine::{Suite, text_of};
+use engine::{Folder, Job, Suite, text_of};
 
 /// The JVM in which the project runs Kaocha, and the arguments that it always gives.
+#[derive(Default)]
 pub struct Start {
     pub project: Project,
     pub arguments: Vec<String>,
+    /// The aliases whose `:exec-args` are merged into tests.edn.
+    pub exec_aliases: Vec<String>,
+}
+
+const MAIN: &str = "kaocha.runner";
+const EXEC_FN: &str = "kaocha.runner/exec-fn";
+
+/// Whether the project's usual command for tests is Kaocha, which needs no tests.edn.
+pub fn is_usual_runner(folder: &Folder) -> bool {
+    let mut is_named = false;
+    let deps = folder.text("deps.edn").filter(|text| text.contains(MAIN)).unwrap_or_default();
+    for file in Reader::new(&deps, ":clj") {
+        if let Some(alias) = file.get(":aliases").and_then(|aliases| aliases.get(":test")) {
+            alias.walk(&mut |form| is_named |= matches!(form.word(), Some(MAIN | EXEC_FN)));
+        }
+    }
+    let has_project = folder.has("deps.edn") || folder.has("project.clj");
+    is_named || has_project && folder.has("bin") && folder.path.join("bin/kaocha").is_file()
 }
 
 /// `None` if a launcher or a script must be left to start it.
@@ -19,11 +37,12 @@ pub fn find(job: &Job) -> Result<Option<Start>> {
         return Ok(None);
     }
     if suite.setting("classpath").is_some_and(|entries| !entries.is_empty()) {
-        return Ok(Some(Start { project: Project::configured(suite)?, arguments: Vec::new() }));
+        return Ok(Some(Start { project: Project::configured(suite)?, ..Start::default() }));
     }
     let (script, has_aliases) = (suite.root.join("bin/kaocha"), suite.setting("aliases").is_some());
-    let (tool, aliases) = if !has_aliases && script.exists() {
-        let Some(plain) = plain_script(&text_of(&script), suite) else { return Ok(None) };
+    let script = (!has_aliases && script.exists()).then(|| text_of(&script));
+    let (tool, aliases) = if let Some(script) = &script {
+        let Some(plain) = plain_script(script, suite) else { return Ok(None) };
         plain
     } else {
         let tool = Tool::of(suite)?;
@@ -33,9 +52,14 @@ pub fn find(job: &Job) -> Result<Option<Start>> {
         (tool, aliases)
     };
     let project = Project::resolve(job, tool, &aliases)?;
-    let arguments = project.main_options.iter().skip_while(|word| *word != "kaocha.runner").skip(1);
-    let arguments = arguments.filter(|word| *word != "--watch").cloned().collect();
-    Ok(Some(Start { project, arguments }))
+    // An alias may serve both `-M` and `-X`. Only a script tells which the project uses.
+    let uses_exec = script.map(|script| script.contains(" -X"));
+    let arguments = project.main_options.iter().skip_while(|word| *word != MAIN).skip(1);
+    let arguments = arguments.filter(|word| *word != "--watch" && uses_exec != Some(true)).cloned().collect();
+    let is_exec = project.exec_fn.as_deref() == Some(EXEC_FN) && uses_exec != Some(false);
+    let exec_aliases =
+        if is_exec && !project.exec_args.is_empty() { project.aliases.clone() } else { Vec::new() };
+    Ok(Some(Start { project, arguments, exec_aliases }))
 }
 
 /// The tool and its aliases, if a script does nothing but run Kaocha through the Clojure CLI or
@@ -63,7 +87,7 @@ fn plain_script(script: &str, suite: &Suite) -> Option<(Tool, Vec<String>)> {
     }
     let mut aliases = Vec::new();
     for word in line.trim_end_matches(" -m kaocha.runner").strip_prefix("clojure ")?.split_whitespace() {
-        let names = word.strip_prefix("-M").or(word.strip_prefix("-A"))?;
+        let names = ["-M", "-A", "-X"].iter().find_map(|flag| word.strip_prefix(flag))?;
         names.chars().all(|c| c.is_alphanumeric() || ":/-_.".contains(c)).then_some(())?;
         aliases.extend(names.split(':').filter(|name| !name.is_empty()).map(String::from));
     }

@@ -6,7 +6,7 @@ use super::extension::{self, Notice};
 use super::results::{Results, Stage};
 use crate::names::{WHOLE_CLASS, class_of, simple};
 use anyhow::Result;
-use engine::{Crash, Decoder, Message, Work};
+use engine::{Crash, Decoder, Message};
 use protocol::{NsEnd, NsStart, Problem, SuiteError, TestStart};
 use std::borrow::Cow;
 use std::path::{Path, PathBuf};
@@ -45,8 +45,8 @@ struct State {
 }
 
 impl<'a> Console<'a> {
-    pub fn new(build: &'a Build<'a>, work: &Work, folder: TempDir) -> Result<Self> {
-        Ok(Self { build, results: Results::watch(build, work)?, folder, state: State::default() })
+    pub fn new(build: &'a Build<'a>, folder: TempDir) -> Result<Self> {
+        Ok(Self { build, results: Results::watch(build)?, folder, state: State::default() })
     }
 
     /// A listener creates this file. Without one, a class is the smallest thing that is seen to start.

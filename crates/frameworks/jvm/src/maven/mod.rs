@@ -87,7 +87,6 @@ impl Driver for Build<'_> {
             for one in found {
                 let runs = |test: &Test| one.executions.iter().any(|execution| execution.takes(&test.tags));
                 let (tests, others): (Vec<_>, _) = one.class.tests.iter().cloned().partition(runs);
-                listing.related.extend(one.class.through_helpers(&tests, &self.job.scope.files_with_lines));
                 listing.tests.extend(tests);
                 listing.unavailable.extend(others.into_iter().map(|test| {
                     let reason = format!("Surefire's `groups` or `excludedGroups` leave out {}", test.id());
@@ -131,7 +130,7 @@ impl Driver for Build<'_> {
             has_probe: true,
             lacks_fail_fast: true,
             locate: Some(Box::new(|test| self.locate(test))),
-            ..Launch::decoded(command, console::Console::new(self, work, folder)?)
+            ..Launch::decoded(command, console::Console::new(self, folder)?)
         }))
     }
 }

@@ -2,10 +2,10 @@
 
 use super::build::Build;
 use crate::frames::SourceFiles;
-use crate::names::{self, WHOLE_CLASS};
+use crate::names;
 use anyhow::Result;
-use engine::{Message, Reports, Work};
-use protocol::{Body, Outcome, TestEnd};
+use engine::{Message, Reports};
+use protocol::{Body, Outcome};
 use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -27,8 +27,6 @@ pub enum Stage {
 
 pub struct Results<'a> {
     build: &'a Build<'a>,
-    /// Those that are to run, unless all are.
-    classes: Option<HashSet<String>>,
     reports: Reports,
     started: SystemTime,
     last_read: Option<Instant>,
@@ -43,11 +41,10 @@ pub struct Results<'a> {
 }
 
 impl<'a> Results<'a> {
-    pub fn watch(build: &'a Build<'a>, work: &Work) -> Result<Self> {
+    pub fn watch(build: &'a Build<'a>) -> Result<Self> {
         let (suite, started) = (build.job.suite, SystemTime::now());
         let mut results = Self {
             build,
-            classes: (!work.is_open).then(|| work.namespaces().map(String::from).collect()),
             reports: Reports::watch(&suite.root, &suite.config.reports, "junit")?,
             started,
             last_read: None,
@@ -118,26 +115,9 @@ impl<'a> Results<'a> {
                 self.failures.extend(test.outcome.is_failure().then(|| file.clone()));
                 self.has_skips |= test.outcome == Outcome::Skipped;
                 test.assertions.iter_mut().for_each(|failure| self.sources().locate(failure, &test.ns));
-                out.extend(self.for_nested_classes(test).into_iter().map(Message::from));
             }
             out.push(Message::Event(body));
         }
-    }
-
-    /// A class that fails to set up also keeps its nested classes from running, which no report says.
-    fn for_nested_classes(&self, result: &TestEnd) -> Vec<TestEnd> {
-        if result.var != WHOLE_CLASS || !result.outcome.is_failure() {
-            return Vec::new();
-        }
-        let prefix = format!("{}$", result.ns);
-        let is_stopped = |name: &&String| {
-            name.starts_with(&prefix)
-                && self.classes.as_ref().is_none_or(|classes| classes.contains(*name))
-                && !self.reported.iter().any(|(_, id, ..)| id.split('/').next() == Some(name))
-        };
-        let known = self.build.known_classes().iter();
-        let nested = known.filter(|(name, found)| found[0].class.entry != **name).map(|(name, _)| name);
-        nested.filter(is_stopped).map(|name| TestEnd { ns: name.clone(), ..result.clone() }).collect()
     }
 
     fn sources(&self) -> &SourceFiles {

@@ -7,7 +7,7 @@ use host::project;
 use protocol::Test;
 use scan::{Mark, Method, Source, Type};
 use std::collections::{BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub const LANGUAGES: &[&str] = &["java", "kt", "groovy", "scala"];
 /// Annotations that make a test and whose names do not end with `Test`.
@@ -22,30 +22,10 @@ pub struct Class {
     pub file: PathBuf,
     /// Those that it declares and those that it inherits.
     pub tests: Vec<Test>,
-    /// Its other methods, on which any test may depend: fixtures, helpers and sources of cases.
-    pub helpers: Vec<Test>,
     /// JUnit 4's `Parameterized` runs it.
     pub is_parameterized: bool,
     /// It may run tests that its text does not show, as a suite or a Spock specification does.
     pub has_hidden_tests: bool,
-}
-
-impl Class {
-    /// Each of the tests at the lines of each helper in these files, so that such a line selects them.
-    pub fn through_helpers(&self, tests: &[Test], files: &[&Path]) -> Vec<Test> {
-        let is_asked =
-            |helper: &&Test| helper.file.as_ref().is_some_and(|file| files.contains(&file.as_ref()));
-        let at = |helper: &Test, test: &Test| Test {
-            var: test.var.clone(),
-            tags: test.tags.clone(),
-            ..helper.clone()
-        };
-        self.helpers
-            .iter()
-            .filter(is_asked)
-            .flat_map(|helper| tests.iter().map(move |test| at(helper, test)))
-            .collect()
-    }
 }
 
 /// The concrete classes in these folders. The build tool decides which of them it runs.
@@ -76,7 +56,7 @@ impl<'a> Index<'a> {
         let around = nesting.iter().flat_map(|one| self.lineage(one));
         let class_marks: Vec<&Mark> = around.flat_map(|one| self.expanded(&one.marks, one)).collect();
         let is_junit_3 = lineage.iter().flat_map(|one| &one.header).any(|word| word.ends_with("TestCase"));
-        let (mut tests, mut helpers) = (Vec::<Test>::new(), Vec::new());
+        let mut tests: Vec<Test> = Vec::new();
         for owner in &lineage {
             let overriding: Vec<String> = tests.iter().map(|test| test.var.clone()).collect();
             for method in owner.methods.iter().filter(|method| !overriding.contains(&method.name)) {
@@ -84,8 +64,6 @@ impl<'a> Index<'a> {
                 let is_named_so = is_junit_3 && method.is_public_void && method.name.starts_with("test");
                 if is_named_so || marks.iter().copied().any(makes_a_test) {
                     tests.push(test(class, owner, method, self.tags(class_marks.iter().chain(&marks))));
-                } else {
-                    helpers.push(test(class, owner, method, Vec::new()));
                 }
             }
         }
@@ -103,7 +81,6 @@ impl<'a> Index<'a> {
                 // With TestNG, that makes a test of each public method.
                 || class.marks.contains(&Mark::Annotation("Test".into())),
             tests,
-            helpers,
         }
     }
 
