@@ -1,4 +1,4 @@
-"""verdikt beside jest, vitest and node:test, each started directly, on tests that take no time."""
+"""A whole run beside `npm test`, and a selection beside the bare tool, on tests that take no time."""
 
 import json
 from pathlib import Path
@@ -29,5 +29,8 @@ def run(scratch: Path) -> None:
             text = "".join(f"\ntest('case {n}', () => {{ const n = {n}; {check}; }});" for n in range(tests))
             for file in range(files):
                 (project / f"{file}.test.js").write_text(head + text)
-            ours, peer = Command(["verdikt"], project), Command(native.split(), project)
-            beside_native(f"{name}, {files * tests} tests", ours, name, peer, runs)
+            ours, peer = Command(["verdikt"], project), Command(["npm", "test"], project)
+            beside_native(f"{name}, {files * tests} tests", ours, "npm test", peer, runs)
+            if size == "small":
+                ours, peer = (Command([*words, "0.test.js"], project) for words in (["verdikt"], native.split()))
+                beside_native(f"{name}, one file of {tests} tests", ours, name, peer, runs)

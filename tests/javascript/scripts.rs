@@ -4,6 +4,8 @@ use crate::results::Results;
 use crate::support::{self, Project, assert_error, assert_verdict, failed_ids};
 use crate::{FLAKY, package, project, write_tests};
 use serde_json::{Value, json};
+use std::io::{BufRead, BufReader};
+use std::process::Stdio;
 
 /// A project with one passing test, whose script may log a step with `sh log NAME`. That fails while a
 /// file has that name.
@@ -54,6 +56,24 @@ fn only_a_whole_run_lints_and_takes_the_later_steps() {
 }
 
 #[test]
+fn watch_takes_no_later_step() {
+    let project = scripted("node", json!({"test": "node --test && sh log upload"}));
+    let mut watch = project.command("verdikt");
+    let mut watch = watch
+        .arg("watch")
+        .stdin(Stdio::piped())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut said = BufReader::new(watch.stderr.take().unwrap()).lines().map(Result::unwrap);
+    assert!(said.any(|line| line.contains("Watching")));
+    watch.kill().and_then(|()| watch.wait()).unwrap();
+    assert_verdict(&project.verdict(&["report"]), "passed", [1, 0, 0]);
+    assert_eq!(steps(&project), "");
+}
+
+#[test]
 fn a_later_step_that_failed_is_outstanding_by_itself() {
     let project = scripted("node", json!({"test": "node --test && sh log check"}));
     assert_step_failed(&project.write("check", "").verdict(&[]), "after tests", "check is broken");
@@ -61,9 +81,11 @@ fn a_later_step_that_failed_is_outstanding_by_itself() {
     let verdict = project.verdict(&["retest"]);
     assert_verdict(&verdict, "failed", [0, 1, 0]);
     assert_step_failed(&verdict, "after tests", "`sh log check` exited with status 3: check is broken");
+    assert_step_failed(&project.verdict(&["--var", "(suite)/(after tests)"]), "after tests", "is broken");
     project.shell("rm check");
-    assert_eq!([(); 2].map(|()| project.verdikt(&["retest"]).code), [0, 0]);
-    assert_eq!(steps(&project), "check check check");
+    assert_verdict(&project.verdict(&["retest"]), "passed", [1, 0, 0]);
+    assert_eq!(project.verdikt(&["retest"]).code, 0);
+    assert_eq!(steps(&project), "check check check check");
 }
 
 #[test]

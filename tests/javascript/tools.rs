@@ -290,7 +290,12 @@ fn a_missed_coverage_threshold_is_a_result_that_no_retry_hides() {
         assert_eq!(support::failed_ids(&verdict), ["(suite)/(coverage)"], "{verdict:#}");
         assert!(verdict["failures"][0]["message"].as_str().unwrap().starts_with("Coverage for functions"));
         assert_verdict(&project.verdict(&["a.test.js"]), "passed", [2, 0, 0]);
-        assert_verdict(&project.verdict(&["retest"]), "failed", [2, 1, 0]);
+        assert_verdict(&project.verdict(&["--var", "(suite)/(coverage)"]), "failed", [2, 1, 0]);
+        project
+            .replace("a.test.js", "equal(seen, true)", "if (!seen) process.kill(process.pid, 9)")
+            .shell("rm seen");
+        let verdict = project.verdict(&["--retries", "1"]);
+        assert!(support::failed_ids(&verdict).contains(&"(suite)/(coverage)"), "{verdict:#}");
     }
 }
 

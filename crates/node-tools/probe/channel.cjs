@@ -18,6 +18,7 @@ const { stringify } = JSON;
  * @property {string} preload The part of `NODE_OPTIONS` that loads the probe.
  * @property {boolean} list
  * @property {boolean} whole Every test is to run, so coverage thresholds apply.
+ * @property {boolean} resumesWhole A run of every test ended early, and this is the rest of it.
  * @property {boolean} isOwnCommand The exit status must be what it would be without the probe.
  * @property {boolean} isAlone No other run of a tool can be under way.
  * @property {boolean} details Lines and tags are needed, and worth their cost.
@@ -223,11 +224,23 @@ function lead(isComplete, settings) {
 
 /** Tools set their exit status in listeners that they add late. @param {() => void} action */
 function afterExitListeners(action) {
-  const { emit } = process;
-  /** @type {any} */ (process).emit = function (/** @type {[any, ...any[]]} */ ...args) {
-    const result = Reflect.apply(emit, this, args);
-    if (args[0] === 'exit') action();
+  /** @type {any} */
+  const patched = process;
+  const { emit, reallyExit } = patched;
+  let isDue = true;
+  const once = () => {
+    if (isDue) action();
+    isDue = false;
+  };
+  patched.emit = function (/** @type {unknown[]} */ ...args) {
+    const result = emit.apply(this, args);
+    if (args[0] === 'exit') once();
     return result;
+  };
+  // A listener may itself call `process.exit`.
+  patched.reallyExit = function (/** @type {unknown} */ code) {
+    once();
+    return reallyExit.call(this, code);
   };
 }
 

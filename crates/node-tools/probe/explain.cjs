@@ -141,7 +141,10 @@ function withSyntaxPlaces(error, causes) {
   const named = SYNTAX_PLACES.map(pattern => pattern.exec(stripVTControlCharacters(text))?.slice(1) ?? []);
   const places = [[error?.loc?.file ?? error?.id, error?.loc?.line], ...named]
     .filter(([file, line]) => typeof file === 'string' && line > 0)
-    .map(([file, line]) => ({ file: file.startsWith('file:///') ? fileURLToPath(file) : resolve(root, file), line: +line }));
+    .map(([file, line]) => ({
+      file: file.startsWith('file:///') ? fileURLToPath(file) : resolve(root, file),
+      line: Number(line),
+    }));
   const isSyntax = error?.plugin || /Syntax|Parse|Transform|TSError/.test(name + message.slice(0, 80));
   return isSyntax ? [placeAt(...places), ...causes] : [...causes, placeAt(...places)];
 }

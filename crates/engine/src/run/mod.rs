@@ -98,7 +98,11 @@ fn plan_digest(query: &Query) -> String {
     format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
 }
 
-fn run_suites(context: &mut Context, Found { suites, remarks, extensions, audit }: Found) -> Result<RunEnd> {
+fn run_suites(
+    context: &mut Context,
+    Found { mut suites, remarks, extensions, audit }: Found,
+) -> Result<RunEnd> {
+    steps::retest_if_named(&mut context.query, &mut suites);
     let failed_steps = steps::take_outstanding(&mut context.query);
     let (context, query) = (&*context, &context.query);
     remarks.into_iter().for_each(|remark| context.emit(0, remark));

@@ -5,7 +5,7 @@
 
 use super::pass::Pass;
 use super::suite::SuiteEnd;
-use crate::adapter::{Step, Suite, WHOLE_SUITE};
+use crate::adapter::{Step, Suite, WHOLE_SUITE, stands_for_namespace};
 use crate::context::Context;
 use crate::process::{Heard, Process};
 use crate::select::{Criteria, Selector};
@@ -13,13 +13,34 @@ use anyhow::Result;
 use host::os;
 use protocol::clip::{self, Tail};
 use protocol::{
-    Assertion, AssertionKind, Covered, Note, Outcome, Output, Query, SourceEnd, SuiteId, TestEnd,
+    Assertion, AssertionKind, Covered, Note, Outcome, Output, Query, SourceEnd, SuiteId, Target, TestEnd,
+    test_id,
 };
 use std::collections::{HashMap, HashSet};
 use std::process::Command;
 
 /// How many of its last lines the failure of a step quotes.
 const LINES_QUOTED: usize = 4;
+
+/// Makes a query whose `--var` names only steps or checks of a whole run, as their rerun commands do, into
+/// a retest of those.
+pub fn retest_if_named(query: &mut Query, suites: &mut Vec<Suite>) {
+    let target = |id: &String| {
+        suites.iter().find_map(|suite| {
+            let var = id
+                .strip_prefix(&suite.shown(WHOLE_SUITE))?
+                .strip_prefix('/')
+                .filter(|var| stands_for_namespace(var))?;
+            let (ns, var) = (Some(WHOLE_SUITE.into()), Some(var.into()));
+            Some(Target { suite: suite.id.clone(), ns, var, args: query.args.clone(), ..Target::default() })
+        })
+    };
+    let targets: Option<Vec<Target>> = query.vars.iter().map(target).collect();
+    if let Some(targets) = targets.filter(|all| !all.is_empty() && query.namespaces.is_empty()) {
+        suites.retain(|suite| targets.iter().any(|target| target.suite == suite.id));
+        (query.retest, query.vars, query.outstanding) = (true, Vec::new(), targets);
+    }
+}
 
 /// Takes each suite's widest failed step out of what is outstanding, so that it selects no tests.
 pub fn take_outstanding(query: &mut Query) -> HashMap<SuiteId, Step> {
@@ -55,7 +76,7 @@ pub fn finish(
         return Ok(());
     }
     let pass = Pass::new(context, suite, Selector::new(criteria, suite, HashSet::new()), Default::default());
-    let id = suite.shown(&protocol::test_id(WHOLE_SUITE, due.var()));
+    let id = suite.shown(&test_id(WHOLE_SUITE, due.var()));
     match found {
         _ if query.watching => {
             pass.emit(Note::new(format!("{id} is still outstanding: watch does not run it")))
@@ -66,7 +87,7 @@ pub fn finish(
         Some((step, command)) => match run(&pass, command)? {
             _ if pass.is_stopped() => {}
             (end, _) if end.succeeded() => {
-                outstanding.inspect(|_| pass.emit(Note::new(format!("{id} has passed"))));
+                outstanding.inspect(|step| pass.emit(TestEnd::new(WHOLE_SUITE, step.var(), Outcome::Passed)));
                 report_passed(&pass, due);
             }
             (end, output) => pass.emit(failure(&pass, step, &end, output.text())),
@@ -129,7 +150,7 @@ pub fn failure(pass: &Pass, step: Step, end: &SourceEnd, output: &str) -> TestEn
     let output = clip::plain(output);
     let lines: Vec<&str> = output.lines().filter(|line| !line.trim().is_empty()).collect();
     let said = lines[lines.len().saturating_sub(LINES_QUOTED)..].join("\n");
-    let message = format!("{what} {}: {said}", os::describe(end)).trim_end_matches(": ").into();
+    let message = format!("{what} {}:\n{said}", os::describe(end)).trim_end_matches(":\n").into();
     TestEnd {
         assertions: vec![Assertion {
             kind: AssertionKind::Fail,

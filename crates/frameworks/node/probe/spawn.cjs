@@ -22,7 +22,7 @@ function keepPreload({ args = [], envPairs = [] }) {
 
 if (preload) {
   /** @type {any} */
-  const { prototype } = require('node:child_process').ChildProcess;
+  const prototype = require('node:child_process').ChildProcess.prototype;
   const { spawn } = prototype;
   prototype.spawn = function (/** @type {any} */ options) {
     keepPreload(options);

@@ -2,7 +2,7 @@
 
 'use strict';
 
-const { channel, lead } = require('./channel.cjs');
+const { channel } = require('./channel.cjs');
 
 /**
  * @typedef {import('./channel.cjs').Event} Event
@@ -77,7 +77,7 @@ class TestFile {
     });
   }
 
-  /** Whether `--fail-fast` or the project's `bail` has stopped the run. What is pending is then left without a result. */
+  /** Whether `--fail-fast` or the project's `bail` has stopped the run. Pending tests then get no result. */
   isStopped() {
     const isStopped = this.stop.isSet();
     if (isStopped) for (const test of this.pending.keys()) if (!this.running.has(test)) this.pending.delete(test);
@@ -229,21 +229,4 @@ function printable(name) {
   return name.replace(/[^ -\uffff]/g, control => JSON.stringify(control).slice(1, -1));
 }
 
-/** Opens the channel in a tool's main process. @param {() => boolean} isComplete */
-function leadRun(isComplete) {
-  return lead(isComplete, JSON.parse(process.env.VERDIKT_SETTINGS ?? ''));
-}
-
-/** Reports missed thresholds, unless a run that stopped early is the reason. @param {string} message */
-function reportCoverage(message) {
-  if (channel().flag('stop').isSet()) return;
-  const assertions = [{ type: 'fail', message }];
-  channel().send({ event: 'test-end', ns: '(suite)', var: '(coverage)', outcome: 'failed', assertions });
-}
-
-/** @param {string} tool */
-function reportNoFiles(tool) {
-  channel().send({ event: 'suite-error', message: `${tool} found no test files, which fails the test script` });
-}
-
-module.exports = { TestFile, explaining, flagRepeated, leadRun, printable, reportCoverage, reportNoFiles, tap };
+module.exports = { TestFile, explaining, flagRepeated, printable, tap };

@@ -7,9 +7,10 @@ use anyhow::{Result, bail};
 use engine::{Discovery, Driver, Job, LIMITS, Launch, Output, Work};
 use serde_json::json;
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 const PROBE: &[(&str, &str)] = engine::probe_files!(
-    "lines.cjs" "spawn.cjs" "test-file.cjs"
+    "lines.cjs" "run.cjs" "spawn.cjs" "test-file.cjs"
     "jest/compiled.cjs" "jest/preload.cjs" "jest/reporter.cjs" "jest/runner.cjs" "jest/sequencer.cjs"
     "node/files.cjs" "node/preload.cjs" "node/tests.cjs" "node/wrap.cjs"
     "vitest/follower.cjs" "vitest/main.cjs" "vitest/preload.cjs" "vitest/runner.mjs" "vitest/spare.cjs"
@@ -22,6 +23,7 @@ pub struct ScriptDriver<'a> {
     job: &'a Job<'a>,
     script: TestScript,
     args: Args,
+    has_launched_whole: AtomicBool,
 }
 
 impl<'a> ScriptDriver<'a> {
@@ -39,7 +41,7 @@ impl<'a> ScriptDriver<'a> {
             None => drop(needed),
         }
         let (flags, paths) = (shell_words::join(job.args()), shell_words::join(&suite.config.test_paths));
-        Ok(Self { job, script, args: Args { flags, paths } })
+        Ok(Self { job, script, args: Args { flags, paths }, has_launched_whole: false.into() })
     }
 
     /// The script under the project's package manager, unless the user has added to what it runs.
@@ -65,12 +67,14 @@ impl<'a> ScriptDriver<'a> {
         let preload: Vec<String> =
             files.map(|file| format!("--require {}", json!(folder.join(file)))).collect();
         let preload = preload.join(" ");
+        let follows_whole = self.has_launched_whole.swap(work.is_whole, Ordering::Relaxed);
         let settings = json!({
             "root": job.suite.root,
             "limits": LIMITS,
             "preload": preload,
             "list": job.list,
             "whole": work.is_whole,
+            "resumesWhole": follows_whole && is_alone,
             "isOwnCommand": is_own_command,
             "isAlone": is_alone,
             "details": job.list || !job.scope.files_with_lines.is_empty(),

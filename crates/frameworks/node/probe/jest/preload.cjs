@@ -7,6 +7,7 @@
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { canLead, channel } = require('../channel.cjs');
+const { checksCoverage, leadRun, reportCoverage } = require('../run.cjs');
 
 /**
  * Shared with the reporter and the sequencer, which jest loads by path.
@@ -15,9 +16,6 @@ const { canLead, channel } = require('../channel.cjs');
 const run = { isComplete: false };
 
 const load = Module._load;
-
-/** Most processes that preload this are not jest. */
-const reporting = () => require('../test-file.cjs');
 
 /**
  * @this {unknown}
@@ -32,9 +30,7 @@ function intercept(...args) {
     loaded.readConfigs = (/** @type {unknown[]} */ ...given) => {
       if (!canLead()) return readConfigs(...given);
       if (Module._load === intercept) Module._load = load;
-      reporting()
-        .leadRun(() => run.isComplete)
-        .hidePreload();
+      leadRun(() => run.isComplete).hidePreload();
       process.on('uncaughtExceptionMonitor', explainDeath);
       return readConfigs(...given).then((/** @type {unknown} */ read) => amend(read, args[1]), refuse);
     };
@@ -59,7 +55,7 @@ function followThresholds(core) {
   const { prototype } = Module.createRequire(core.filename)('@jest/reporters').CoverageReporter;
   const { _setError: setError } = prototype;
   prototype._setError = function (/** @type {Error} */ error) {
-    reporting().reportCoverage(error.message.replace(/^Jest: /gm, ''));
+    reportCoverage(error.message.replace(/^Jest: /gm, ''));
     return setError.call(this, error);
   };
 }
@@ -83,7 +79,7 @@ function refuse(error) {
  */
 async function amend({ globalConfig, configs, ...rest }, reader) {
   const { list, whole, isOwnCommand, failFast, jobs, seed } = channel().settings;
-  if (whole && globalConfig.collectCoverage && globalConfig.coverageThreshold) followThresholds(reader);
+  if (globalConfig.collectCoverage && globalConfig.coverageThreshold && checksCoverage()) followThresholds(reader);
   const needsFiles = ['passWithNoTests', 'onlyChanged', 'lastCommit'].every(key => !globalConfig[key]);
   run.needsFiles = isOwnCommand && needsFiles;
   run.Sequencer = await loadDefault(globalConfig.testSequencer);

@@ -104,8 +104,8 @@ class Follower {
         return file.pause(test);
       case 'run_finish':
         for (const one of this.#provisional) this.#end(file, one);
-        for (const [one, count] of this.#reported) {
-          for (const late of one.errors.slice(count)) channel().send(explaining().suiteError(this.path, thrown(late), 'other'));
+        for (const late of [...this.#reported].flatMap(([one, count]) => one.errors.slice(count))) {
+          channel().send(explaining().suiteError(this.path, thrown(late), 'other'));
         }
       // falls through
       case 'run_describe_finish':
@@ -118,7 +118,8 @@ class Follower {
   #select(state) {
     const file = (this.file = new TestFile(this.path, this.project));
     const tests = testsIn(state.rootDescribeBlock);
-    const line = (/** @type {any} */ test) => parseInt(String(test.asyncError?.stack).split(`${this.path}:`)[1]) || undefined;
+    const line = (/** @type {any} */ test) =>
+      parseInt(String(test.asyncError?.stack).split(`${this.path}:`)[1]) || undefined;
     file.offer(tests, test => ({
       var: names(test).join(' > '),
       line: file.channel.settings.details ? line(test) : undefined,

@@ -3,7 +3,8 @@
 'use strict';
 
 const { channel } = require('../channel.cjs');
-const { flagRepeated, reportNoFiles } = require('../test-file.cjs');
+const { reportNoFiles } = require('../run.cjs');
+const { flagRepeated } = require('../test-file.cjs');
 const run = require('./preload.cjs');
 
 module.exports = class extends run.Sequencer {

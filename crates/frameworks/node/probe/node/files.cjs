@@ -4,6 +4,7 @@
 
 const { resolve } = require('node:path');
 const { channel } = require('../channel.cjs');
+const { checksCoverage, reportCoverage } = require('../run.cjs');
 const { FLAGS, isFile, skip, wrap } = require('./wrap.cjs');
 
 /** Needed only for a file that could not report. */
@@ -35,6 +36,8 @@ function follow(prototype) {
     });
   });
 
+  wrap(prototype, 'postRun', test => void (test.parent === null && !test.hookType && followCoverage(test)));
+
   wrap(prototype, 'addReadySubtest', (_, test) => {
     const said = stderr.get(test);
     if (said === undefined) return;
@@ -52,6 +55,17 @@ function follow(prototype) {
       file.end(test, { ms: test.duration() });
       file.close();
     }
+  });
+}
+
+/** Node 22 and later have thresholds, which they check at the end of the root test. @param {any} root */
+function followCoverage({ config, reporter }) {
+  const keys = ['lineCoverage', 'branchCoverage', 'functionCoverage'];
+  if (!config?.coverage || !keys.some(key => config[key])) return;
+  if (!checksCoverage()) return keys.forEach(key => (config[key] = 0));
+  wrap(reporter, 'diagnostic', (_, _nesting, _place, message) => {
+    const [, missed] = /^Error: (.* coverage does not meet .*)/.exec(message) ?? [];
+    if (missed) reportCoverage(missed);
   });
 }
 

@@ -6,7 +6,7 @@
 'use strict';
 
 const { createHook } = require('node:async_hooks');
-const { canLead, channel, lead } = require('../channel.cjs');
+const { canLead, channel } = require('../channel.cjs');
 
 const isChild = !canLead() && 'VERDIKT_CHANNEL' in process.env && 'NODE_TEST_CONTEXT' in process.env;
 let isComplete = false;
@@ -15,7 +15,7 @@ let isComplete = false;
 function follow(test) {
   let prototype = test;
   while (!Object.hasOwn(prototype, 'createSubtest')) prototype = Object.getPrototypeOf(prototype);
-  if (canLead()) lead(() => isComplete, JSON.parse(process.env.VERDIKT_SETTINGS ?? ''));
+  if (canLead()) require('../run.cjs').leadRun(() => isComplete);
   const { FLAGS, wrap } = require('./wrap.cjs');
   // Without isolation, or without --test, the tests too run in the main process.
   const hasChildren = process.execArgv.includes('--test') && !/isolation|config-file/.test(FLAGS);

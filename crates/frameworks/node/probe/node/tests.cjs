@@ -62,7 +62,8 @@ function offerNewTests() {
     const isOffered = (/** @type {any} */ test) => !makerOf(test) || file.hosts.has(makerOf(test));
     const offered = own.filter(isOffered);
     const parents = offered.flatMap((test, at) => (mayMakeSubtests(test) ? [at] : []));
-    if (offered.length > 0) file.offer(offered, test => ({ var: nameOf(test), line: line(test) }), { nests: true, parents });
+    const describe = (/** @type {any} */ test) => ({ var: nameOf(test), line: line(test) });
+    if (offered.length > 0) file.offer(offered, describe, { nests: true, parents });
     for (const test of own.filter(test => makerOf(test) && !file.pending.has(test))) {
       // A picked subtest may need what those beside it do, so they run too.
       if (isOffered(test)) file.hosts.add(test);

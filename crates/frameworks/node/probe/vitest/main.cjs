@@ -6,7 +6,8 @@ const { readdirSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { channel } = require('../channel.cjs');
-const { explaining, flagRepeated, leadRun, reportCoverage, reportNoFiles } = require('../test-file.cjs');
+const { checksCoverage, leadRun, reportCoverage, reportNoFiles } = require('../run.cjs');
+const { explaining, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
 const { keepSpare } = require('./spare.cjs');
 
@@ -55,10 +56,30 @@ async function importClass(script) {
   process.env.VERDIKT_VITEST = new URL(hasRunnerInIndex ? 'dist/index.js' : 'dist/runners.js', manifest).href;
   const chunks = new URL('dist/chunks/', manifest);
   for (const name of readdirSync(chunks).filter(name => /^cli-api\..*js$/.test(name))) {
-    const found = Object.values(await import(new URL(name, chunks).href)).find(one => one?.prototype?.runFiles);
+    const exported = Object.values(await import(new URL(name, chunks).href));
+    const plugin = exported.find(one => one?.name === 'VitestPlugin');
+    const found = exported.find(one => one?.prototype?.runFiles) ?? (plugin && classMadeBy(plugin));
     if (found) return found;
   }
   throw new Error(`verdikt cannot follow vitest ${version}`);
+}
+
+/**
+ * Older releases keep the class to themselves. Their plugin makes an instance, which sets its `mode` first.
+ * @param {() => Promise<unknown>} plugin
+ */
+function classMadeBy(plugin) {
+  /** @type {unknown} */
+  let found;
+  Object.defineProperty(Object.prototype, 'mode', {
+    configurable: true,
+    set() {
+      found ??= this.runFiles && this.constructor;
+    },
+  });
+  plugin().catch(() => {});
+  Reflect.deleteProperty(Object.prototype, 'mode');
+  return found;
 }
 
 /** The command line only prints an error in the configuration. Returns a function that ends the listening. */
@@ -113,7 +134,7 @@ const missedThresholds = [];
 /** @param {any} vitest */
 function followCoverage({ config: { coverage }, logger }) {
   if (!coverage?.enabled || !coverage.thresholds) return;
-  if (!channel().settings.whole) return void (coverage.thresholds = undefined);
+  if (!checksCoverage()) return void (coverage.thresholds = undefined);
   // Otherwise a failure that a retry mends would leave the thresholds unchecked.
   coverage.reportOnFailure = true;
   const print = logger.error.bind(logger);

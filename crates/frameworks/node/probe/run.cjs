@@ -1,0 +1,32 @@
+// What a tool's main process says of its run as a whole.
+
+'use strict';
+
+const { channel, lead } = require('./channel.cjs');
+
+/** Opens the channel in a tool's main process. @param {() => boolean} isComplete */
+function leadRun(isComplete) {
+  return lead(isComplete, JSON.parse(process.env.VERDIKT_SETTINGS ?? ''));
+}
+
+/** Reports missed thresholds, unless a run that stopped early is the reason. @param {string} message */
+function reportCoverage(message) {
+  if (channel().flag('stop').isSet()) return;
+  const assertions = [{ type: 'fail', message }];
+  channel().send({ event: 'test-end', ns: '(suite)', var: '(coverage)', outcome: 'failed', assertions });
+}
+
+/** Whether to check the coverage thresholds that the project has. */
+function checksCoverage() {
+  const { whole, resumesWhole } = channel().settings;
+  // A retry may yet mend the test that was at fault.
+  if (resumesWhole) reportCoverage('the thresholds could not be checked, as the test process had to be restarted');
+  return whole;
+}
+
+/** @param {string} tool */
+function reportNoFiles(tool) {
+  channel().send({ event: 'suite-error', message: `${tool} found no test files, which fails the test script` });
+}
+
+module.exports = { checksCoverage, leadRun, reportCoverage, reportNoFiles };
