@@ -38,10 +38,11 @@ fn every_shell_example_runs_and_exits_as_its_comment_says() {
 
 #[test]
 fn every_configuration_example_is_valid() {
+    host::conventions::register(runner::CONVENTIONS);
     for (page, text) in pages() {
         for block in blocks(&text, "toml")
             .into_iter()
-            .filter(|block| block.contains("[[suite]]") || block.contains("[stages]"))
+            .filter(|block| ["[[suite]]", "[stages]", "exclude = "].iter().any(|part| block.contains(part)))
         {
             let project = Project::new();
             project.write("verdikt.toml", block);

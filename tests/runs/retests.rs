@@ -105,3 +105,22 @@ fn after_a_red_run_that_could_not_be_stored_only_a_whole_run_is_trusted() {
     assert_verdict(&project.verdict(&["--changed"]), "passed", [3, 0, 0]);
     assert_eq!(exit_code(&project, &["retest"]), 0);
 }
+
+#[test]
+fn a_given_command_that_failed_runs_again_in_its_own_folder() {
+    let project = Project::new();
+    project.write(".git/HEAD", "").write("checks/out.tap", "1..1\nnot ok 1 - adds\n");
+    let given = ["-C", "checks", "run", "--from", "tap", "--", "cat", "out.tap"];
+    assert_verdict(&project.verdict(&given), "failed", [0, 1, 0]);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
+    assert_verdict(
+        &project.replace("checks/out.tap", "not ok", "ok").verdict(&["retest"]),
+        "passed",
+        [1, 0, 0],
+    );
+    assert_verdict(&project.verdict(&["retest"]), "no-tests", [0, 0, 0]);
+
+    let events = project.shell("verdikt --format events run -- printf '1..1\\nnot ok 1\\n' >run.jsonl; verdikt merge --save run.jsonl");
+    assert_ne!(events.code, 0);
+    assert_error(&project.verdict(&["retest"]), "run it again");
+}

@@ -96,7 +96,6 @@ fn a_given_command_is_judged_by_its_output_and_its_exit_status() {
     assert_error(&tap("echo ok 1; exit 3"), "exited with status 3, although no test failed");
     assert_error(&tap("echo ok 1; kill -9 $$"), "SIGKILL");
     assert_verdict(&tap("echo not ok 1; exit 1"), "failed", [0, 1, 0]);
-    assert_error(&project.verdict(&["retest"]), "run it again");
     assert_error(&project.verdict(&["run", "--", "no-such-program"]), "cannot run no-such-program");
     assert_error(&project.verdict(&["run", "-f", "x", "--", "true"]), "runs as it is");
 }

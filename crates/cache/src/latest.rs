@@ -1,11 +1,11 @@
-//! Finding the latest result of one test, or the error of one namespace.
+//! Finding the latest result of one test, the error of one namespace, or the start of a run.
 
 use crate::folder::Folder;
 use crate::scope::Scope;
 use crate::{archive, ledger};
 use anyhow::Result;
 use protocol::*;
-use rusqlite::Connection;
+use rusqlite::{Connection, OptionalExtension};
 use std::collections::HashMap;
 use std::path::Path;
 
@@ -30,6 +30,22 @@ pub fn find(db: &Connection, folder: &Folder, session: &str, id: &str) -> Result
         Some(((.., run), target)) => search(db, folder, run, &target),
         None => Ok((None, None)),
     }
+}
+
+/// How a stored run began, with its root as it is now.
+pub fn start(db: &Connection, folder: &Folder, run: i64) -> Result<Option<RunStart>> {
+    let select = "SELECT events FROM chunk WHERE id = ?";
+    let chunk: Option<Vec<u8>> =
+        db.query_row(select, [archive::first_chunk(run)], |row| row.get(0)).optional()?;
+    let is_start = |line: &&str| line.starts_with(r#"{"event":"run-start""#);
+    let events = chunk.map(|chunk| archive::events(run, &chunk, is_start)).transpose()?;
+    let Some(Body::RunStart(start)) = events.into_iter().flatten().next().map(|event| event.body) else {
+        return Ok(None);
+    };
+    Ok(Some(RunStart {
+        root: start.root.as_ref().map(|root| folder.resolve(root).display().to_string()),
+        ..start
+    }))
 }
 
 /// The var that makes `id` a test of `ns`; empty if `id` is the namespace itself.

@@ -5,8 +5,8 @@ use crate::lost::LostRun;
 use crate::store::Store;
 use crate::{PROGRAM, latest, ledger, outstanding, passed, runs};
 use anyhow::{Context, Result};
-use protocol::Timing;
 use protocol::store::{Answer, Question};
+use protocol::{Status, Timing};
 use rusqlite::Connection;
 use std::io::{self, Write};
 
@@ -23,9 +23,13 @@ pub fn run(folder: &Folder) -> Result<()> {
 
 fn answer(db: &Connection, folder: &Folder, question: &Question) -> Result<Answer> {
     let session = runs::visible(db, question.session.as_deref().unwrap_or_default())?;
-    let mut answer = Answer { last_status: runs::latest(db, session)?.map(|run| run.1), ..Answer::default() };
+    let last = runs::latest(db, session)?;
+    let mut answer = Answer { last_status: last.map(|run| run.1), ..Answer::default() };
     if question.outstanding {
         answer.outstanding = outstanding::load(db, &folder.project, session)?;
+        if let Some((run, _)) = last.filter(|(_, status)| *status != Status::Passed) {
+            answer.failed_command = latest::start(db, folder, run)?.filter(|start| !start.command.is_empty());
+        }
     }
     answer.has_lost_run = LostRun::of(folder, question.session.as_deref().unwrap_or_default()).is_marked();
     if question.passed && !answer.has_lost_run {

@@ -166,6 +166,8 @@ impl<'a> Inputs<'a> {
             // The shards ran elsewhere, in their own copies of this project.
             let root = host::args::here().ok().map(|here| here.project);
             start = RunStart { root, shard: None, plan: None, session: self.args.session.clone(), ..start };
+            // A retest must not run a command that came in a file.
+            start.command.clear();
         }
         self.audit.take(Event::new(0, start));
     }

@@ -3,7 +3,7 @@
 use crate::program::sibling;
 use anyhow::{Context, Result, ensure};
 use protocol::store::{Answer, Question};
-use protocol::{Query, Status, SuiteId};
+use protocol::{Query, RunStart, Status, SuiteId};
 use std::path::Path;
 use std::process::Stdio;
 
@@ -35,6 +35,15 @@ pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
         return Ok(());
     }
     let answer = ask(query.project.as_ref(), &question)?;
+    let has_only_strangers = answer.outstanding.iter().all(|target| target.suite == SuiteId::default());
+    if let Some(RunStart { command, from, root: Some(cwd), .. }) = answer.failed_command
+        && query.retest
+        && has_only_strangers
+        && !answer.has_lost_run
+    {
+        *query = Query { command, from, cwd, retest: false, ..std::mem::take(query) };
+        return Ok(());
+    }
     if query.retest {
         ensure!(answer.last_status.is_some(), "there is no stored run to retest: run the tests first");
         ensure!(!answer.has_lost_run, "a run that did not pass could not be stored: run all the tests again");

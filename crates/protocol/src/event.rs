@@ -106,6 +106,9 @@ records! {
         /// A digest of the selection and the timings, equal among the shards of one plan.
         pub plan: Option<String>,
         pub seed: Option<u64>,
+        /// The command that was given after `--`, which ran in `root`, and the format of its output.
+        pub command: Vec<String>,
+        pub from: Option<String>,
         /// Tests are only being listed: none will run.
         pub list: bool,
         pub fail_fast: bool,

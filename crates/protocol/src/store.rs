@@ -1,6 +1,6 @@
 //! The questions that `verdikt-cache query` answers: one JSON object in, one out.
 
-use crate::{PassedOn, Status, SuiteError, Target, TestEnd, Timing};
+use crate::{PassedOn, RunStart, Status, SuiteError, Target, TestEnd, Timing};
 
 records! {
     /// Each key asks for the key of the same name in the answer.
@@ -21,6 +21,8 @@ records! {
         /// A run that did not pass could not be stored, and no run of whole suites has been since.
         pub has_lost_run: bool,
         pub outstanding: Vec<Target>,
+        /// With `outstanding`: how the latest run began, if it was of a given command and did not pass.
+        pub failed_command: Option<RunStart>,
         pub passed: Vec<PassedOn>,
         pub timings: Vec<Timing>,
         pub test: Option<TestEnd>,

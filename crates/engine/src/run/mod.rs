@@ -80,6 +80,13 @@ fn opening(query: &Query) -> RunStart {
         shard: query.shard,
         plan: query.shard.map(|_| plan_digest(query)),
         seed: query.seed,
+        command: query
+            .command
+            .iter()
+            .chain(query.args.iter().filter(|_| !query.command.is_empty()))
+            .cloned()
+            .collect(),
+        from: query.from.clone(),
         list: query.list || query.dry_run,
         fail_fast: query.fail_fast,
         flaky_fails: query.flaky_fails,

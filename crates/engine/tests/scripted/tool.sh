@@ -34,7 +34,7 @@ for test in "$@"; do
   ns=${test%%/*} var=${test#*/} var=${var%/*}
   names="\"ns\":\"$ns\",\"var\":\"$var\""
   if [ "$style" != Offers ] || is_picked; then
-    [ "$style" = Silent ] && [ "$count" -gt 1 ] || say "\"test-start\",$names"
+    if [ "$style" != Silent ] || [ "$count" = 1 ]; then say "\"test-start\",$names"; fi
     act "${test##*/}"
   fi
   shift

@@ -70,7 +70,7 @@ class TestFile {
       file: this.ns,
       var: printable(this.prefix + one.var),
     }));
-    const picks = this.channel.askForText({ event: 'offer', tests: found, more: true, ...more });
+    const picks = this.channel.askForText({ event: 'offer', tests: found, ...more });
     tests.forEach((test, at) => {
       if (picks[at] !== '0') this.pending.set(test, found[at].var);
       if (picks[at] === '2') this.hosts.add(test);

@@ -134,7 +134,7 @@
         ;; A hook cannot be resumed, so it is left out if an earlier process got through part of it.
         whole (fn [tests]
                 (let [offered (if (some (comp default? :var) tests) record/offer offer)]
-                  (when (= tests (offered tests {:together true :more true})) tests)))
+                  (when (= tests (offered tests {:together true})) tests)))
         hooks (into [] (mapcat whole) (filter hooked? suites))]
     (group-by :namespace (concat hooks (offer (into [] cat (remove hooked? suites)) {})))))
 

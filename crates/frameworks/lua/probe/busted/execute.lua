@@ -261,7 +261,7 @@ function execute.block(block, options, broken)
   if not thrown then
     execute.order(block.children, options["sort-tests"], block.shuffle_seed)
     if block.tests[1] then
-      session.offer(block.tests, true, true)
+      session.offer(block.tests, true)
     end
     execute.children(block, options, broken)
   else

@@ -181,8 +181,8 @@ local function run()
   function _G.mock(stub) return stub end
 
   local files, tests = load_files()
-  for at, loaded in ipairs(files) do
-    session.offer(tests[loaded], at < #files)
+  for _, loaded in ipairs(files) do
+    session.offer(tests[loaded])
   end
   for _, loaded in ipairs(files) do
     if not session.stopped or loaded.errors[1] then

@@ -158,9 +158,8 @@ end
 
 --- Asks the runner which of these tests to run, and marks them as `picked`.
 ---@param tests Test[]
----@param more boolean whether other offers may follow
 ---@param partial boolean? whether they may be for the same file
-function session.offer(tests, more, partial)
+function session.offer(tests, partial)
   local entries, optional = {}, setmetatable({}, json.ARRAY)
   for at = 1, #tests do
     local test = tests[at]
@@ -168,7 +167,7 @@ function session.offer(tests, more, partial)
     entries[at] = settings.takes_all and entry or entry .. extent(test)
     optional[#optional + 1] = test.optional and at - 1 or nil
   end
-  write('{"event":"offer","more":', tostring(more), ',"partial":', tostring(partial or false))
+  write('{"event":"offer","partial":', tostring(partial or false))
   write(',"optional":', json.encode(optional))
   write(',"tests":[', tests[1] and "{" .. concat(entries, "},{") .. "}" or "", "]}\n")
   local picks = channel.reply(settings.takes_all and not optional[1])
