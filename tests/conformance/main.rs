@@ -16,7 +16,7 @@ macro_rules! table {
     };
 }
 
-table! { bats busted cargo cljs clojure command go jest kaocha lua_plugin maven node pytest vitest }
+table! { bats busted cargo cljs clojure command django go jest kaocha lua_plugin maven node pytest unittest vitest }
 
 #[test]
 fn every_framework_is_in_the_table() {

@@ -12,10 +12,10 @@ use tempfile::TempDir;
 const PROBE: &[(&str, &str)] = engine::probe_files! {
     "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/checks.py" "verdikt_probe/cov.py"
     "verdikt_probe/explain.py" "verdikt_probe/fixtures.py" "verdikt_probe/lines.py"
-    "verdikt_probe/plan.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
+    "verdikt_probe/plan.py" "verdikt_probe/plugin.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
 };
 
-const NO_TESTS_COLLECTED: i32 = 5;
+pub const NO_TESTS_COLLECTED: i32 = 5;
 
 pub struct Session<'a> {
     job: &'a Job<'a>,
@@ -32,9 +32,7 @@ impl Driver for Session<'_> {
     fn namespaces(&self) -> Result<Vec<Namespace>> {
         let root = &self.job.suite.root;
         let files = self.pool.is_some().then(|| project::test_files(root)).into_iter().flatten();
-        let possible =
-            |file: PathBuf| Namespace { role: Role::Possible, ..Namespace::new(relative(&file, root), file) };
-        Ok(files.map(possible).collect())
+        Ok(files.map(|file| possible_namespace(self.job, file)).collect())
     }
 
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
@@ -42,7 +40,7 @@ impl Driver for Session<'_> {
         let Some(places) = self.places() else { return Ok(None) };
         let mut command = environment::pytest(job)?;
         environment::prepend(&mut command, "PYTHONPATH", &install_probe(PROBE)?)?;
-        command.args(["-p", "verdikt_probe", "--continue-on-collection-errors"]);
+        command.args(["-p", "verdikt_probe.plugin", "--continue-on-collection-errors"]);
         command.args(job.fail_fast.then_some("-x"));
         command.args(job.list.then_some(["--collect-only", "-qq"]).into_iter().flatten());
         command.args(job.scope.inner_roots.iter().map(|root| format!("--ignore={}", root.display())));
@@ -54,6 +52,22 @@ impl Driver for Session<'_> {
     }
 }
 
+pub fn possible_namespace(job: &Job, file: PathBuf) -> Namespace {
+    Namespace { role: Role::Possible, ..Namespace::new(relative(&file, &job.suite.root), file) }
+}
+
+/// What the probes of pytest and unittest are both told.
+pub fn common_settings(job: &Job) -> serde_json::Value {
+    let at_lines = job.scope.files_with_lines.iter().map(|file| relative(file, &job.suite.root));
+    json!({
+        "limits": LIMITS,
+        "list": job.list,
+        "at-lines": Vec::from_iter(at_lines),
+        "by-test": job.scope.picks_tests,
+        "by-tag": !job.scope.included_tags.is_empty(),
+    })
+}
+
 impl<'a> Session<'a> {
     pub fn new(job: &'a Job) -> Result<Self> {
         let is_parallel = job.jobs.is_some_and(|jobs| jobs != 1);
@@ -61,7 +75,7 @@ impl<'a> Session<'a> {
     }
 
     fn settings(&self, work: &Work) -> String {
-        let (job, scope) = (self.job, &self.job.scope);
+        let job = self.job;
         // These are set where the plugin that has them is installed.
         let mut options = serde_json::Map::new();
         options.extend(job.seed.map(|seed| ("randomly_seed".into(), seed.into())));
@@ -69,18 +83,11 @@ impl<'a> Session<'a> {
         let share = work.share.zip(self.pool.as_ref()).map(|(share, pool)| {
             json!({"folder": pool.path(), "count": share.count, "is-complete": share.is_of_whole && !work.is_restart})
         });
-        let at_lines = scope.files_with_lines.iter().map(|file| relative(file, &job.suite.root));
-        json!({
-            "options": options,
-            "limits": LIMITS,
-            "is-whole": work.is_whole,
-            "share": share,
-            "list": job.list,
-            "at-lines": Vec::from_iter(at_lines),
-            "by-test": scope.picks_tests,
-            "by-tag": !scope.included_tags.is_empty(),
-        })
-        .to_string()
+        let mut settings = common_settings(job);
+        settings["options"] = options.into();
+        settings["is-whole"] = work.is_whole.into();
+        settings["share"] = share.into();
+        settings.to_string()
     }
 
     /// The arguments that tell pytest where to look, or `None` if nothing selected is here. Without

@@ -1,14 +1,16 @@
-//! pytest, with a plugin on `PYTHONPATH`. See docs/python.md.
+//! pytest, unittest and Django, each with a probe on `PYTHONPATH`. See docs/python.md.
 
+mod choice;
 mod driver;
 mod environment;
 mod project;
+mod unittest;
 
 use anyhow::Result;
 use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Suite};
 use std::path::{Path, PathBuf};
 
-pub const ADAPTERS: &[&dyn Adapter] = &[&Pytest];
+pub const ADAPTERS: &[&dyn Adapter] = &[&Pytest, &unittest::Unittest, &unittest::Django];
 
 pub const CONVENTIONS: Conventions = Conventions {
     markers: &[

@@ -1,7 +1,9 @@
-//! Which folders are pytest suites, and which of them an outer one collects.
+//! Which folders are suites, and which of them an outer one collects.
 
+use crate::choice;
 use crate::environment::virtualenv;
 use engine::{Folder, text_of};
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 /// Where pytest looks for its settings, in its order, with the text that shows them to be there.
@@ -18,15 +20,42 @@ const CONFIGS: &[(&str, &str)] = &[
 const MANIFESTS: &[&str] = &["pyproject.toml", "setup.py", "setup.cfg", "Pipfile"];
 
 pub fn is_suite(folder: &Folder) -> bool {
-    if config(folder).is_some() {
-        return true;
+    config(folder).is_some() || suite_files(folder, is_test_name).next().is_some()
+}
+
+/// The files that would make the folder a suite: those with tests anywhere in a project, and else only nearby.
+pub fn suite_files(folder: &Folder, is_test: fn(&str) -> bool) -> Box<dyn Iterator<Item = PathBuf> + '_> {
+    if is_project(folder) {
+        return Box::new(files_with_tests(&folder.path, is_test));
     }
-    if has_manifest(folder) || folder.has("requirements.txt") {
-        return test_files(&folder.path).any(|file| defines_tests(&file));
-    }
-    let loose = folder.names.iter().filter(|name| is_test_name(name)).map(|name| folder.path.join(name));
+    let loose = folder.names.iter().filter(move |name| is_test(name)).map(|name| folder.path.join(name));
     let folders = ["tests", "test"].into_iter().filter(|name| folder.has(name));
-    loose.chain(folders.flat_map(|name| test_files(&folder.path.join(name)))).any(|file| defines_tests(&file))
+    let below = folders.flat_map(move |name| files_with_tests(&folder.path.join(name), is_test));
+    Box::new(loose.filter(|file| defines_tests(file)).chain(below))
+}
+
+/// Those below `top`, but for those that a `manage.py` further down runs.
+pub fn files_with_tests(top: &Path, is_test: fn(&str) -> bool) -> impl Iterator<Item = PathBuf> + use<> {
+    let (depth, mut is_django) = (top.components().count(), HashMap::new());
+    named_files(top, is_test).filter(|file| defines_tests(file)).filter(move |file| {
+        let between = file.ancestors().take(file.components().count() - depth).skip(1);
+        !between.filter(|folder| folder.join("manage.py").exists()).any(|site| {
+            *is_django.entry(site.to_owned()).or_insert_with(|| choice::is_django(&Folder::read(site)))
+        })
+    })
+}
+
+pub fn is_project(folder: &Folder) -> bool {
+    has_manifest(folder) || folder.has("requirements.txt")
+}
+
+/// Whether unittest or Django, run from above, is to take in the tests of this folder.
+pub fn is_plain_folder(path: &Path) -> bool {
+    let folder = Folder::read(path);
+    !has_manifest(&folder)
+        && !folder.has("manage.py")
+        && config(&folder).is_none()
+        && virtualenv(path).is_none()
 }
 
 /// Whether `inner` is part of the suite at `outer`. If not, that suite is told to ignore it.
@@ -42,8 +71,12 @@ pub fn collects(outer: &Path, inner: &Path) -> bool {
 
 /// The files below `top` that pytest's default patterns match, but not those of other projects.
 pub fn test_files(top: &Path) -> impl Iterator<Item = PathBuf> + use<> {
-    let is_test = |file: &PathBuf| file.file_name().and_then(|name| name.to_str()).is_some_and(is_test_name);
-    engine::files::own_files(top, MANIFESTS).filter(is_test)
+    named_files(top, is_test_name)
+}
+
+fn named_files(top: &Path, is_test: fn(&str) -> bool) -> impl Iterator<Item = PathBuf> + use<> {
+    let is_named = move |file: &PathBuf| file.file_name().and_then(|name| name.to_str()).is_some_and(is_test);
+    engine::files::own_files(top, MANIFESTS).filter(is_named)
 }
 
 fn is_test_name(name: &str) -> bool {
@@ -60,7 +93,7 @@ fn has_manifest(folder: &Folder) -> bool {
 }
 
 /// The name and the text of the file with pytest's settings.
-fn config(folder: &Folder) -> Option<(&'static str, String)> {
+pub fn config(folder: &Folder) -> Option<(&'static str, String)> {
     let read = |&(name, section)| Some((name, folder.text(name).filter(|text| text.contains(section))?));
     CONFIGS.iter().find_map(read)
 }

@@ -17,6 +17,15 @@ LIMITS: dict[str, int] = {}
 encode = JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":")).encode
 
 
+def hide_probe() -> None:
+    """Neither the tests nor their children are to see how the probe was loaded."""
+    first, _, inherited = os.environ.get("PYTHONPATH", "").partition(os.pathsep)
+    if first == os.path.dirname(os.path.dirname(__file__)):
+        os.environ["PYTHONPATH"] = inherited
+        if not inherited:
+            del os.environ["PYTHONPATH"]
+
+
 class Channel:
     def __init__(self, events: str, replies: str, settings: Event | None, is_shared: bool = False) -> None:
         self.folder = os.path.dirname(events)

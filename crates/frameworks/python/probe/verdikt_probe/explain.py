@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import re
 import sys
+from functools import lru_cache
 from pprint import pformat
 from traceback import walk_tb
 from types import FrameType
 from typing import Any, Callable
-
-import pytest
 
 from .channel import LIMITS, Event
 
@@ -35,6 +34,11 @@ class Comparison:
         self.place = frame.f_code, frame.f_lineno
 
 
+@lru_cache(maxsize=None)
+def relative(path: os.PathLike[str] | str) -> str:
+    return os.path.relpath(path, ROOT)
+
+
 def clip(text: str) -> str:
     """Keeps a huge text from being sent whole."""
     half = LIMITS["text"] // 2
@@ -56,7 +60,7 @@ def skip_reason(report: Any) -> str:
     return clip(re.sub("^Skipped: ", "", reason))
 
 
-def retell(report: pytest.TestReport) -> Event:
+def retell(report: Any) -> Event:
     """pytest's own account, for a failure that was not raised through the project's code."""
     marked = re.findall(r"^E +(.*)", report.longreprtext, re.MULTILINE)
     return {"type": "fail", "message": clip("\n".join(marked) or report.longreprtext)}
@@ -79,12 +83,12 @@ def explain(error: BaseException, comparison: Comparison | None) -> Event:
     causes = chain(error)
     message = causes[0]["message"]
     common = {"causes": causes, **place(error)}
-    if not isinstance(error, (AssertionError, pytest.fail.Exception)):
+    if not is_failed_assertion(error):
         return {"type": "error", "fault": True, "error": headline(causes[0]), **common}
     if len(causes) == 1:
         del common["causes"]
     stack = frames(error)
-    compared = [frame.f_locals for frame, _ in stack if is_assert_equal(frame)]
+    compared = [frame.f_locals for frame, _ in stack if is_assert_equal(frame) and "first" in frame.f_locals]
     if compared:
         operands, remark = (compared[-1]["first"], compared[-1]["second"]), show(compared[-1]["msg"] or "", str)
     elif comparison and stack and comparison.place == (stack[0][0].f_code, stack[0][1]):
@@ -114,8 +118,13 @@ def headline(cause: Event) -> str:
     return ": ".join(filter(None, [cause["class"], cause["message"]]))
 
 
+def is_failed_assertion(error: BaseException) -> bool:
+    outcomes = sys.modules.get("_pytest.outcomes")
+    return isinstance(error, (AssertionError, getattr(outcomes, "Failed", AssertionError)))
+
+
 def is_assert_equal(frame: FrameType) -> bool:
-    return frame.f_code.co_name == "assertEqual" and frame.f_globals["__name__"] == "unittest.case"
+    return frame.f_code.co_name == "assertEqual" and frame.f_globals.get("__name__") == "unittest.case"
 
 
 def is_project(file: str) -> bool:

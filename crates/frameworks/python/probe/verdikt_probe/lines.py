@@ -7,31 +7,25 @@ from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
-import pytest
-
 from .channel import Event
 
 
-def extent(item: pytest.Item, file: str, line: int | None) -> Event:
+def extent(home: str, classes: tuple[str, ...], name: str, file: str, line: int | None) -> Event:
     """From the first decorator to the last line, with the lines that open the classes around it.
 
-    pytest's own `file` and `line` are those of the wrapper, where a decorator has replaced the function.
+    The test was found in `home`. Its code's `file` and `line` are a wrapper's, where a decorator has replaced it.
     """
-    doctest = getattr(item, "dtest", None)
-    if doctest and line:
-        return {"end-line": line + (doctest.docstring or "").count("\n")}
-    own = outline(str(item.path))
-    classes = tuple(node.name for node in item.listchain() if isinstance(node, pytest.Class))
-    named = own.by_name.get((*classes, getattr(item, "originalname", item.name)), [])
+    own = outline(home)
+    named = own.by_name.get((*classes, name), [])
     if named:
-        file, nodes = str(item.path), [node for node in named if first_line(node) == line] or named
+        file, nodes = home, [node for node in named if first_line(node) == line] or named
     else:
         # It is inherited or imported.
         nodes = outline(file).by_line.get(line, [])
     found: Event = {"file": file, "end-line": line}
     for node in nodes[-1:]:
         found.update({"line": first_line(node), "end-line": getattr(node, "end_lineno", None)})
-    if file == str(item.path):
+    if file == home:
         around = [node for depth in range(len(classes)) for node in own.by_name.get(classes[: depth + 1], [])]
         found["blocks"] = [at for node in around for at in range(first_line(node), node.lineno + 1)]
     return found

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import inspect
 import os
-from functools import lru_cache
 from typing import Any, Generator, Sequence
 
 import pytest
 
 from .channel import Channel, Event
-from .explain import ROOT, load_error, skip_reason
+from .explain import load_error, relative, skip_reason
 from .lines import extent
 
 
-@lru_cache(maxsize=None)
-def relative(path: os.PathLike[str] | str) -> str:
-    return os.path.relpath(path, ROOT)
+def lines_of(item: pytest.Item, file: str, line: int | None) -> Event:
+    doctest = getattr(item, "dtest", None)
+    if doctest and line:
+        return {"end-line": line + (doctest.docstring or "").count("\n")}
+    classes = tuple(node.name for node in item.listchain() if isinstance(node, pytest.Class))
+    return extent(str(item.path), classes, getattr(item, "originalname", item.name), file, line)
 
 
 def is_test_file(node: Any) -> bool:
@@ -103,7 +105,7 @@ class Planner:
         if isinstance(line, int) and line >= 0:
             test["line"] = line + 1
         if self.settings["list"] or {test["ns"], relative(test["file"])} & {*self.settings["at-lines"]}:
-            test.update(extent(item, os.path.normpath(test["file"]), test.get("line")))
+            test.update(lines_of(item, os.path.normpath(test["file"]), test.get("line")))
         test["file"] = relative(test["file"])
         if self.settings["list"] or self.settings["by-test"]:
             function = getattr(item, "function", None)

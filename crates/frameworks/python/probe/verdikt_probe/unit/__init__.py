@@ -1,0 +1,1 @@
+"""The probe for unittest, and for the runners that are built on it, such as Django's."""
