@@ -117,8 +117,9 @@ impl Scenario {
 
     fn run_everything(&self) {
         let Row { fail, error, .. } = &self.row;
-        let verdict = self.project.verdict(&[]);
+        let verdict = self.project.verdict(&["--explain"]);
         assert_verdict(&verdict, "failed", [self.passing(), 2, 1]);
+        assert_explained(&verdict);
         self.assert_each_ran_once(&self.results());
         for (id, file, line) in [(&fail.id, &fail.file, fail.line), (&error.id, &error.file, error.line)] {
             let failure = failure(&verdict, id);
@@ -309,6 +310,19 @@ impl Scenario {
         let verdict = self.project.replace(&edit.file, &edit.from, &edit.to).verdict(args);
         self.project.write(&edit.file, original);
         verdict
+    }
+}
+
+/// Each process has its command, and phases that add up to its time.
+fn assert_explained(verdict: &Value) {
+    let lines = verdict["explain"].as_array().unwrap();
+    let about = |topic: &'static str| lines.iter().filter(move |line| line["topic"] == topic);
+    let times: Vec<&Value> = about("time").collect();
+    let processes: Vec<_> = times.split_inclusive(|line| line["text"] == "in all").collect();
+    assert!(!processes.is_empty() && processes.len() == about("command").count(), "{verdict:#}");
+    for (whole, phases) in processes.iter().filter_map(|lines| lines.split_last()) {
+        let sum: f64 = phases.iter().map(|line| line["ms"].as_f64().unwrap()).sum();
+        assert!(phases.is_empty() || (sum - whole["ms"].as_f64().unwrap()).abs() < 0.1, "{verdict:#}");
     }
 }
 

@@ -31,6 +31,14 @@ fn the_verdict_and_the_store_are_those_of_the_command_line() {
 }
 
 #[test]
+fn explain_tells_of_the_command_and_the_time() {
+    let project = calc();
+    let verdict = Agent::new(&project).call("run_tests", json!({"explain": true}));
+    let topics = Vec::from_iter(verdict["explain"].as_array().unwrap().iter().map(|line| &line["topic"]));
+    assert!(topics.contains(&&json!("command")) && topics.contains(&&json!("time")), "{verdict:#}");
+}
+
+#[test]
 fn each_argument_selects() {
     let project = calc();
     project.write("tests/slow_test.lua", described("it('waits #slow', function() end)"));

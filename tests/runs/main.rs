@@ -1,6 +1,7 @@
 //! What holds for a run of any framework, tried on the quickest one: Lua plugins.
 
 mod changed;
+mod explain;
 mod faults;
 mod limits;
 mod retests;

@@ -86,7 +86,7 @@ impl Tally {
         let scope = |ns: &Option<String>, var| Scope::new(id, ns.as_deref().map(|ns| start.local(ns)), var);
         match &mut event.body {
             Body::SourceStart(start) => return self.start(event.source, std::mem::take(start)),
-            Body::Output(_) | Body::Note(_) => return,
+            Body::Output(_) | Body::Note(_) | Body::Explanation(_) => return,
             Body::NsEnd(NsEnd { ns, ms: Some(ms) }) => {
                 *suite.namespace(start, ns).ms.get_or_insert(0.0) += *ms
             }

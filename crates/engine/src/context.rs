@@ -35,8 +35,12 @@ impl Context {
         }
     }
 
+    /// Explanations are dropped unless the query asks for them.
     pub fn emit(&self, source: u32, body: impl Into<Body>) {
-        self.write(|output| output.send(&Event::new(source, body)));
+        let event = Event::new(source, body);
+        if self.query.explain || !matches!(event.body, Body::Explanation(_)) {
+            self.write(|output| output.send(&event));
+        }
     }
 
     pub fn flush(&self) {

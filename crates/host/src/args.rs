@@ -76,6 +76,9 @@ pub struct Running {
     /// Start a fresh process, and leave no spare
     #[arg(long)]
     pub cold: bool,
+    /// Also report the commands that ran, why, and where the time went
+    #[arg(long)]
+    pub explain: bool,
     /// The seed, for a framework that shuffles
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -153,6 +156,7 @@ pub fn query(selection: Selection, running: Running) -> Result<Query> {
         retries: running.retries,
         flaky_fails: running.flaky == Flaky::Fail,
         cold: running.cold,
+        explain: running.explain,
         seed: running.seed,
         flags: running.flags.0,
         args: running.args,

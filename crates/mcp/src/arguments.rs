@@ -77,6 +77,8 @@ pub struct Limits {
     /// Seconds after which one test counts as failed, and the rest go on.
     #[serde(alias = "test_timeout")]
     test_timeout: Option<f64>,
+    /// Also tell which commands ran, why, and where the time went.
+    explain: Option<bool>,
 }
 
 impl Selection {
@@ -104,7 +106,8 @@ impl Selection {
 impl Limits {
     pub fn add_to(&self, query: Query) -> Result<Query> {
         self.test_timeout.map(|time| seconds("test-timeout", time)).transpose()?;
-        Ok(Query { fail_fast: self.fail_fast == Some(true), timeout: self.test_timeout, ..query })
+        let (fail_fast, explain) = (self.fail_fast == Some(true), self.explain == Some(true));
+        Ok(Query { fail_fast, explain, timeout: self.test_timeout, ..query })
     }
 }
 

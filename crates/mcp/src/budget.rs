@@ -1,12 +1,17 @@
 //! Keeping answers small, since all of one goes into the agent's context.
 
-use protocol::{Run, Verdict, clip};
+use protocol::{Explanation, Run, Verdict, clip};
 use serde::Serialize;
+use std::collections::HashMap;
 use std::path::Path;
 
 /// The most failures that a verdict lists, and the most bytes of JSON that they take.
 const FAILURES: usize = 20;
 const FAILURE_BYTES: usize = 8000;
+
+/// The most bytes of JSON for each topic of `explain`, and of text for one of its lines.
+const TOPIC_BYTES: usize = 4000;
+const EXPLANATION_BYTES: usize = 1000;
 
 /// The longest id that is shown whole. Parametrised tests can have whole documents in theirs.
 const ID_BYTES: usize = 2000;
@@ -16,7 +21,7 @@ pub fn fitting<T: Serialize>(items: impl IntoIterator<Item = T>, bytes: usize) -
     let mut used = 0;
     let fits = |item: &T| {
         let is_first = used == 0;
-        used += serde_json::to_vec(item).map_or(0, |json| json.len());
+        used += json_bytes(item);
         is_first || used <= bytes
     };
     items.into_iter().take_while(fits).collect()
@@ -37,5 +42,25 @@ pub fn verdict(run: &Run, cwd: &Path) -> Verdict {
             format!("{omitted} more failures are left out: fix these and retest, or select fewer tests");
         verdict.note = Some(verdict.note.map_or(advice.clone(), |note| format!("{note}; {advice}")));
     }
+    verdict.explain = short_explanation(verdict.explain);
     verdict
+}
+
+/// Each topic has room of its own, so that a line for every namespace does not crowd out the times.
+fn short_explanation(lines: Vec<Explanation>) -> Vec<Explanation> {
+    let (all, mut used, mut kept) = (lines.len(), HashMap::new(), Vec::new());
+    for line in lines {
+        let line = Explanation { text: clip::one_line(&line.text, EXPLANATION_BYTES), ..line };
+        let used = used.entry(line.topic.clone()).or_insert(0);
+        *used += json_bytes(&line);
+        kept.extend((*used <= TOPIC_BYTES).then_some(line));
+    }
+    if kept.len() < all {
+        kept.push(Explanation::new("omitted", format!("{} more lines", all - kept.len())));
+    }
+    kept
+}
+
+fn json_bytes(item: &impl Serialize) -> usize {
+    serde_json::to_vec(item).map_or(0, |json| json.len())
 }

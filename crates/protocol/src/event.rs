@@ -1,7 +1,7 @@
 //! The events of a run. docs/protocol.md describes their order.
 
 use crate::{Cause, RawJson, Shard, SuiteId, Test, TestEnd, TestStart};
-use std::time::{SystemTime, UNIX_EPOCH};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// One line of a JSON Lines stream, or one item of a binary frame.
 #[derive(
@@ -64,6 +64,7 @@ kinds! {
     Output = "output",
     SuiteError = "suite-error",
     Note = "note",
+    Explanation = "explanation",
     Covered = "covered",
     Inputs = "inputs",
     LeftOut = "left-out",
@@ -204,6 +205,20 @@ records! {
         pub text: String,
     }
 
+    /// One line of `--explain`: what ran, why, or how long it took. It does not change the status.
+    pub struct Explanation {
+        /// One word that groups the lines, such as `command` or `time`.
+        pub topic: String,
+        pub text: String,
+        /// The namespace that it is about.
+        pub ns: Option<String>,
+        /// The place that it points to.
+        pub file: Option<String>,
+        pub line: Option<u32>,
+        /// How long that took.
+        pub ms: Option<f64>,
+    }
+
     /// All of a suite, a namespace or a test was selected, and the run got to its end.
     /// What was outstanding under that very name, and is not reported again, is gone.
     pub struct Covered {
@@ -284,6 +299,16 @@ impl From<anyhow::Error> for SuiteError {
 impl Note {
     pub fn new(text: impl Into<String>) -> Self {
         Self { text: text.into() }
+    }
+}
+
+impl Explanation {
+    pub fn new(topic: &str, text: impl Into<String>) -> Self {
+        Self { topic: topic.into(), text: text.into(), ..Self::default() }
+    }
+
+    pub fn timed(self, time: Duration) -> Self {
+        Self { ms: Some(time.as_micros() as f64 / 1000.0), ..self }
     }
 }
 

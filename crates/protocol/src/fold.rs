@@ -4,7 +4,7 @@ use crate::clip::Tail;
 use crate::concurrency::Concurrency;
 use crate::*;
 use indexmap::IndexMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// How much raw output the tail keeps, in bytes and in lines.
 const TAIL_BYTES: usize = 4000;
@@ -89,6 +89,8 @@ pub struct Run {
     progress: Progress,
     /// Where in `tests` the failures with each id are, for retries to supersede.
     standing: HashMap<String, Vec<usize>>,
+    /// By source, which keeps apart the lines of processes that ran side by side.
+    explanations: BTreeMap<u32, Vec<Explanation>>,
     tail: Tail<TAIL_BYTES>,
 }
 
@@ -134,6 +136,7 @@ impl Run {
             Body::Output(output) => self.tail.push(&output.text),
             Body::SuiteError(error) => self.errors.push((event.source, error)),
             Body::Note(Note { text }) if !self.notes.contains(&text) => self.notes.push(text),
+            Body::Explanation(line) => self.explanations.entry(event.source).or_default().push(line),
             Body::LeftOut(left) => *self.left_out.get_or_insert(0) += u64::from(left.tests),
             Body::Stored(stored) => self.stored = Some(stored.run),
             _ => {}
@@ -194,6 +197,14 @@ impl Run {
     /// `cold` if any runtime of this run started cold, `spare` if all were waiting.
     pub fn startup(&self) -> Option<&str> {
         self.sources.values().filter_map(|source| source.startup.as_deref()).min()
+    }
+
+    /// The lines of `--explain`, with their files as [`Run::display_path`] gives them.
+    pub fn explanations(&self, cwd: &std::path::Path) -> Vec<Explanation> {
+        let lines = self.explanations.values().flatten().cloned();
+        lines
+            .map(|one| Explanation { file: one.file.map(|file| self.display_path(&file, cwd)), ..one })
+            .collect()
     }
 
     /// A path from an event as the user should see it: relative to `cwd` where that is known.

@@ -54,6 +54,8 @@ records! {
         pub watching: bool,
         /// Use no spare runtime, and leave none.
         pub cold: bool,
+        /// Send `explanation` events.
+        pub explain: bool,
         pub seed: Option<u64>,
         #[serde(flatten)]
         pub flags: FrameworkFlags,

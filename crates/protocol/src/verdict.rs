@@ -1,6 +1,6 @@
 //! The short answer: `--format verdict`.
 
-use crate::{Run, Status, SuiteError, TestEnd, TestResult, clip, test_id};
+use crate::{Explanation, Run, Status, SuiteError, TestEnd, TestResult, clip, test_id};
 use serde::{Deserialize, Serialize};
 use std::path::Path;
 
@@ -37,6 +37,9 @@ pub struct Verdict {
     pub startup: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+    /// Under `--explain`: what ran, why, and where the time went.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explain: Vec<Explanation>,
     /// The last lines of output: only a few if the run is green.
     pub raw_tail: String,
 }
@@ -112,6 +115,7 @@ impl Verdict {
             failures,
             startup: run.startup().map(String::from),
             note: note(run),
+            explain: run.explanations(cwd),
             raw_tail: run.raw_tail(),
         }
     }

@@ -2,14 +2,15 @@
 
 use super::Suite;
 use crate::context::Context;
-use crate::process::{Heard, Process};
+use crate::process::{Heard, Process, command_line};
 use crate::spare::Request;
 use anyhow::{Result, bail, ensure};
 use host::os;
 use protocol::clip::{self, Capture};
-use protocol::{Body, Note, Output, SourceEnd, Stream, SuiteError};
+use protocol::{Body, Explanation, Note, Output, SourceEnd, Stream, SuiteError};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 
 /// `verdikt-runner --worker FRAMEWORK ARG…` calls [`super::Adapter::worker`].
 pub const WORKER_FLAG: &str = "--worker";
@@ -147,6 +148,16 @@ impl Job<'_> {
         (self.emit)(Note::new(text).into());
     }
 
+    /// Whether `--explain` was given. Ask only where an explanation takes time to work out.
+    pub fn explains(&self) -> bool {
+        self.context.query.explain
+    }
+
+    /// Adds a line to what `--explain` reports.
+    pub fn explain(&self, line: Explanation) {
+        (self.emit)(line.into());
+    }
+
     /// Shows what a compiler or a build tool printed.
     pub fn show(&self, text: &str) {
         if !text.trim().is_empty() {
@@ -191,6 +202,7 @@ impl Job<'_> {
         let context = self.context;
         ensure!(!context.stop.is_set(), "stopped");
         context.flush();
+        let started = Instant::now();
         let mut process = Process::spawn(&mut command, &context.marker, None, one_pipe)?;
         let (mut stdout, mut stderr) = (String::new(), Capture::default());
         loop {
@@ -202,6 +214,7 @@ impl Job<'_> {
             let program = command.get_program().display();
             ensure!(stdout.len() <= LONGEST_REPLY, "{program} printed over {} MiB", LONGEST_REPLY >> 20);
             if let Some(end) = ended {
+                self.explain(Explanation::new("prepare", command_line(&command)).timed(started.elapsed()));
                 return Ok(Reply { stdout, stderr: stderr.finish().unwrap_or_default(), end });
             }
         }

@@ -36,6 +36,9 @@ pub enum Message {
     },
     /// A process that the tool started for tests has died.
     Crashed(Crash),
+    /// For `--explain`: so much of the time that has just passed went to this phase, and not to the one
+    /// that the other messages suggest.
+    Spent { phase: Phase, ms: f64 },
     /// The tool's exit status says nothing that its events have not.
     Explained,
     /// The tool exits with a status other than 0, whatever the script around it makes of that.
@@ -51,6 +54,32 @@ pub enum Message {
     },
     #[serde(skip)]
     Event(Body),
+}
+
+/// What a test process spends its time on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Phase {
+    /// The runtime and the test tool, with whatever that builds.
+    Start,
+    Libraries,
+    /// Loading the test files and the code that they use.
+    ProjectCode,
+    Tests,
+    /// All that follows the last test.
+    Exit,
+}
+
+impl Phase {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Start => "start",
+            Self::Libraries => "libraries",
+            Self::ProjectCode => "project code",
+            Self::Tests => "tests",
+            Self::Exit => "exit",
+        }
+    }
 }
 
 #[derive(Debug, Default, Deserialize, JsonSchema)]

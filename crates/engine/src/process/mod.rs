@@ -220,6 +220,16 @@ fn ready(result: io::Result<usize>) -> io::Result<Option<usize>> {
     }
 }
 
+pub(crate) fn words(command: &Command) -> Vec<String> {
+    let words = std::iter::once(command.get_program()).chain(command.get_args());
+    words.map(|word| word.to_string_lossy().into()).collect()
+}
+
+/// The command as a shell would take it.
+pub(crate) fn command_line(command: &Command) -> String {
+    shell_words::join(words(command))
+}
+
 pub(crate) fn cannot_start(command: &Command, error: &io::Error) -> anyhow::Error {
     let program = command.get_program().display();
     match error.kind() {

@@ -8,7 +8,10 @@ use std::time::Instant;
 impl Follower<'_> {
     pub fn receive(&mut self, message: Message) {
         let suite = self.pass.suite;
-        if !matches!(message, Message::Event(_)) {
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.follow(&message, self.running.iter().any(|test| test.var.is_some()));
+        }
+        if !matches!(message, Message::Event(_) | Message::Spent { .. }) {
             self.running.retain(|test| test.var.is_some());
         }
         match message {
@@ -55,6 +58,7 @@ impl Follower<'_> {
                 self.is_explained = true;
                 self.ending.crashes.push(crash);
             }
+            Message::Spent { .. } => {}
             Message::Explained => self.is_explained = true,
             Message::ToolFailed => self.has_tool_failed = true,
             Message::Done { resume, stopped } => self.finish(resume, stopped),

@@ -5,15 +5,16 @@ use super::expected::Expected;
 use super::names;
 use super::pass::Pass;
 use super::progress::Progress;
+use super::stopwatch::Stopwatch;
 use crate::adapter::{Discovery, Launch, Message, Output, Work, stands_for_namespace};
-use crate::process::{Channel, Heard, Process};
+use crate::process::{Channel, Heard, Process, command_line};
 use crate::{spare, stamp};
 use anyhow::{Context, Result};
 use formats::{Lines, Piece};
 use protocol::clip::{self, Tail};
 use protocol::{
-    Assertion, Body, Outcome, Prevented, SourceEnd, SourceStart, Stream, SuiteError, Test, TestEnd,
-    TestStart, test_id,
+    Assertion, Body, Explanation, Outcome, Prevented, SourceEnd, SourceStart, Stream, SuiteError, Test,
+    TestEnd, TestStart, test_id,
 };
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
@@ -64,6 +65,8 @@ pub struct Follower<'a> {
     pub stray_failures: Vec<TestEnd>,
     /// The ids of parents that may have left subtests out.
     pub cut_short: Vec<String>,
+    /// Under `--explain`.
+    pub stopwatch: Option<Stopwatch>,
     expected: Expected<'a>,
     lines: Lines,
     has_new_result: bool,
@@ -77,6 +80,7 @@ pub fn follow<'a>(
     discovery: Discovery,
     progress: &'a mut Progress,
 ) -> Result<Ending> {
+    let stopwatch = pass.query.explain.then(Stopwatch::start);
     let (process, startup) = start(pass, &mut launch)?;
     let start = SourceStart {
         decode: if let Output::Parsed(format) = &launch.output { Some(format.clone()) } else { None },
@@ -106,14 +110,19 @@ pub fn follow<'a>(
         ending: Ending::default(),
         stray_failures: Vec::new(),
         cut_short: Vec::new(),
+        stopwatch,
         expected: Expected::of(work),
         lines: Lines::default(),
         has_new_result: false,
     };
+    follower.take(Explanation::new("command", command_line(&follower.launch.command)).into());
     if let Some(Test { ns, var, .. }) = follower.launch.only_test.take() {
-        follower.take(TestStart { ns, var, paused: false }.into());
+        follower.receive(TestStart { ns, var, paused: false }.into());
     }
     let end = follower.wait(process);
+    for line in follower.stopwatch.take().into_iter().flat_map(Stopwatch::finish) {
+        follower.take(line.into());
+    }
     Ok(follower.account_for(end))
 }
 

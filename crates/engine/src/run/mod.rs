@@ -18,6 +18,7 @@ mod progress;
 mod reruns;
 mod series;
 mod steps;
+mod stopwatch;
 mod suite;
 
 use crate::adapter::Suite;

@@ -16,6 +16,7 @@ pub fn each_namespace(body: &mut Body, change: impl FnMut(&mut String)) {
         Body::Counts(event) => event.ns.as_mut(),
         Body::Output(event) => event.ns.as_mut(),
         Body::SuiteError(event) => event.ns.as_mut(),
+        Body::Explanation(event) => event.ns.as_mut(),
         Body::Covered(event) => event.ns.as_mut(),
         Body::Prevented(event) => event.ns.as_mut(),
         Body::Inputs(event) => event.ns.as_mut(),
@@ -49,6 +50,7 @@ pub fn publish(body: &mut Body, suite: &Suite, project: &Path) {
                 place_frames(&mut assertion.causes);
             }
         }
+        Body::Explanation(line) => place(&mut line.file),
         Body::SuiteError(error) => {
             place(&mut error.file);
             place_frames(&mut error.causes);

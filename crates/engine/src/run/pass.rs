@@ -5,7 +5,7 @@ use super::ledger::Ledger;
 use super::{failure, names, plan, series};
 use crate::adapter::{Driver, DryRun, Job, Suite, Work, stands_for_namespace};
 use crate::context::Context;
-use crate::process::cannot_start;
+use crate::process::{cannot_start, words};
 use crate::select::Selector;
 use anyhow::{Result, ensure};
 use protocol::{Body, Outcome, Plan, Query, SourceEnd, SourceStart, SuiteError, Test, TestEnd};
@@ -147,11 +147,7 @@ impl<'a> Pass<'a> {
     }
 
     pub fn source_for(&self, command: &Command) -> SourceStart {
-        let words = std::iter::once(command.get_program()).chain(command.get_args());
-        SourceStart {
-            command: words.map(|word| word.to_string_lossy().into()).collect(),
-            ..self.source_start()
-        }
+        SourceStart { command: words(command), ..self.source_start() }
     }
 
     /// Announces tests that must each get a result.

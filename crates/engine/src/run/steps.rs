@@ -7,17 +7,18 @@ use super::pass::Pass;
 use super::suite::SuiteEnd;
 use crate::adapter::{Step, Suite, WHOLE_SUITE, stands_for_namespace};
 use crate::context::Context;
-use crate::process::{Heard, Process};
+use crate::process::{Heard, Process, command_line};
 use crate::select::{Criteria, Selector};
 use anyhow::Result;
 use host::os;
 use protocol::clip::{self, Tail};
 use protocol::{
-    Assertion, AssertionKind, Covered, Note, Outcome, Output, Query, SourceEnd, SuiteId, Target, TestEnd,
-    test_id,
+    Assertion, AssertionKind, Covered, Explanation, Note, Outcome, Output, Query, SourceEnd, SuiteId, Target,
+    TestEnd, test_id,
 };
 use std::collections::{HashMap, HashSet};
 use std::process::Command;
+use std::time::Instant;
 
 /// How many of its last lines the failure of a step quotes.
 const LINES_QUOTED: usize = 4;
@@ -118,7 +119,7 @@ fn run(pass: &Pass, mut command: Command) -> Result<(SourceEnd, Tail<600>)> {
     let context = pass.context;
     let mut process = Process::spawn(&mut command, &context.marker, None, false)?;
     let source = context.open_source(pass.source_for(&command));
-    let mut tail = Tail::default();
+    let (started, mut tail) = (Instant::now(), Tail::default());
     loop {
         context.flush();
         let ended = process.listen(Some(&context.stop.alarm), None, |heard| {
@@ -128,6 +129,8 @@ fn run(pass: &Pass, mut command: Command) -> Result<(SourceEnd, Tail<600>)> {
             }
         })?;
         if let Some(end) = ended.or_else(|| pass.is_stopped().then(SourceEnd::default)) {
+            let line = Explanation::new("step", command_line(&command)).timed(started.elapsed());
+            pass.emit_from(source, line.into());
             pass.emit_from(source, SourceEnd { explained: true, ..end.clone() }.into());
             return Ok((end, tail));
         }

@@ -51,7 +51,7 @@ class TestFile {
     /** A framework may give a file to another worker after a crash. The runner will go on with it. */
     this.hasCrashed = !this.inFlight.set();
     open.add(this);
-    this.channel.unsent.push({ event: 'ns-start', ns });
+    this.channel.send({ event: 'ns-start', ns });
   }
 
   /**

@@ -13,6 +13,7 @@ const PROBE: &[(&str, &str)] = engine::probe_files! {
     "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/checks.py" "verdikt_probe/cov.py"
     "verdikt_probe/explain.py" "verdikt_probe/fixtures.py" "verdikt_probe/lines.py"
     "verdikt_probe/plan.py" "verdikt_probe/plugin.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
+    "verdikt_probe/timing.py"
 };
 
 pub const NO_TESTS_COLLECTED: i32 = 5;
@@ -86,6 +87,7 @@ impl<'a> Session<'a> {
         let mut settings = common_settings(job);
         settings["options"] = options.into();
         settings["is-whole"] = work.is_whole.into();
+        settings["explain"] = job.explains().into();
         settings["share"] = share.into();
         settings.to_string()
     }

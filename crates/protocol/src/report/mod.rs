@@ -6,7 +6,7 @@ mod results;
 
 pub use results::{AssertionResult, Results};
 
-use crate::{AssertionKind, Cause, Failure, Outcome, Problem, Run, Status, SuiteError, TestEnd};
+use crate::{AssertionKind, Cause, Explanation, Failure, Outcome, Problem, Run, Status, SuiteError, TestEnd};
 use indexmap::{IndexMap, IndexSet};
 use results::{Part, printed};
 use schemars::JsonSchema;
@@ -48,6 +48,9 @@ pub struct Report<'a> {
     /// The failed tries that a retry superseded. Those of one test are oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier_tries: Vec<EarlierTry>,
+    /// Under `--explain`: what ran, why, and where the time went.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub explain: Vec<Explanation>,
 }
 
 #[derive(Debug, Serialize, JsonSchema)]
@@ -107,6 +110,7 @@ impl<'a> Report<'a> {
             gen_input: failures.find_map(|failure| failure.gen_input.as_deref()).map(printed),
             flaky: run.tests.iter().filter(|test| test.end.flaky).map(|test| test.end.id()).collect(),
             earlier_tries: earlier.map(|end| EarlierTry::of(end, run, cwd)).collect(),
+            explain: run.explanations(cwd),
         };
         let mut entered: IndexSet<&str> = run.namespaces.keys().map(String::as_str).collect();
         let ends = run.tests.iter().map(|test| &test.end);

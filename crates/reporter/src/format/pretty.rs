@@ -3,6 +3,7 @@
 use crate::entry::Entry;
 use crate::page::{Ink, Page, Paint};
 use crate::view::View;
+use crate::words;
 use protocol::{Assertion, text};
 use std::io::{self, Write};
 
@@ -33,6 +34,7 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
     if unlisted > 0 {
         page.put(Ink::Dim, &format!("… and {unlisted} more; --limit 0 lists all")).end_line().end_line();
     }
+    put_explanations(view, &mut page);
     put_summary(view, &mut page);
     out.write_all(page.take().as_bytes())
 }
@@ -65,6 +67,26 @@ fn put_recap(entries: &[Entry], page: &mut Page) {
         page.end_line();
     }
     page.end_line();
+}
+
+fn put_explanations(view: &View, page: &mut Page) {
+    for group in view.run.explanations(view.cwd).chunk_by(|a, b| a.topic == b.topic) {
+        for (nth, one) in group.iter().enumerate() {
+            page.row(if nth == 0 { &one.topic } else { "" });
+            if let Some(ns) = &one.ns {
+                page.put(Ink::Bold, ns).put(Ink::Plain, ": ");
+            }
+            page.put(Ink::Plain, &one.text);
+            if let Some(file) = &one.file {
+                let line = one.line.map(|line| format!(":{line}")).unwrap_or_default();
+                page.put(Ink::Dim, " · ").put(Ink::Place, &format!("{file}{line}"));
+            }
+            if let Some(ms) = one.ms {
+                page.put(Ink::Dim, &format!(" · {}", words::duration(ms)));
+            }
+            page.end_line();
+        }
+    }
 }
 
 fn put_summary(view: &View, page: &mut Page) {

@@ -34,7 +34,15 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
             share = Share(settings["share"], options)
         elif not settings["is-whole"]:
             options.cov_fail_under = 0
+    timing = None
+    if inherited_channel and settings["explain"]:
+        from .timing import Timing
+
+        timing = Timing(inherited_channel)
+        early_config.pluginmanager.register(timing)
     outcome = yield
+    if timing:
+        timing.end_conftests()
     if share and not outcome.excinfo:
         share.join(early_config.pluginmanager.get_plugin("_cov"))
     if inherited_channel and outcome.excinfo and hasattr(outcome.excinfo[1], "path"):
