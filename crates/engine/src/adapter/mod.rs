@@ -51,6 +51,12 @@ pub trait Adapter: Sync {
         false
     }
 
+    /// Whether a test file in the suite's language is written for a tool that this one does not run, and so
+    /// needs another suite. `file` is relative to `root`.
+    fn is_for_another_tool(&self, _root: &Path, _file: &Path) -> bool {
+        false
+    }
+
     /// Gets ready to run a suite. Most suites have one driver; one that runs its tests under several
     /// configurations has one for each, and they run in turn.
     ///

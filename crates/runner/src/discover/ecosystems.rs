@@ -12,6 +12,8 @@ pub struct Ecosystem {
     pub projects: &'static [(&'static str, &'static str)],
 }
 
+const CTEST: &str = "ctest --test-dir build";
+
 const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "JavaScript",
@@ -90,7 +92,7 @@ const ECOSYSTEMS: &[Ecosystem] = &[
         projects: &[
             ("meson.build", "meson test -C build"),
             ("Makefile", "make test"),
-            ("CMakeLists.txt", "ctest --test-dir build"),
+            ("CMakeLists.txt", CTEST),
         ],
     },
     Ecosystem {
@@ -213,6 +215,16 @@ impl Ecosystem {
             names.iter().any(|name| name == marker || marker.starts_with('.') && name.ends_with(marker))
         };
         self.projects.iter().find(|(marker, _)| has(marker)).map(|(_, command)| *command)
+    }
+}
+
+/// For a project with this usual command: a sentence that says what would let a built-in adapter run it.
+pub fn missing_step(command: &str) -> &'static str {
+    match command {
+        CTEST => {
+            " If CMake builds them, configure a build folder with its tests turned on: `cmake -B build`."
+        }
+        _ => "",
     }
 }
 

@@ -1,6 +1,6 @@
 //! Test files that no suite runs. A whole run must not be green without them.
 
-use super::ecosystems::{Ecosystem, is_test_name};
+use super::ecosystems::{Ecosystem, is_test_name, missing_step};
 use super::excludes::Excludes;
 use engine::files::{is_project_folder, is_side_folder};
 use engine::{Audit, Folder, Suite, Unit, text_of};
@@ -61,7 +61,8 @@ impl Auditor<'_> {
             let is_settled = settled
                 .entry(key)
                 .or_insert_with(|| self.is_run(&file, home.as_ref().map(|(home, _)| &**home)));
-            if *is_settled || excludes.has(&file) || !holds_tests(&file, ecosystem) {
+            let is_run = *is_settled && !self.is_for_another_tool(&file);
+            if is_run || excludes.has(&file) || !holds_tests(&file, ecosystem) {
                 continue;
             }
             *is_settled = true;
@@ -109,6 +110,23 @@ impl Auditor<'_> {
         })
     }
 
+    /// Whether the file lies in suites of its language, but is of a kind that none of them runs.
+    fn is_for_another_tool(&self, file: &Path) -> bool {
+        let may_run = |suite: &&Suite| {
+            let description = suite.description();
+            file.starts_with(&suite.root)
+                && (description.extensions.is_empty() || description.is_in_language(file))
+        };
+        let refuses = |suite: &Suite| {
+            file.strip_prefix(&suite.root)
+                .is_ok_and(|path| suite.adapter.is_for_another_tool(&suite.root, path))
+        };
+        let mut around = self.suites.iter().filter(may_run).peekable();
+        around.peek().is_some()
+            && around.all(refuses)
+            && !self.seen.unwrap_or_default().iter().any(|one| one == file)
+    }
+
     /// `a/spec` for `a/spec/models`.
     fn outermost_test_folder(&self, folder: &Path) -> PathBuf {
         let below = folder.ancestors().take_while(|above| *above != self.top);
@@ -118,6 +136,7 @@ impl Auditor<'_> {
     }
 
     fn error(&self, file: &Path, root: &Path, ecosystem: &Ecosystem, command: &str) -> SuiteError {
+        let step = missing_step(command);
         let [file, root] = [file, root].map(|path| project::relative(path, self.project));
         // Excluding the top would hide every suite.
         let left_out = match file.rsplit_once('.') {
@@ -125,7 +144,7 @@ impl Auditor<'_> {
             _ => globset::escape(&root),
         };
         let message = format!(
-            "no suite runs the {} tests in {root}, such as {file}. In {}, leave them out with\n  exclude = [{}]\n\
+            "no suite runs the {} tests in {root}, such as {file}.{step} In {}, leave them out with\n  exclude = [{}]\n\
              or run them with\n  [[suite]]\n  framework = \"command\"\n  root = {}\n  command = {}",
             ecosystem.name,
             config::FILE_NAME,
