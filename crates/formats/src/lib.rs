@@ -23,6 +23,8 @@ mod xml;
 
 use anyhow::{Result, bail};
 use console::Console;
+pub use console::ctest::{ResultLine as CtestResult, result as ctest_result};
+pub use console::gtest::marked as gtest_mark;
 pub use go::Event as GoEvent;
 pub use lines::{Lines, Piece};
 use log::{Format, Log};

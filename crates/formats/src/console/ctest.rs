@@ -18,7 +18,6 @@ pub struct Ctest {
 
 struct Test {
     name: String,
-    /// As CTest words it: `Passed`, `Timeout`, `Not Run`.
     status: String,
     ms: Option<f64>,
     has_failed_before: bool,
@@ -31,10 +30,17 @@ impl Tool for Ctest {
     const NAME: &str = "CTest";
 
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool {
-        if let Some((number, mut test)) = result(line) {
+        if let Some(ResultLine { number, name, status, ms }) = result(line) {
             let earlier = self.tests.get(&number);
-            test.has_failed_before = earlier.is_some_and(|it| it.has_failed_before || it.status != "Passed");
-            self.failing = Some(number).filter(|_| test.status != "Passed");
+            let has_failed_before = earlier.is_some_and(|it| it.has_failed_before || it.status != "Passed");
+            self.failing = Some(number).filter(|_| status != "Passed");
+            let test = Test {
+                name: name.into(),
+                status: status.into(),
+                ms,
+                has_failed_before,
+                output: Block::default(),
+            };
             self.tests.insert(number, test);
             run.is_open = true;
         } else if line.strip_prefix("Test project ").is_some_and(|folder| folder.contains('/')) {
@@ -91,19 +97,23 @@ impl Tool for Ctest {
     }
 }
 
-/// ` 3/11 Test  #3: totals ......***Failed    0.01 sec`
-fn result(line: &str) -> Option<(u32, Test)> {
+/// A line such as ` 3/11 Test  #3: totals ......***Failed    0.01 sec`.
+pub struct ResultLine<'a> {
+    pub number: u32,
+    pub name: &'a str,
+    /// As CTest words it: `Passed`, `Timeout`, `Not Run`.
+    pub status: &'a str,
+    pub ms: Option<f64>,
+}
+
+pub fn result(line: &str) -> Option<ResultLine<'_>> {
     let (text, seconds) = line.strip_suffix(" sec")?.rsplit_once(' ')?;
     let text = text.trim_start_matches(|it: char| it.is_ascii_digit() || it == ' ' || it == '/');
     let (number, rest) = number(text.strip_prefix("Test ")?.trim_start().strip_prefix('#')?)?;
     let rest = rest.strip_prefix(": ")?.trim_end();
     let (name, status) =
         rest.strip_suffix("   Passed").map(|name| (name, "Passed")).or(rest.rsplit_once("***"))?;
-    let (name, status) = (name.trim_end_matches('.').trim_end().into(), status.into());
-    Some((
-        number,
-        Test { name, status, ms: millis(seconds), has_failed_before: false, output: Block::default() },
-    ))
+    Some(ResultLine { number, name: name.trim_end_matches('.').trim_end(), status, ms: millis(seconds) })
 }
 
 /// The total and the failures in `40% tests passed, 6 tests failed out of 10`.

@@ -120,7 +120,7 @@ impl Gtest {
 }
 
 /// The text before a mark, the mark's word, and the text after it. A test's output may not end its line.
-fn marked(line: &str, anywhere: bool) -> Option<(&str, &str, &str)> {
+pub fn marked(line: &str, anywhere: bool) -> Option<(&str, &str, &str)> {
     const WORDS: &[&str] =
         &["RUN", "OK", "FAILED", "SKIPPED", "PASSED", "DISABLED", "==========", "----------"];
     let at = |start: usize| {
@@ -134,7 +134,8 @@ fn is_failure_title(line: &str) -> bool {
     line.strip_suffix(": Failure").is_some_and(|at| at == "unknown file" || place(at).is_some())
 }
 
-fn failures(printed: &str) -> Vec<Assertion> {
+/// The failed checks in what a test printed.
+pub fn failures(printed: &str) -> Vec<Assertion> {
     let lines: Vec<&str> = printed.lines().collect();
     let parts = lines.chunk_by(|_, next| !is_failure_title(next)).filter(|part| is_failure_title(part[0]));
     let failure = |part: &[&str]| {
