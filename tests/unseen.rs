@@ -13,12 +13,13 @@ fn repository() -> Project {
 
 /// A build file, a test file, and what makes that a test.
 const PROJECTS: &[(&str, &str, &str)] = &[
-    ("Gemfile", "spec/cart_spec.rb", "RSpec.describe Cart do"),
+    ("Gemfile", "spec/cart_spec.rb", "require 'minitest/autorun'\ndescribe Cart do"),
     ("Rakefile", "test/test_cart.rb", "  def test_adds"),
     ("Cart.Tests.csproj", "CartTests.cs", "    [Fact]"),
     ("composer.json", "tests/CartTest.php", "use PHPUnit\\Framework\\TestCase;"),
     ("mix.exs", "test/cart_test.exs", "  test \"adds\" do"),
     ("meson.build", "tests/cart_test.cc", "TEST(Cart, Adds) {}"),
+    ("CMakeLists.txt", "tests/cart_test.cc", "TEST(Cart, Adds) {}"),
     ("build.sbt", "src/test/scala/CartSpec.scala", "import org.scalatest._"),
     ("Package.swift", "Tests/CartTests.swift", "import XCTest"),
     ("pubspec.yaml", "test/cart_test.dart", "  test('adds', () {});"),

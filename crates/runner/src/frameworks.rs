@@ -10,7 +10,7 @@ macro_rules! frameworks {
     };
 }
 
-frameworks! { clojure cljs lua python node rust go jvm command }
+frameworks! { clojure cljs lua python node rust go jvm ruby cmake command }
 
 /// The built-in adapters, and then those on PATH, which are looked for only if the caller gets that far.
 pub fn all() -> impl Iterator<Item = &'static dyn Adapter> {

@@ -1,0 +1,92 @@
+//! Finding a project's build folder, and reading what CMake has written there.
+
+use anyhow::{Context, Result, ensure};
+use engine::{Folder, Suite, text_of};
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+pub const CACHE: &str = "CMakeCache.txt";
+/// The key of a `[[suite]]` that names the folder.
+pub const SETTING: &str = "build-folder";
+
+pub struct BuildFolder {
+    pub path: PathBuf,
+    cache: String,
+}
+
+impl BuildFolder {
+    pub fn of(suite: &Suite) -> Result<Self> {
+        let Some(given) = suite.setting(SETTING) else {
+            let advice = "no build folder has tests; configure one, as with `cmake -B build`";
+            return Self::all_of(&suite.root).into_iter().next().context(advice);
+        };
+        ensure!(given.len() == 1, "`{SETTING}` takes one folder");
+        let folder = Self::read(suite.root.join(&given[0]), &suite.root);
+        folder.with_context(|| format!("CMake has not configured {} for {}", given[0], suite.root.display()))
+    }
+
+    /// Those that have tests: `build` first, and then the last to be configured. They are looked for in the
+    /// root, in its folders, and in such places as `build/debug` and `out/build/debug`.
+    pub fn all_of(root: &Path) -> Vec<Self> {
+        let within =
+            |folder: PathBuf| Folder::read(&folder).names.into_iter().map(move |name| folder.join(name));
+        let parents = ["", "build", "_build", "builds", "out", "out/build"].map(|name| root.join(name));
+        let places = parents.into_iter().flat_map(within).chain([root.into()]);
+        let mut found: Vec<Self> =
+            places.filter_map(|path| Self::read(path, root)).filter(Self::has_tests).collect();
+        let configured = |folder: &Self| folder.path.join(CACHE).metadata().and_then(|it| it.modified()).ok();
+        found.sort_by_key(|folder| (folder.path != root.join("build"), Reverse(configured(folder))));
+        found
+    }
+
+    /// A folder that was copied with its project would still build the original's sources.
+    fn read(path: PathBuf, root: &Path) -> Option<Self> {
+        let folder = Self { cache: text_of(&path.join(CACHE)), path };
+        is_same(folder.variable("CMAKE_HOME_DIRECTORY")?, root).then_some(folder)
+    }
+
+    /// From a line such as `CMAKE_BUILD_TYPE:STRING=Debug`.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        let line = self.cache.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'))?;
+        Some(line.split_once('=')?.1).filter(|value| !value.is_empty())
+    }
+
+    /// CMake leaves the old lists of tests behind when testing is turned off, and their programs go stale.
+    pub fn is_testing_off(&self) -> bool {
+        let (file, target) = match self.variable("CMAKE_GENERATOR") {
+            Some("Ninja") => ("build.ninja", "\nbuild test:"),
+            Some("Unix Makefiles") => ("Makefile", "\ntest:"),
+            _ => return false,
+        };
+        !text_of(&self.path.join(file)).contains(target)
+    }
+
+    /// Whether a folder of the sources is a part of this build.
+    pub fn takes_in(&self, sources: &Path) -> bool {
+        let is_for_it =
+            |list: &str| list.strip_prefix("# Source directory: ").is_some_and(|own| is_same(own, sources));
+        self.test_lists().any(|text| text.lines().any(is_for_it))
+    }
+
+    fn has_tests(&self) -> bool {
+        let adds_tests =
+            |line: &str| ["add_test(", "include("].iter().any(|call| line.trim_start().starts_with(call));
+        self.test_lists().any(|text| text.lines().any(adds_tests))
+    }
+
+    /// The text of each file in which CTest looks for tests.
+    fn test_lists(&self) -> impl Iterator<Item = String> {
+        let mut folders = vec![self.path.clone()];
+        std::iter::from_fn(move || {
+            let folder = folders.pop()?;
+            let text = text_of(&folder.join("CTestTestfile.cmake"));
+            let below = text.lines().filter_map(|line| line.strip_prefix("subdirs(\"")?.strip_suffix("\")"));
+            folders.extend(below.map(|name| folder.join(name)));
+            Some(text)
+        })
+    }
+}
+
+fn is_same(written: &str, folder: &Path) -> bool {
+    Path::new(written).canonicalize().is_ok_and(|path| folder.canonicalize().is_ok_and(|own| own == path))
+}

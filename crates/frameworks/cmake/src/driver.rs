@@ -1,0 +1,189 @@
+//! CTest's command line.
+
+use crate::build::Build;
+use crate::build_folder::{BuildFolder, SETTING};
+use crate::listing::{self, Declared, Entry, Kind, Shown};
+use crate::transcript::Transcript;
+use anyhow::{Context, Result, ensure};
+use engine::{Discovery, Driver, Job, Launch, Listing, Namespace, Part, Work};
+use host::project::relative;
+use indexmap::IndexMap;
+use protocol::Test;
+use std::collections::{BTreeSet, HashSet};
+use std::process::Command;
+
+/// The most bytes of names in one filter. CTest refuses a pattern that compiles to 64 KiB.
+const LONGEST_FILTER: usize = 20_000;
+
+pub struct Session<'a> {
+    build: Build<'a>,
+    /// Empty if the build failed.
+    entries: Vec<Entry>,
+}
+
+impl<'a> Session<'a> {
+    pub fn open(job: &'a Job<'a>) -> Result<Self> {
+        let (root, folder) = (&job.suite.root, BuildFolder::of(job.suite)?);
+        let name = relative(&folder.path, root);
+        if job.suite.setting(SETTING).is_none() && BuildFolder::all_of(root).len() > 1 {
+            job.note(format!(
+                "of several build folders, {name} was used; `{SETTING}` in verdikt.toml names another"
+            ));
+        }
+        let mut session = Self { build: Build { job, folder }, entries: Vec::new() };
+        if !session.build.make(&[])? {
+            return Ok(session);
+        }
+        ensure!(!session.build.folder.is_testing_off(), "testing is turned off in the build folder {name}");
+        let mut declared = session.declared()?;
+        ensure!(!declared.is_empty() || job.args().next().is_some(), "CTest finds no tests in {name}");
+        let targets = session.build.extra_targets(&declared)?;
+        if !targets.is_empty() {
+            declared = if session.build.make(&targets)? { session.declared()? } else { Vec::new() };
+        }
+        session.entries = listing::entries(job, declared)?;
+        Ok(session)
+    }
+
+    fn ctest(&self) -> Command {
+        let job = self.build.job;
+        let mut command = job.launcher().unwrap_or_else(|| job.suite.command("ctest"));
+        command.arg("--test-dir").arg(&self.build.folder.path);
+        command.args(self.build.configuration().iter().flat_map(|name| ["-C", name])).args(job.args());
+        command
+    }
+
+    fn declared(&self) -> Result<Vec<Declared>> {
+        let mut command = self.ctest();
+        command.arg("--show-only=json-v1");
+        let text = self.build.job.read(command)?;
+        // The files that list the tests may print messages first.
+        let json = &text[text.find("{\n  \"").unwrap_or(0)..];
+        Ok(serde_json::from_str::<Shown>(json).context("cannot read CTest's list of tests")?.tests)
+    }
+
+    fn by_namespace(&self) -> IndexMap<&str, Vec<&Test>> {
+        let mut all = IndexMap::<&str, Vec<&Test>>::new();
+        self.entries.iter().for_each(|entry| all.entry(entry.ns()).or_default().extend(&entry.tests));
+        all
+    }
+
+    /// Each entry, with those of its tests that are in the work.
+    fn wanted(&self, work: &Work) -> Vec<(&Entry, Vec<&Test>)> {
+        let whole: HashSet<&str> =
+            work.parts.iter().filter(|part| part.tests.is_none()).map(|part| &*part.ns).collect();
+        let named = work.parts.iter().flat_map(|part| part.tests.iter().flatten());
+        let named: HashSet<_> = named.map(|test| (&test.ns, &test.var)).collect();
+        let is_wanted = |test: &&Test| whole.contains(&*test.ns) || named.contains(&(&test.ns, &test.var));
+        self.entries.iter().map(|entry| (entry, entry.tests.iter().filter(is_wanted).collect())).collect()
+    }
+}
+
+impl Driver for Session<'_> {
+    fn discovery(&self) -> Discovery {
+        Discovery::Tests
+    }
+
+    fn namespaces(&self) -> Result<Vec<Namespace>> {
+        let namespace = |(name, tests): (&str, Vec<&Test>)| {
+            let files: BTreeSet<&String> = tests.iter().filter_map(|test| test.file.as_ref()).collect();
+            Namespace {
+                name: name.into(),
+                places: files.into_iter().map(Into::into).collect(),
+                ..Namespace::default()
+            }
+        };
+        Ok(self.by_namespace().into_iter().map(namespace).collect())
+    }
+
+    fn tests(&self, namespaces: &[&str]) -> Result<Vec<Listing>> {
+        let all = self.by_namespace();
+        let listing = |ns: &&str| {
+            let tests = all.get(ns).into_iter().flatten().map(|&test| test.clone()).collect();
+            Listing { ns: ns.to_string(), tests, ..Listing::default() }
+        };
+        Ok(namespaces.iter().map(listing).collect())
+    }
+
+    /// GoogleTest's filter reaches every program of a run, so one that is filtered runs alone.
+    fn split(&self, work: Work) -> Vec<Work> {
+        let wanted = self.wanted(&work);
+        if wanted.iter().all(|(entry, tests)| tests.len() == entry.tests.len()) {
+            return vec![work];
+        }
+        let (mut batches, mut entries) = (Vec::new(), Vec::new());
+        for (entry, tests) in wanted.into_iter().filter(|(_, tests)| !tests.is_empty()) {
+            if tests.len() < entry.tests.len() {
+                batches.extend(in_batches(tests.into_iter().map(|test| (&*test.var, vec![test]))));
+            } else {
+                entries.push((&*entry.declared.name, tests));
+            }
+        }
+        let part = |tests: &[&Test]| Part {
+            tests: Some(tests.iter().map(|&test| test.clone()).collect()),
+            ..Part::whole(&tests[0].ns)
+        };
+        let to_work = |mut tests: Vec<&Test>| {
+            tests.sort_by_key(|&test| &test.ns);
+            work.only(tests.chunk_by(|a, b| a.ns == b.ns).map(part).collect())
+        };
+        in_batches(entries.into_iter()).into_iter().chain(batches).map(to_work).collect()
+    }
+
+    fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
+        let (job, wanted) = (self.build.job, self.wanted(work));
+        let mut command = self.ctest();
+        command.arg("--verbose").env("GTEST_BRIEF", "0");
+        command.args(
+            job.jobs
+                .map(|jobs| if jobs == 0 { cores() } else { jobs as usize })
+                .map(|jobs| format!("-j{jobs}")),
+        );
+        if let Some(seed) = job.seed {
+            // GoogleTest takes 0 as a request for a seed from the clock.
+            command.env("GTEST_SHUFFLE", "1").env("GTEST_RANDOM_SEED", (seed % 99_999 + 1).to_string());
+        }
+        let running: Vec<_> = wanted.iter().filter(|(_, tests)| !tests.is_empty()).collect();
+        if running.len() < wanted.len() {
+            let names: Vec<String> = running.iter().map(|(entry, _)| escaped(&entry.declared.name)).collect();
+            command.arg("-R").arg(format!("^({})$", names.join("|")));
+        }
+        if running.iter().any(|(entry, tests)| entry.kind == Kind::Program && tests.len() < entry.tests.len())
+        {
+            let cases: Vec<&str> =
+                running.iter().flat_map(|(_, tests)| tests).map(|test| &*test.var).collect();
+            command.env("GTEST_FILTER", cases.join(":"));
+        }
+        Ok(Some(Launch {
+            lacks_fail_fast: true,
+            ..Launch::decoded(command, Transcript::new(wanted, job.fail_fast))
+        }))
+    }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// Joins the tests that go by each name into batches whose names fit in one filter.
+fn in_batches<'a>(named: impl Iterator<Item = (&'a str, Vec<&'a Test>)>) -> Vec<Vec<&'a Test>> {
+    let (mut batches, mut size) = (Vec::<Vec<&Test>>::new(), 0);
+    for (name, tests) in named {
+        // Each name and each special character also costs a node of the compiled pattern.
+        let cost = 2 * escaped(name).len() + 8;
+        size += cost;
+        match batches.last_mut() {
+            Some(batch) if size <= LONGEST_FILTER => batch.extend(tests),
+            _ => {
+                batches.push(tests);
+                size = cost;
+            }
+        }
+    }
+    batches
+}
+
+/// For CMake's regular expressions.
+fn escaped(name: &str) -> String {
+    name.chars().flat_map(|c| r"^$.[]()|?+*\".contains(c).then_some('\\').into_iter().chain([c])).collect()
+}

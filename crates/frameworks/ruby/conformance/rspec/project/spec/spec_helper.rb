@@ -1,0 +1,3 @@
+RSpec.configure do |config|
+  config.disable_monkey_patching!
+end

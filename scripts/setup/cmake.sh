@@ -1,0 +1,3 @@
+. scripts/tools.sh
+
+debian cmake g++ libgtest-dev make ninja-build

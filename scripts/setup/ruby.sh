@@ -1,0 +1,3 @@
+. scripts/tools.sh
+
+debian bundler rubocop ruby-rspec ruby-simplecov
