@@ -47,9 +47,20 @@ module VerdiktProbe
       @settings.filter_map { |own, value| value if own == key }
     end
 
-    # A process that a test has forked stays silent.
     def tell(event)
-      @events.write("#{json(event)}\n") if Process.pid == @pid
+      write("#{json(event)}\n")
+    end
+
+    # A process that a test has forked stays silent.
+    def write(line)
+      @events.write(line) if Process.pid == @pid
+    end
+
+    # The members of a JSON object, without its braces.
+    def members(hash)
+      text = +''
+      hash.each { |key, item| text << ",\"#{key}\":#{json(item)}" unless item.nil? }
+      text.delete_prefix(',')
     end
 
     # Those of the items that the runner picks in reply to the event.
@@ -64,7 +75,7 @@ module VerdiktProbe
     def json(value)
       case value
       when String then quoted(value)
-      when Hash then "{#{value.filter_map { |key, item| "\"#{key}\":#{json(item)}" unless item.nil? }.join(',')}}"
+      when Hash then "{#{members(value)}}"
       when Array then "[#{value.map { |item| json(item) }.join(',')}]"
       else value.to_s
       end

@@ -36,13 +36,13 @@ module VerdiktProbe
 
     # An example whose name is missing or taken gets RSpec's own id, such as `[1:2]`.
     def describe_all
-      taken = {}
+      taken = Hash.new { |all, file| all[file] = {} }
       @world.example_groups.each_with_object({}) do |top, tests|
         file = @files[top] || top.metadata[:absolute_file_path]
         top.descendants.flat_map(&:examples).each do |example|
           name = name_of(example.metadata)
-          is_distinct = !example.metadata[:description].empty? && !taken.key?([file, name])
-          taken[[file, name]] = true
+          is_distinct = !example.metadata[:description].empty? && !taken[file].key?(name)
+          taken[file][name] = true
           name = "#{name} [#{example.metadata[:scoped_id]}]".lstrip unless is_distinct
           tests[example] = describe(example, file, name)
         end
@@ -51,7 +51,8 @@ module VerdiktProbe
 
     # An object's address differs from run to run.
     def name_of(metadata)
-      Channel.text(metadata[:full_description]).gsub(/:0x\h{8,}/, '').tr("\n", ' ').strip
+      name = Channel.text(metadata[:full_description]).strip
+      name.match?(/:0x|\n/) ? name.gsub(/:0x\h{8,}/, '').tr("\n", ' ') : name
     end
 
     def describe(example, file, name)

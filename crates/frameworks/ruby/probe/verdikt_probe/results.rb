@@ -19,7 +19,7 @@ module VerdiktProbe
       @configuration = configuration
       @explain = explain
       @longest_output = channel.setting('longest-text').to_i
-      @example = @output = @namespace = nil
+      @example = @names = @output = @namespace = nil
     end
 
     def listen(tests)
@@ -43,7 +43,9 @@ module VerdiktProbe
       @example = notification.example
       test = test_of(@example)
       @namespace = test[:ns]
-      @channel.tell(event: 'test-start', ns: test[:ns], var: test[:var])
+      # Encoded once for both events, which matters in a suite of many quick examples.
+      @names = @channel.members(ns: test[:ns], var: test[:var])
+      @channel.write(%({"event":"test-start",#{@names}}\n))
       # `IO#reopen` takes the module away again.
       [$stdout, $stderr].each { |stream| stream.extend(Tee) if stream.is_a?(IO) && !stream.is_a?(Tee) }
       @output = ''.b
@@ -53,9 +55,10 @@ module VerdiktProbe
       return unless notification.example.equal?(@example)
 
       result = @example.execution_result
-      test = test_of(@example).slice(:ns, :var, :file, :line)
-      output = @output unless @output.empty?
-      @channel.tell(event: 'test-end', **test, **outcome(result), ms: (result.run_time * 1000).round(3), output: output)
+      details = outcome(result).merge!(test_of(@example).slice(:file, :line))
+      details[:output] = @output unless @output.empty?
+      ms = (result.run_time * 1000).round(3)
+      @channel.write(%({"event":"test-end",#{@names},"ms":#{ms},#{@channel.members(details)}}\n))
       @explain.forget_comparisons
       @example = @output = nil
     end
