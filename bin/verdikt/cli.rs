@@ -84,7 +84,11 @@ pub enum Action {
         running: Running,
     },
     /// End the spare JVMs
-    Stop,
+    Stop {
+        /// First let the background work fill the caches, as CI should before it saves them
+        #[arg(long)]
+        wait: bool,
+    },
     /// Serve the nREPL test protocol to editors
     #[command(disable_help_flag = true)]
     Nrepl(Forwarded),

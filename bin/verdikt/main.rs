@@ -55,7 +55,7 @@ fn act(cli: Cli) -> Result<ExitCode> {
             report(&reporting, |_| Ok(Origin::Logs { args: args.collect(), store: save }))
         }
         Action::History(args) => hand_over(sibling("cache").arg("history").args(args.to_args())),
-        Action::Stop => hand_over(sibling("runner").arg("--stop")),
+        Action::Stop { wait } => hand_over(sibling("runner").arg(if wait { "--await" } else { "--stop" })),
         Action::Nrepl(server) => hand_over(sibling("nrepl").args(server.args)),
         Action::Mcp(server) => hand_over(sibling("mcp").args(server.args)),
         Action::Completions { shell } => generate::completions(shell),

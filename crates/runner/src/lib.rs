@@ -55,6 +55,9 @@ pub fn main() -> ExitCode {
             spare::main(role, |name, data, spares| frameworks::named(name)?.prepare(data, spares))
                 .map(|()| ExitCode::SUCCESS)
         }
+        [flag] if flag == "--await" => {
+            spare::await_preparers().and_then(|()| spare::stop_all()).map(|()| ExitCode::SUCCESS)
+        }
         [flag] if flag == "--stop" => spare::stop_all().map(|()| ExitCode::SUCCESS),
         _ => run(Args::parse(), words.is_empty()),
     };

@@ -81,7 +81,8 @@ pub fn follow<'a>(
     progress: &'a mut Progress,
 ) -> Result<Ending> {
     let stopwatch = pass.query.explain.then(Stopwatch::start);
-    let (process, startup) = start(pass, &mut launch)?;
+    let mut account = Vec::new();
+    let (process, startup) = start(pass, &mut launch, &mut account)?;
     let start = SourceStart {
         decode: if let Output::Parsed(format) = &launch.output { Some(format.clone()) } else { None },
         startup: startup.map(String::from),
@@ -116,6 +117,7 @@ pub fn follow<'a>(
         has_new_result: false,
     };
     follower.take(Explanation::new("command", command_line(&follower.launch.command)).into());
+    account.into_iter().for_each(|line| follower.take(line.into()));
     if let Some(Test { ns, var, .. }) = follower.launch.only_test.take() {
         follower.receive(TestStart { ns, var, paused: false }.into());
     }
@@ -127,15 +129,19 @@ pub fn follow<'a>(
 }
 
 /// Claims a spare, or else starts the command. The report says which, where there can be spares.
-fn start(pass: &Pass, launch: &mut Launch) -> Result<(Process, Option<&'static str>)> {
+fn start(
+    pass: &Pass,
+    launch: &mut Launch,
+    account: &mut Vec<Explanation>,
+) -> Result<(Process, Option<&'static str>)> {
     let one_pipe = !matches!(launch.output, Output::Shown);
     let can_start_early = !launch.warmups.is_empty();
     if can_start_early {
         // A spare lacks these, and a test must not be able to tell the two apart.
         stamp::VOLATILE_VARIABLES.iter().for_each(|name| _ = launch.command.env_remove(name));
-        if pass.suite.keeps_spares(pass.query)
-            && let Some(process) = spare::claim(&launch.command, one_pipe, &launch.warmups)
-        {
+        if !pass.suite.keeps_spares(pass.query) {
+            account.push(Explanation::new("spare", "none is used under --cold or in CI"));
+        } else if let Some(process) = spare::claim(&launch.command, one_pipe, &launch.warmups, account) {
             return Ok((process, Some("spare")));
         }
     }

@@ -3,16 +3,17 @@
 use crate::stamp::{Environment, digest, stable_environment};
 use host::os;
 use serde::{Deserialize, Serialize};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// What a process does before it reads its greeting.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Warmup {
-    /// Stands for all that decides how it starts: the program, its options, and the files that it reads.
-    /// The engine adds its folder, its environment and its limits.
+    /// Stands for all that decides how it starts: the program, its options, and the files that it reads
+    /// without noting them. The engine adds its folder, its environment and its limits.
     pub key: String,
-    /// What it then does, in order, such as loading libraries. A spare may have taken only the first.
+    /// What it then does, in order, such as loading test files. A spare lists all that it may take,
+    /// and serves a run whose own list starts with those.
     pub steps: Vec<String>,
 }
 
@@ -29,22 +30,36 @@ pub struct Spare {
 pub struct Label {
     /// The suite that it was started for.
     pub suite: String,
+    pub cwd: PathBuf,
     surroundings: String,
     warmup: Warmup,
+    /// A digest that tells apart spares which wait in different places.
+    arguments: String,
 }
 
 impl Label {
-    pub fn new(suite: &str, spare: &Spare) -> Self {
-        let surroundings = surroundings(&spare.command, spare.one_pipe);
-        Self { suite: suite.into(), surroundings, warmup: spare.warmup.clone() }
+    pub fn new(suite: &str, Spare { command, warmup, one_pipe }: &Spare) -> Self {
+        Self {
+            suite: suite.into(),
+            cwd: folder(command).into(),
+            surroundings: surroundings(command, *one_pipe),
+            warmup: warmup.clone(),
+            arguments: digest(command.get_args().collect::<Vec<_>>()),
+        }
     }
 
-    /// `None` if the spare has done something that none of the `wanted` would. Otherwise, more steps
-    /// rank higher, and then an earlier place in the list.
-    pub fn rank(&self, surroundings: &str, wanted: &[Warmup]) -> Option<(usize, usize)> {
+    /// More steps rank higher, and then an earlier place in the list. The error says why none of the
+    /// `wanted` would do what the spare has done.
+    pub fn rank(&self, surroundings: &str, wanted: &[Warmup]) -> Result<(usize, usize), &'static str> {
         let Warmup { key, steps } = &self.warmup;
-        let at = wanted.iter().position(|one| one.key == *key && one.steps.starts_with(steps))?;
-        (self.surroundings == surroundings).then_some((steps.len(), wanted.len() - at))
+        if self.surroundings != surroundings {
+            return Err("it has other environment variables or limits");
+        }
+        match wanted.iter().position(|one| one.key == *key && one.steps.starts_with(steps)) {
+            Some(at) => Ok((steps.len(), wanted.len() - at)),
+            None if wanted.iter().any(|one| one.key == *key) => Err("it was started for another selection"),
+            None => Err("it has other options, libraries or settings"),
+        }
     }
 }
 

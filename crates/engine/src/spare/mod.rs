@@ -2,12 +2,15 @@
 //!
 //! After a run, a detached [`preparer`] has the framework describe the spares that its next run may
 //! want, and adds them to the user's [`pool`]. A [`supervisor`] owns each one until it ends. A launch
-//! lists the [`Warmup`]s that suit it, and gets the spare that has come furthest, if there is one.
+//! lists the [`Warmup`]s that suit it, and gets the furthest spare whose [`notes`] still hold.
 //!
-//! A spare has a probe, which waits for its greeting before it does anything that depends on the run.
+//! A spare has a probe, which waits for its greeting before it does anything that could be seen from
+//! outside, or that depends on the run. The pool is bounded by [`memory`].
 
 mod detach;
 mod label;
+mod memory;
+mod notes;
 mod pool;
 mod preparer;
 mod supervisor;
@@ -15,7 +18,7 @@ mod supervisor;
 pub use detach::BACKGROUND_FLAG;
 pub use label::{Spare, Warmup};
 pub(crate) use pool::claim;
-pub use pool::stop_all;
+pub use pool::{await_preparers, stop_all};
 pub(crate) use preparer::Request;
 pub use preparer::Spares;
 

@@ -1,11 +1,12 @@
 //! The user's spares: a folder for each, with its label, its supervisor's socket and its pipes.
 
 use super::label::{self, Label, Spare, Warmup};
+use super::notes::{Notes, explanation};
 use super::supervisor::{self, SOCKET};
 use crate::process::{Channel, Process};
 use anyhow::{Context, Result};
 use host::os::{self, Socket};
-use protocol::{SourceEnd, Stream};
+use protocol::{Explanation, SourceEnd, Stream};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -13,8 +14,6 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 use tempfile::NamedTempFile;
 
-/// Of all the user's projects together.
-const MOST_SPARES: usize = 4;
 /// The longest wait for a supervisor or a preparer.
 const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
@@ -22,27 +21,48 @@ const LABEL: &str = "label.json";
 /// Starts the name of a preparer's pid file.
 const PREPARER: &str = "preparer-";
 
-/// Takes the spare that has done the most of what the command would do first.
-pub fn claim(command: &Command, one_pipe: bool, wanted: &[Warmup]) -> Option<Process> {
+/// Takes the spare that has done the most of what the command would do first. The `account` is told where
+/// that one is, and what is wrong with those of the same folder that were passed over.
+pub fn claim(
+    command: &Command,
+    one_pipe: bool,
+    wanted: &[Warmup],
+    account: &mut Vec<Explanation>,
+) -> Option<Process> {
     wait_for_pending();
-    let (surroundings, _lock) = (label::surroundings(command, one_pipe), lock().ok()?);
-    let ranked = |(folder, label): (PathBuf, Label)| Some((label.rank(&surroundings, wanted)?, folder));
-    let mut spares: Vec<_> = all().ok()?.into_iter().filter_map(ranked).collect();
-    spares.sort_by_key(|(rank, _)| *rank);
-    spares.iter().rev().find_map(|(_, folder)| take(folder, one_pipe).ok())
+    let (surroundings, cwd) = (label::surroundings(command, one_pipe), label::folder(command));
+    let (_lock, mut candidates) = (lock().ok()?, Vec::new());
+    for (folder, label) in all().into_iter().flatten().filter(|(_, label)| label.cwd == cwd) {
+        let rank = label.rank(&surroundings, wanted).map_err(|why| explanation(format!("not used: {why}")));
+        match rank.and_then(|rank| Ok((rank, Notes::read(&folder, cwd)?))) {
+            Ok(((steps, place), notes)) => candidates.push(((notes.count(), steps, place), notes, folder)),
+            Err(why) => account.push(why),
+        }
+    }
+    candidates.sort_by_key(|(rank, ..)| std::cmp::Reverse(*rank));
+    let process = candidates.into_iter().find_map(|(_, notes, folder)| {
+        notes.check().map_err(|why| account.push(why)).ok()?;
+        take(&folder, one_pipe).ok().inspect(|_| account.push(notes.position()))
+    });
+    if account.is_empty() {
+        account.push(explanation("none was waiting"));
+    }
+    account.dedup();
+    process
 }
 
-/// Makes these the suite's spares. Those of other suites give way, the oldest first.
+/// Makes these the suite's spares. Where memory is short, the last in the list give way first.
 pub fn replace(suite: &str, spares: &[Spare]) -> Result<()> {
     let _lock = lock()?;
-    let spares = &spares[..spares.len().min(MOST_SPARES)];
     let labels: Vec<Label> = spares.iter().map(|spare| Label::new(suite, spare)).collect();
-    let (mut ours, others): (Vec<_>, Vec<_>) =
-        all()?.into_iter().partition(|(_, label)| label.suite == suite);
-    let stale = ours.extract_if(.., |(folder, label)| !labels.contains(label) || !is_locked(folder));
-    let surplus = (others.len() + labels.len()).saturating_sub(MOST_SPARES);
-    stale.chain(others.into_iter().take(surplus)).for_each(|(folder, _)| end(&folder));
-    for (spare, label) in spares.iter().zip(labels) {
+    let mut ours = all()?;
+    ours.retain(|(_, label)| label.suite == suite);
+    let holds = |folder: &Path, cwd: &Path| Notes::read(folder, cwd).and_then(|notes| notes.check()).is_ok();
+    let is_stale = |(folder, label): &mut (PathBuf, Label)| {
+        !labels.contains(label) || !is_locked(folder) || !holds(folder, &label.cwd)
+    };
+    ours.extract_if(.., is_stale).for_each(|(folder, _)| end(&folder));
+    for (spare, label) in spares.iter().zip(labels).rev() {
         if ours.iter().all(|(_, known)| *known != label) {
             let draft = tempfile::Builder::new().prefix("").tempdir_in(home()?)?;
             supervisor::start(draft.path(), spare)?;
@@ -57,20 +77,32 @@ pub fn replace(suite: &str, spares: &[Spare]) -> Result<()> {
 pub fn stop_all() -> Result<()> {
     wait_for_pending();
     let _lock = lock()?;
-    for entry in fs::read_dir(home()?)?.flatten() {
-        let name = entry.file_name().to_string_lossy().into_owned();
-        let Some(pid) = name.strip_prefix(PREPARER).and_then(|rest| rest.split('.').next()?.parse().ok())
-        else {
-            continue;
-        };
+    for (pid, file) in preparers()? {
         // Once the lock is gone, the number may be another process's.
-        if is_locked(&entry.path()) {
+        if is_locked(&file) {
             os::kill_group(pid);
         }
-        _ = fs::remove_file(entry.path());
+        _ = fs::remove_file(file);
     }
     all()?.iter().for_each(|(folder, _)| end(folder));
     Ok(())
+}
+
+/// Returns when the caches that earlier runs began to fill are complete.
+pub fn await_preparers() -> Result<()> {
+    wait_for_pending();
+    for (_, file) in preparers()? {
+        _ = File::open(file).and_then(|file| file.lock_shared());
+    }
+    Ok(())
+}
+
+fn preparers() -> Result<Vec<(u32, PathBuf)>> {
+    let with_pid = |entry: fs::DirEntry| {
+        let pid = entry.file_name().to_str()?.strip_prefix(PREPARER)?.split('.').next()?.parse().ok()?;
+        Some((pid, entry.path()))
+    };
+    Ok(fs::read_dir(home()?)?.flatten().filter_map(with_pid).collect())
 }
 
 /// The locked pid file by which [`stop_all`] finds this process.
@@ -122,7 +154,7 @@ fn is_locked(path: &Path) -> bool {
 }
 
 /// The unclaimed spares, the oldest first.
-fn all() -> Result<Vec<(PathBuf, Label)>> {
+pub fn all() -> Result<Vec<(PathBuf, Label)>> {
     let labelled = |folder: PathBuf| {
         let label = serde_json::from_slice(&fs::read(folder.join(LABEL)).ok()?).ok()?;
         Some((folder, label))

@@ -6,7 +6,6 @@ use crate::stamp;
 use anyhow::Result;
 use host::os;
 use serde::{Deserialize, Serialize};
-use std::process::Stdio;
 use std::time::Duration;
 
 pub const ROLE: &str = "prepare";
@@ -29,6 +28,7 @@ pub struct Spares<'a>(&'a Request);
 
 impl Spares<'_> {
     /// Makes these the suite's spares: ends its others, and starts those that are not running yet.
+    /// List the most useful first.
     /// Call it before any slow work, as a next run waits for the first call.
     pub fn provide(&mut self, spares: &[Spare]) -> Result<()> {
         let result = if self.0.keeps_spares { pool::replace(&self.0.suite, spares) } else { Ok(()) };
@@ -40,14 +40,16 @@ impl Spares<'_> {
 impl Request {
     /// The preparer's stdout is the lock on pending spares, so that the lock is held from now on.
     pub fn start(&self) -> Result<()> {
-        let pending = if self.keeps_spares { pool::lock_pending()?.into() } else { Stdio::null() };
-        detach::start(ROLE, self, &stamp::stable_environment(), pending)
+        detach::start(ROLE, self, &stamp::stable_environment(), pool::lock_pending()?.into())
     }
 }
 
 pub fn main(prepare: impl FnOnce(&str, &str, &mut Spares) -> Result<()>) -> Result<()> {
     let request: Request = detach::input()?;
     let _pid_file = pool::register_preparer()?;
+    if !request.keeps_spares {
+        _ = os::unlock_stdout();
+    }
     std::thread::sleep(START_DELAY);
     let result = prepare(&request.framework, &request.data, &mut Spares(&request));
     _ = os::unlock_stdout();

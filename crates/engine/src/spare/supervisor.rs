@@ -2,8 +2,8 @@
 //!
 //! It tells the first who connects the spare's process group, and later how the spare ended.
 
-use super::detach;
 use super::label::{self, Spare};
+use super::{detach, memory};
 use crate::process::Channel;
 use anyhow::Result;
 use crossbeam_channel::{Receiver, RecvTimeoutError};
@@ -23,8 +23,6 @@ pub const SOCKET: &str = "socket";
 /// How long an unclaimed spare lives, unless the variable gives other seconds.
 const IDLE_SECONDS: u64 = 15 * 60;
 const IDLE_VARIABLE: &str = "VERDIKT_SPARE_IDLE";
-/// An unclaimed spare that grows past this is ended. A limit on its heap could change an answer.
-const MOST_RESIDENT_BYTES: u64 = 1 << 30;
 const CHECK_INTERVAL: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
@@ -95,8 +93,8 @@ impl Supervisor {
         let idle = std::env::var(IDLE_VARIABLE).ok().and_then(|seconds| seconds.parse().ok());
         let (started, idle) = (Instant::now(), Duration::from_secs(idle.unwrap_or(IDLE_SECONDS)));
         let is_wanted = || {
-            let is_small = os::resident_bytes(group).is_none_or(|bytes| bytes < MOST_RESIDENT_BYTES);
-            started.elapsed() < idle && self.cwd.exists() && self.folder.exists() && is_small
+            let has_a_place = self.cwd.exists() && self.folder.exists();
+            started.elapsed() < idle && has_a_place && memory::fits(&self.folder, group)
         };
         let (mut run, mut is_killed) = (None, false);
         let end = loop {

@@ -19,7 +19,7 @@ pub fn run(cold: bool) -> Result<()> {
     let project = root.display().to_string();
     let id = SuiteId { framework: "script".into(), root: ".".into(), ordinal: 0 };
     let suite = Suite { id, root, config: Default::default(), adapter: &Script, prefix: None };
-    let query = Query { cold, cwd: project.clone(), project, ..Query::default() };
+    let query = Query { cold, explain: true, cwd: project.clone(), project, ..Query::default() };
     let output = Writer::new(std::io::stdout(), Encoding::JsonLines);
     verdikt_engine::run(query, output, verdikt_engine::Stop::new()?.into(), |_| {
         Ok(Found { suites: vec![suite], ..Found::default() })

@@ -18,6 +18,7 @@ fn main() -> Result<()> {
         ["--stop"] => spare::stop_all(),
         _ => {
             a_run_takes_the_furthest_spare_that_suits_it();
+            a_spare_whose_notes_do_not_hold_is_passed_over();
             none_is_used_or_left_when_cold_or_in_ci();
             spares_are_bounded_and_can_be_stopped();
             println!("spares: ok");
@@ -45,6 +46,19 @@ fn a_run_takes_the_furthest_spare_that_suits_it() {
     assert_started(&run("a c", &[("FLAVOUR", "new")]), "cold", "a c");
 }
 
+fn a_spare_whose_notes_do_not_hold_is_passed_over() {
+    let user = User::new();
+    let project = user.project("app");
+    user.call(&project, "--run", &[]);
+    wait_for_spares(std::array::from_ref(&project), [2]);
+    std::fs::write(project.join("a.settings"), "").unwrap();
+    let events = user.call(&project, "--run", &[]);
+    assert_started(&events, "spare", "");
+    for part in ["not used: it had looked for this", "a.settings", "used: it waited before its greeting"] {
+        assert!(events.contains(part), "no {part} in {events}");
+    }
+}
+
 fn none_is_used_or_left_when_cold_or_in_ci() {
     let user = User::new();
     let project = user.project("app");
@@ -60,7 +74,8 @@ fn none_is_used_or_left_when_cold_or_in_ci() {
 fn spares_are_bounded_and_can_be_stopped() {
     let user = User::new();
     let projects = ["first", "second", "third"].map(|name| user.project(name));
-    projects.iter().for_each(|project| _ = user.call(project, "--run", &[]));
+    user.call(&projects[0], "--run", &[("VERDIKT_SPARE_MEMORY", "0")]);
+    projects[1..].iter().for_each(|project| _ = user.call(project, "--run", &[]));
     wait_for_spares(&projects, [0, 2, 2]);
     user.call(&projects[0], "--stop", &[]);
     wait_for_spares(&projects, [0, 0, 0]);
@@ -73,7 +88,7 @@ fn assert_started(events: &str, startup: &str, steps: &str) {
 }
 
 #[track_caller]
-fn wait_for_spares(projects: &[PathBuf; 3], expected: [usize; 3]) {
+fn wait_for_spares<const N: usize>(projects: &[PathBuf; N], expected: [usize; N]) {
     let is_alive = |pid: &&str| {
         Command::new("sh").args(["-c", "kill -0 $0", pid]).stderr(Stdio::null()).status().unwrap().success()
     };

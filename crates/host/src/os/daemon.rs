@@ -52,6 +52,15 @@ pub fn resident_bytes(pid: u32) -> Option<u64> {
     Some(kibibytes << 10)
 }
 
+/// The bytes of memory that the machine has, or that its container may use.
+pub fn total_memory() -> u64 {
+    // SAFETY: sysconf only reads settings.
+    let [pages, size] = [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+    let limit =
+        fs::read_to_string("/sys/fs/cgroup/memory.max").ok().and_then(|text| text.trim().parse().ok());
+    (pages as u64).saturating_mul(size as u64).min(limit.unwrap_or(u64::MAX))
+}
+
 /// What a child inherits from this process besides its environment and its directory.
 pub fn inherited_settings() -> String {
     let resources = [
