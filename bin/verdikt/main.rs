@@ -12,7 +12,7 @@ use cli::{Action, Cli, Reporting, RunArgs, TestArgs};
 use host::args::{Format, Logs};
 use host::{os, stage};
 use pipeline::{Origin, Pipeline, Stopper, Swaps, sibling};
-use protocol::{Query, Run};
+use protocol::Query;
 use std::process::{Command, ExitCode};
 
 fn main() -> ExitCode {
@@ -70,16 +70,10 @@ fn run_tests(args: TestArgs, adjust: impl FnOnce(Query) -> Query) -> Result<Exit
 }
 
 fn report(reporting: &Reporting, origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Result<ExitCode> {
-    Ok(run_and_report(reporting, &stop_on_interrupt()?, origin)?.exit_code().into())
-}
-
-fn run_and_report(
-    reporting: &Reporting,
-    stopper: &Stopper,
-    origin: impl FnOnce(&Swaps) -> Result<Origin>,
-) -> Result<Run> {
+    let stopper = stop_on_interrupt()?;
     let pipeline = Pipeline::new(host::args::here()?.project.into(), &reporting.stages, origin);
-    Ok(Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(stopper, |_| ()))
+    let run = Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(&stopper, |_| ());
+    Ok(run.exit_code().into())
 }
 
 fn stop_on_interrupt() -> Result<Stopper> {

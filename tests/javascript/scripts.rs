@@ -68,8 +68,12 @@ fn watch_takes_no_later_step() {
         .unwrap();
     let mut said = BufReader::new(watch.stderr.take().unwrap()).lines().map(Result::unwrap);
     assert!(said.any(|line| line.contains("Watching")));
+    project.write("b.test.js", project.read("a.test.js"));
+    assert!(said.any(|line| line.contains("Watching")));
+    project.write("b.test.js", project.read("a.test.js") + "\n");
+    assert!(said.any(|line| line.contains("Watching")));
     watch.kill().and_then(|()| watch.wait()).unwrap();
-    assert_verdict(&project.verdict(&["report"]), "passed", [1, 0, 0]);
+    assert_verdict(&project.verdict(&["report"]), "passed", [2, 0, 0]);
     assert_eq!(steps(&project), "");
 }
 

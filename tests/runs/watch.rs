@@ -44,7 +44,7 @@ fn save(project: &Project, file: &str, text: &str) {
 }
 
 #[test]
-fn a_save_runs_the_failures_and_then_what_it_affects() {
+fn a_save_runs_the_failures_then_what_it_affects_and_then_everything() {
     let project = shop();
     let mut watch = Watch::start(&project);
     watch.expect("failed", [3, 1, 1]);
@@ -54,8 +54,10 @@ fn a_save_runs_the_failures_and_then_what_it_affects() {
     save(&project, "tests/cart_test.lua", &project.read("tests/cart_test.lua").replace("equal(5", "equal(4"));
     watch.expect("passed", [1, 0, 0]);
     watch.expect("passed", [2, 0, 1]);
+    watch.expect("passed", [4, 0, 1]);
     save(&project, "lua/stock.lua", "return { left = 1 + 2 }");
     watch.expect("passed", [2, 0, 0]);
+    watch.expect("passed", [4, 0, 1]);
 
     watch.press("/adds\n");
     watch.expect("passed", [1, 0, 0]);
@@ -68,12 +70,78 @@ fn a_save_runs_the_failures_and_then_what_it_affects() {
     assert!(watch.verdicts.recv().is_err());
 }
 
+/// A test that fails while the file `../broken` exists, and one that then hangs while `../stuck` does.
+/// Neither is seen by `--changed`.
+fn with_hidden_inputs() -> Project {
+    Project::copy_of("tests/fixtures/watch")
+}
+
+fn wait_until_stuck(project: &Project) {
+    eventually("a test is stuck", || std::fs::remove_file(project.path("../is-stuck")).is_ok());
+}
+
+#[test]
+fn a_failure_that_the_selection_missed_appears_and_outlasts_a_cancelled_run() {
+    let project = with_hidden_inputs();
+    let watch = Watch::start(&project);
+    watch.expect("passed", [4, 0, 0]);
+    project.write("../broken", "").write("../stuck", "");
+    save(&project, "lua/other.lua", "return 2");
+    watch.expect("passed", [1, 0, 0]);
+    wait_until_stuck(&project);
+    project.shell("rm ../stuck");
+
+    // The tests that the cancelled run did not reach are not retested.
+    save(&project, "lua/other.lua", "return 3");
+    watch.expect("failed", [0, 1, 0]);
+}
+
+#[test]
+fn a_save_of_any_file_and_each_key_stop_a_run_that_is_stuck() {
+    let project = with_hidden_inputs();
+    let mut watch = Watch::start(project.write("../stuck", ""));
+    wait_until_stuck(&project);
+    save(&project, "data.txt", "new");
+    wait_until_stuck(&project);
+    watch.press("a");
+    wait_until_stuck(&project);
+    watch.press("/other\n");
+    watch.expect("passed", [1, 0, 0]);
+    watch.press("/\n");
+    wait_until_stuck(&project);
+    watch.press("q");
+    assert!(watch.child.wait().unwrap().success());
+    assert!(watch.verdicts.recv().is_err());
+}
+
+#[test]
+fn a_terminal_is_cleared_and_told_which_file_changed() {
+    let project = green_shop().with_env("TERM", "xterm").with_env("NO_COLOR", "1");
+    let terminal = nix::pty::openpty(None, None).unwrap();
+    let end = || terminal.slave.try_clone().unwrap();
+    let child = project.command("verdikt").arg("watch").stdout(end()).stderr(end()).spawn().unwrap();
+    let _watch = Watch { child, verdicts: channel().1 };
+    drop(terminal.slave);
+    let mut lines = BufReader::new(std::fs::File::from(terminal.master)).lines().map(Result::unwrap);
+    assert!(lines.any(|line| line.contains("Watching")));
+    save(&project, "lua/stock.lua", "return { left = 1 + 2 }");
+    let line = lines.next().unwrap();
+    assert!(line.contains("\x1b[2J") && line.ends_with("Changed: lua/stock.lua"), "{line:?}");
+}
+
 #[test]
 fn tests_that_write_files_do_not_run_for_ever() {
-    let project = plugin(&[("logs", "local log = io.open('runs.log', 'a') log:write('.') log:close()")]);
-    let watch = Watch::start(&project);
-    (0..3).for_each(|_| watch.expect("passed", [1, 0, 0]));
-    assert!(watch.verdicts.recv_timeout(Duration::from_millis(500)).is_err());
+    let writes = [
+        "io.open('runs.log', 'a'):write('.'):close()",
+        "io.open('made.lua', 'a'):write('-- .'):close()",
+        "io.open('made.lua', 'w'):write('return 1'):close()",
+    ];
+    for write in writes {
+        let project = plugin(&[("writes", write)]);
+        let watch = Watch::start(project.write("made.lua", ""));
+        watch.expect("passed", [1, 0, 0]);
+        eventually("the runs end", || watch.verdicts.recv_timeout(Duration::from_millis(700)).is_err());
+    }
 }
 
 #[test]

@@ -25,7 +25,7 @@ impl Keyboard {
                     b'q' => return ask(Request::Quit),
                     b'/' => {
                         terminal.lock().unwrap().take();
-                        eprint!("Filter (empty for none): ");
+                        ask(Request::Prompt);
                         let mut text = String::new();
                         _ = input.read_line(&mut text);
                         *terminal.lock().unwrap() = read_keys();

@@ -1,98 +1,108 @@
-//! `verdikt watch`: runs on every save, failures first.
+//! `verdikt watch`: a [round](round::Round) of runs for every save or key, which the next one cancels.
 
 mod keys;
+mod round;
 mod saves;
+mod screen;
+mod snapshot;
+mod test_outputs;
 
 use crate::cli::TestArgs;
 use anyhow::Result;
-use console::style;
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, select};
 use host::os;
 use keys::Keyboard;
-use pipeline::{Origin, Stopper};
-use protocol::store::Question;
-use protocol::{Problem, Query, SuiteId};
+use protocol::Query;
+use round::Round;
 use saves::Saves;
+use screen::Screen;
+use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::Duration;
 
-/// An editor's save is several changes in quick succession.
-const QUIET: Duration = Duration::from_millis(20);
-
-/// Of several that are waiting, the greatest stands for all.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub enum Request {
-    /// Something happened on disk.
-    Look,
+    Saved(Vec<PathBuf>),
     Failed,
     All,
+    /// A filter is about to be typed.
+    Prompt,
     Filter(String),
     Quit,
 }
 
 pub fn run(args: TestArgs) -> Result<ExitCode> {
     let mut query = Query { watching: true, ..args.query()? };
-    let (sender, requests) = crossbeam_channel::bounded(64);
-    let stopper = Stopper::default();
-    let mut saves = Saves::watch(&query, sender.clone())?;
-    let on_quit = stopper.clone();
-    let ask = move |request: Request| {
-        if request == Request::Quit {
-            on_quit.stop();
-        }
-        _ = sender.send(request);
-    };
+    let mut saves = Saves::watch(&query)?;
+    let screen = Screen::new(args.reporting.outputs.format, query.cwd.as_ref());
+    let (sender, keys) = crossbeam_channel::unbounded();
+    let ask = move |request| _ = sender.send(request);
     let _keyboard = Keyboard::listen(ask.clone())?;
     os::on_interrupt(move || ask(Request::Quit))?;
 
-    let run = |query: Query| {
-        crate::run_and_report(&args.reporting, &stopper, |_| Ok(Origin::Tests(Box::new(query))))
-    };
-    let retest = |query: &Query| run(Query { retest: true, changed: None, ..query.clone() });
     let mut request = Request::All;
     loop {
-        match request {
+        match &request {
             Request::Quit => return Ok(ExitCode::SUCCESS),
-            Request::All => run(query.clone())?,
-            Request::Failed => retest(&query)?,
-            Request::Filter(text) => {
-                query.filters = Vec::from_iter((!text.is_empty()).then_some(text));
-                run(query.clone())?
+            Request::Prompt => {
+                screen.prompt();
+                request = keys.recv()?;
+                continue;
             }
-            Request::Look => {
-                let first = has_failures(&query)?.then(|| retest(&query)).transpose()?;
-                match first.filter(|first| {
-                    first.errors.iter().any(|(_, error)| error.problem == Problem::Interrupted)
-                }) {
-                    Some(interrupted) => interrupted,
-                    // This takes in what still fails, so that the last report is never green before its time.
-                    None => run(Query {
-                        changed: Some(query.changed.clone().unwrap_or_default()),
-                        ..query.clone()
-                    })?,
-                }
+            Request::Filter(text) => query.filters = Vec::from_iter((!text.is_empty()).then(|| text.clone())),
+            _ => {}
+        }
+        screen.begin(&request, &query.filters);
+        request = match play(Round::new(&query, &args.reporting), &request, &keys, &mut saves)? {
+            Some(next) => next,
+            None => wait(&keys, &mut saves)?,
+        };
+    }
+}
+
+/// Returns the request that came during the round, if any. The round is over either way.
+fn play(
+    round: Round,
+    request: &Request,
+    keys: &Receiver<Request>,
+    saves: &mut Saves,
+) -> Result<Option<Request>> {
+    saves.begin_round()?;
+    let next = std::thread::scope(|scope| {
+        let ((sender, ended), (found, test_files)) =
+            (crossbeam_channel::bounded(1), crossbeam_channel::unbounded());
+        let round = &round;
+        scope.spawn(move || sender.send(round.run(request, &found)));
+        let mut follow = || loop {
+            let is_over = select! {
+                recv(keys) -> key => return Ok(Some(key?)),
+                recv(ended) -> result => result?.map(|()| true)?,
+                recv(saves.disturbed) -> _ => false,
+                recv(saves.next_look()) -> _ => false,
+            };
+            test_files.try_iter().for_each(|file| saves.note_source(&file));
+            if is_over {
+                return anyhow::Ok(None);
+            } else if let Some(files) = saves.look_during_round()? {
+                return Ok(Some(Request::Saved(files)));
             }
         };
-        eprintln!("{}", style("Watching. Keys: a all, f failed, / filter, q quit").for_stderr().dim());
-        let is_stale = saves.look_after_run()?;
-        request = next(&requests, &mut saves, is_stale)?;
+        let next = follow();
+        round.cancel();
+        next
+    })?;
+    if next.is_some() {
+        return Ok(next);
     }
+    screen::idle();
+    Ok(saves.look_after_round()?.map(Request::Saved))
 }
 
-fn next(requests: &Receiver<Request>, saves: &mut Saves, mut is_stale: bool) -> Result<Request> {
+fn wait(keys: &Receiver<Request>, saves: &mut Saves) -> Result<Request> {
     loop {
-        let first = if is_stale { Request::Look } else { requests.recv()? };
-        std::thread::sleep(QUIET);
-        let request = requests.try_iter().fold(first, Ord::max);
-        is_stale |= saves.look()?;
-        if request != Request::Look || is_stale {
-            return Ok(request);
+        select! {
+            recv(keys) -> key => return Ok(key?),
+            recv(saves.disturbed) -> _ => if let Some(files) = saves.look_while_idle()? {
+                return Ok(Request::Saved(files));
+            },
         }
     }
-}
-
-fn has_failures(query: &Query) -> Result<bool> {
-    let question = Question { session: query.session.clone(), outstanding: true, ..Question::default() };
-    let outstanding = pipeline::ask(query.project.as_ref(), &question)?.outstanding;
-    Ok(outstanding.iter().any(|target| target.suite != SuiteId::default()))
 }

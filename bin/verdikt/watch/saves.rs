@@ -1,115 +1,131 @@
-//! Noticing that a file was saved.
-//!
-//! The system's events only say when to look. What counts is a difference in the files that a
-//! person edits, so ignored files and every editor's way of saving need no rules of their own.
+//! Decides which changes on disk call for a new round, and how soon.
 
-use super::{QUIET, Request};
-use anyhow::{Context, Result};
-use crossbeam_channel::Sender;
-use host::{os, project};
-use notify::{RecommendedWatcher, RecursiveMode, Watcher};
+use super::screen;
+use super::snapshot::{Change, MODE, Snapshot};
+use super::test_outputs::TestOutputs;
+use anyhow::Result;
+use crossbeam_channel::{Receiver, at, never};
+use host::project;
 use protocol::Query;
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
-/// A file that changes during this many runs in a row is taken to be written by the tests.
-const RUNS_TO_SUSPECT: u32 = 3;
+/// An editor's save is several changes in quick succession.
+const QUIET: Duration = Duration::from_millis(20);
+
+/// Any change but the edit of a source file must last this long before it stops a run. It may be a
+/// test's, which is about to undo it.
+const GRACE: Duration = Duration::from_secs(1);
 
 pub struct Saves {
-    watcher: RecommendedWatcher,
-    tops: Vec<PathBuf>,
-    reports: Vec<PathBuf>,
-    /// Each folder is watched by itself, which keeps dependencies and build output unwatched.
-    folders: HashMap<PathBuf, i64>,
-    files: HashMap<PathBuf, [i64; 4]>,
-    /// For how many runs in a row something has changed in each folder while they ran.
-    streaks: HashMap<PathBuf, u32>,
+    /// Gets a message when it is worth looking.
+    pub disturbed: Receiver<()>,
+    snapshot: Snapshot,
+    test_outputs: TestOutputs,
+    /// The extensions of the test files, and of those that were saved while nothing ran.
+    source_extensions: HashSet<OsString>,
+    round_began: Instant,
+    /// The changes of this round that are within their [`GRACE`], and when each was first seen.
+    pending: HashMap<PathBuf, Instant>,
 }
 
 impl Saves {
-    pub fn watch(query: &Query, requests: Sender<Request>) -> Result<Self> {
-        let watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
-            let is_noise = event.is_ok_and(|event| {
-                event.kind.is_access()
-                    || !event.paths.is_empty() && event.paths.iter().all(|path| project::is_generated(path))
-            });
-            // One waiting request is enough, and the rest of the room is for keys.
-            if !is_noise && requests.is_empty() {
-                _ = requests.try_send(Request::Look);
-            }
-        })?;
-        let outside = query
-            .paths
-            .iter()
-            .map(|one| Path::new(&one.path))
-            .filter(|path| !path.starts_with(&query.project));
+    pub fn watch(query: &Query) -> Result<Self> {
+        let paths = query.paths.iter().map(|one| Path::new(&one.path));
+        let outside = paths.filter(|path| !path.starts_with(&query.project));
         let folders = outside
             .map(|path| project::root(if path.is_dir() { path } else { path.parent().unwrap_or(path) }));
-        let tops = folders.chain([query.project.as_ref()]).map(PathBuf::from).collect();
+        let tops: HashSet<PathBuf> = folders.chain([query.project.as_ref()]).map(PathBuf::from).collect();
         let reports = query.reports.iter().map(PathBuf::from).collect();
-        let (folders, files, streaks) = Default::default();
-        let mut saves = Self { watcher, tops, reports, folders, files, streaks };
-        saves.look()?;
-        Ok(saves)
+        let (wake, disturbed) = crossbeam_channel::bounded(1);
+        let snapshot = Snapshot::watch(Vec::from_iter(tops), reports, MODE, wake)?;
+        let (test_outputs, source_extensions, pending) = Default::default();
+        Ok(Self {
+            disturbed,
+            snapshot,
+            test_outputs,
+            source_extensions,
+            round_began: Instant::now(),
+            pending,
+        })
     }
 
-    /// Whether anything has been saved since the last look.
-    pub fn look(&mut self) -> Result<bool> {
-        let has_changed = !self.changes()?.is_empty();
-        if has_changed {
-            self.streaks.clear();
-        }
-        Ok(has_changed)
+    pub fn note_source(&mut self, file: &Path) {
+        self.source_extensions.extend(file.extension().map(OsString::from));
     }
 
-    /// Whether anything was saved during the run. Tests that write files must not start run after run.
-    pub fn look_after_run(&mut self) -> Result<bool> {
-        let folders = self.settled_changes()?.into_iter().filter_map(|file| file.parent().map(PathBuf::from));
-        self.streaks = folders
-            .map(|folder| (folder.clone(), self.streaks.get(&folder).map_or(1, |runs| runs + 1)))
-            .collect();
-        if self.streaks.values().any(|&runs| runs < RUNS_TO_SUSPECT) {
-            return Ok(true);
+    /// The round will see all that has been saved so far.
+    pub fn begin_round(&mut self) -> Result<()> {
+        if self.disturbed.try_recv().is_ok() {
+            self.snapshot.changes()?;
         }
-        if let Some(folder) = self.streaks.keys().min() {
-            let folder = protocol::text::terminal_line(&folder.to_string_lossy()).into_owned();
-            eprintln!(
-                "Files in {folder} change during every run. If the tests write them, add them to .gitignore; if you did, press a."
-            );
-            self.settled_changes()?;
-        }
-        Ok(false)
+        self.snapshot.accept();
+        self.test_outputs.begin_round();
+        self.pending.clear();
+        self.round_began = Instant::now();
+        Ok(())
     }
 
-    /// What we have just printed may be on its way into the project, through `tee` say.
-    fn settled_changes(&mut self) -> Result<Vec<PathBuf>> {
+    /// Gets a message when a change has outlasted its grace.
+    pub fn next_look(&self) -> Receiver<Instant> {
+        self.pending.values().min().map_or_else(never, |since| at(*since + GRACE))
+    }
+
+    /// The saved files, if the round should stop for them now.
+    pub fn look_during_round(&mut self) -> Result<Option<Vec<PathBuf>>> {
+        let (changes, now) = (self.foreign_changes()?, Instant::now());
+        let since = |one: &Change| (one.file.clone(), self.pending.get(&one.file).copied().unwrap_or(now));
+        self.pending = changes.iter().map(since).collect();
+        let is_due = |one: &Change| self.is_source_edit(one) || now >= self.pending[&one.file] + GRACE;
+        Ok(changes.iter().any(is_due).then(|| files(changes)).flatten())
+    }
+
+    /// The files that were saved too late to stop the round.
+    pub fn look_after_round(&mut self) -> Result<Option<Vec<PathBuf>>> {
+        loop {
+            // What we have just printed may be on its way into the project, through `tee` say.
+            let changes = self.foreign_changes()?;
+            if !changes.is_empty() || self.test_outputs.newly_known.is_empty() {
+                self.snapshot.accept();
+                return Ok(files(changes));
+            }
+            self.test_outputs.newly_known.drain(..).for_each(|files| screen::ignoring(&files));
+        }
+    }
+
+    pub fn look_while_idle(&mut self) -> Result<Option<Vec<PathBuf>>> {
+        let changes = self.settled_changes()?;
+        for Change { file, .. } in &changes {
+            self.test_outputs.forget(file);
+            self.note_source(file);
+        }
+        Ok(files(changes))
+    }
+
+    /// The changes of this round, less those that the tests made or that left a file as it was.
+    fn foreign_changes(&mut self) -> Result<Vec<Change>> {
+        let moment = self.round_began.elapsed();
+        let mut changes = self.settled_changes()?;
+        changes.retain(|one| {
+            let is_source = self.is_source_edit(one);
+            !one.is_same && !self.test_outputs.explains(&one.file, is_source, moment)
+        });
+        Ok(changes)
+    }
+
+    fn settled_changes(&mut self) -> Result<Vec<Change>> {
         std::thread::sleep(QUIET);
-        self.changes()
+        _ = self.disturbed.try_recv();
+        self.snapshot.changes()
     }
 
-    fn changes(&mut self) -> Result<Vec<PathBuf>> {
-        let mut files = HashMap::with_capacity(self.files.len());
-        let mut folders = HashMap::with_capacity(self.folders.len());
-        for entry in self.tops.iter().flat_map(|top| project::walk(top, None, self.reports.clone())) {
-            let Ok(metadata) = entry.metadata() else { continue };
-            let stamp @ [inode, ..] = os::file_stamp(&metadata);
-            if !metadata.is_dir() {
-                files.insert(entry.into_path(), stamp);
-                continue;
-            }
-            if self.folders.get(entry.path()) != Some(&inode) {
-                let watched = self.watcher.watch(entry.path(), RecursiveMode::NonRecursive);
-                // It may be gone already, or be another user's.
-                if entry.path().read_dir().is_ok() {
-                    watched.with_context(|| format!("cannot watch {}", entry.path().display()))?;
-                }
-            }
-            folders.insert(entry.into_path(), inode);
-        }
-        let (before, now) = (std::mem::replace(&mut self.files, files), &self.files);
-        self.folders = folders;
-        let differing =
-            now.iter().filter(|(file, stamp)| before.get(*file) != Some(stamp)).map(|(file, _)| file);
-        Ok(differing.chain(before.keys().filter(|file| !now.contains_key(*file))).cloned().collect())
+    fn is_source_edit(&self, change: &Change) -> bool {
+        change.is_edit && change.file.extension().is_some_and(|one| self.source_extensions.contains(one))
     }
+}
+
+fn files(changes: Vec<Change>) -> Option<Vec<PathBuf>> {
+    (!changes.is_empty()).then(|| changes.into_iter().map(|change| change.file).collect())
 }

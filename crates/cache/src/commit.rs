@@ -34,6 +34,14 @@ pub fn run(
     Ok(run)
 }
 
+/// Keeps only the failures of a cancelled run. Were the rest outstanding, the next retest would be slow.
+pub fn failures(store: &Store, project: &Path, tally: &Tally) -> Result<()> {
+    let db = Transaction::new_unchecked(&store.db, TransactionBehavior::Immediate)?;
+    store::version(&db)?;
+    outstanding::update(&db, project, tally)?;
+    Ok(db.commit()?)
+}
+
 fn update_ledger(db: &Connection, tally: &mut Tally, run: i64, is_past_current: bool) -> Result<()> {
     let session = &tally.session().to_owned();
     for (id, suite) in &mut tally.suites {

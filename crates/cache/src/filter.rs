@@ -106,7 +106,10 @@ impl Filter<'_> {
         run_end.iter().for_each(|end| self.tally.apply(end.clone()));
         self.tally.finish(run_end.is_some());
         let mut stored = None;
-        if !self.tally.run.start.list && self.archive.bytes() > 0 {
+        if self.tally.run.end.cancelled {
+            // The next whole run would find these failures again.
+            _ = self.store.as_ref().map(|store| commit::failures(store, &self.folder.project, &self.tally));
+        } else if !self.tally.run.start.list && self.archive.bytes() > 0 {
             match self.save() {
                 Ok(run) => stored = Some(run),
                 Err(error) => {

@@ -40,6 +40,7 @@ pub fn load(db: &Connection, project: &Path, session: &str) -> Result<Vec<Target
 pub fn update(db: &Connection, project: &Path, tally: &Tally) -> Result<()> {
     let session = tally.session();
     let mut fresh = new_entries(project, tally)?;
+    fresh.retain(|_, entry| !tally.run.end.cancelled || entry.failed_on.is_some());
     for (scope, old) in entries(db, session)? {
         match fresh.get_mut(&scope) {
             Some(same) if *same == old => _ = fresh.swap_remove(&scope),

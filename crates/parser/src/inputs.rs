@@ -69,6 +69,7 @@ impl<'a> Inputs<'a> {
             end.nothing_to_do && (!self.args.merge || end.split.is_none() || self.has_left_out)
         };
         let end = RunEnd {
+            cancelled: false,
             commit: ends().find_map(|end| end.commit.clone()),
             sources: ends().next().and_then(|end| end.sources.clone()).filter(|_| !self.args.merge),
             ms: ends().filter_map(|end| end.ms).reduce(f64::max),

@@ -129,6 +129,9 @@ records! {
         pub sources: Option<String>,
         /// The run was stopped early, so it is no success even if none of its failures stands.
         pub stopped: bool,
+        /// `verdikt watch` has stopped the run to make way for another. It is not shown, and only its
+        /// failures are remembered.
+        pub cancelled: bool,
     }
 
     /// A process or a log begins. Events of several sources may interleave.

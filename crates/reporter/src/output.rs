@@ -49,6 +49,9 @@ impl Output {
 
     /// A reader that has left is no error.
     pub fn finish(mut self, view: &View) -> Result<()> {
+        if view.run.end.cancelled && self.path.is_none() {
+            return Ok(());
+        }
         match self.write(view) {
             Err(error) if stage::is_closed_pipe(&error) => Ok(()),
             written => written.with_context(|| {

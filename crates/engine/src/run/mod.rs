@@ -67,10 +67,12 @@ pub fn run(
             context.emit(0, SuiteError::from(error));
             RunEnd::default()
         });
-    if context.stop.is_interrupted() {
+    let is_interrupted = context.stop.is_interrupted();
+    if is_interrupted {
         context.emit(0, SuiteError::new(Problem::Interrupted, "the run was interrupted"));
     }
-    context.emit(0, RunEnd { ms: Some(context.elapsed_ms()), commit: commit.join().ok().flatten(), ..end });
+    let (ms, commit) = (Some(context.elapsed_ms()), commit.join().ok().flatten());
+    context.emit(0, RunEnd { ms, commit, cancelled: is_interrupted && context.query.watching, ..end });
     context.close()
 }
 
