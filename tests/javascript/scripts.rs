@@ -197,3 +197,17 @@ fn a_workspace_s_root_takes_its_steps_around_its_members_tests() {
     assert_step_failed(&project.write("check", "").verdict(&[]), "after tests", "check is broken");
     assert_eq!(steps(&project), "build member build check");
 }
+
+#[test]
+fn a_member_that_only_the_root_s_script_reaches_can_fail_the_run() {
+    let project = scripted("node", json!({}));
+    project.shell("rm a.test.js");
+    package(&project, "a", json!({"name": "a", "type": "module", "scripts": {"test": "node --test"}}));
+    package(&project, "b", json!({"name": "b", "scripts": {"test": "test -e mended"}}));
+    write_tests(&project, "a/a.test.js", "test('it', () => {});");
+    for script in ["npm test --workspaces", "cd a && npm test && cd ../b && npm test"] {
+        package(&project, ".", json!({"workspaces": ["a", "b"], "scripts": {"test": script}}));
+        assert_step_failed(&project.verdict(&[]), "after tests", script);
+    }
+    assert_eq!(project.write("b/mended", "").verdict(&[])["status"], "passed");
+}

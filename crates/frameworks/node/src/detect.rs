@@ -19,7 +19,7 @@ pub fn has_suite(tool: Tool, folder: &Folder) -> bool {
     }
     let package = Package::read(folder);
     match tools_of(folder, &package).as_slice() {
-        [] => tool == Tool::Node && has_steps_beside_members(&package),
+        [] => tool == Tool::Node && has_steps_beside_members(&package, &folder.path),
         [first, ..] if *first == tool => true,
         [_, others @ ..] => others.contains(&tool) && !scripted_tools(folder, &package).contains(&tool),
     }
@@ -48,11 +48,15 @@ fn scripted_tools(folder: &Folder, package: &Package) -> Vec<Tool> {
     commands.iter().filter_map(|command| Tool::run_by(command)).chain(wrapped).collect()
 }
 
-/// Whether the script runs other packages' tests, and does more than that.
-fn has_steps_beside_members(package: &Package) -> bool {
+/// Whether the script runs other packages' tests, and does more than their suites do.
+fn has_steps_beside_members(package: &Package, root: &Path) -> bool {
     let commands = package.test_commands();
-    let (members, steps): (Vec<_>, Vec<_>) = commands.iter().partition(|one| command::delegates(one, false));
-    members.iter().any(|one| !one.contains("verdikt")) && !steps.iter().all(|step| only_prints(step))
+    let is_cd = |one: &&String| command::words(one).next() == Some("cd");
+    let has_cd = commands.iter().any(|one| is_cd(&one));
+    let (members, steps): (Vec<_>, Vec<_>) =
+        commands.iter().filter(|one| !is_cd(one)).partition(|one| command::delegates(one, has_cd));
+    members.iter().any(|one| !one.contains("verdikt"))
+        && (!steps.iter().all(|step| only_prints(step)) || has_script_without_suite(root))
 }
 
 /// Whether a package below this one has a `test` script that no suite will run.
