@@ -143,6 +143,19 @@ fn a_check_in_test_main_is_a_result_of_its_own() {
     assert_verdict(&project.verdict(&["checked"]), "failed", [1, 1, 0]);
     project.replace(file, "t.Fail()", "");
     assert_leak(&["retest"]);
+    // Only a green run of all of the package, with the same arguments, clears it.
+    project.write(
+        file,
+        "package checked\nimport \"testing\"\nfunc TestA(*testing.T) {}\nfunc TestB(*testing.T) {}",
+    );
+    let is_outstanding = || {
+        project.pipe(r#"{"outstanding": true}"#, "verdikt-cache", &["query"]).stdout.contains("(TestMain)")
+    };
+    for args in [&["checked", "-f", "TestA"][..], &["checked", "--arg=-short"], &["checked"]] {
+        assert!(is_outstanding(), "before {args:?}");
+        assert_eq!(project.verdict(args)["status"], "passed");
+    }
+    assert_verdict(&project.verdict(&["retest"]), "no-tests", [0, 0, 0]);
 }
 
 #[test]
@@ -188,6 +201,14 @@ fn a_filter_finds_subtests_at_any_depth_whatever_names_them() {
     assert_verdict(&project.verdict(&["golden", "-f", "sale"]), "failed", [0, 1, 0]);
     // The failure outside the selection keeps the wanted subtests from running.
     assert_verdict(&project.verdict(&["stops", "-f", "later"]), "failed", [0, 3, 0]);
+}
+
+#[test]
+fn a_filter_misses_no_subtest_of_another_modules_helper_or_below_a_failure() {
+    let project = Project::copy_of("tests/fixtures/go-helper");
+    let verdict = project.verdict(&["-C", "app", "-f", "refund"]);
+    assert_verdict(&verdict, "failed", [1, 2, 0]);
+    assert_eq!(failed_ids(&verdict), ["app/TestContract/refunds", "app/TestNested/card"]);
 }
 
 #[test]

@@ -226,6 +226,24 @@ fn a_session_hook_that_fails_the_run_is_a_result_that_no_retry_clears() {
 }
 
 #[test]
+fn a_hook_that_checks_only_a_whole_green_session_is_reached_by_a_retry() {
+    let flaky = "import os\ndef test_flaky():\n  seen = os.path.exists('seen')\n  open('seen', 'w').close()\n  assert seen";
+    let hook = "def pytest_sessionfinish(session, exitstatus):\n  if not exitstatus and session.testscollected > 1: session.exitstatus = 1";
+    let files = [("conftest.py", hook), ("test_a.py", flaky), ("test_b.py", "def test_b(): pass")];
+    let verdict = with_files("pytest", &files).verdict(&["--retries=1"]);
+    assert_verdict(&verdict, "failed", [2, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["(suite)/(session)"]);
+}
+
+#[test]
+fn a_retry_does_not_hide_what_a_session_fixture_finds_at_its_end() {
+    let check = "import pytest\n@pytest.fixture(scope='session', autouse=True)\ndef leaks():\n  yield (found := [])\n  assert not found";
+    let leaky = "def test_a(leaks): leaks.append(1)";
+    let files = [("conftest.py", check), ("test_a.py", leaky), ("test_b.py", "def test_b(): pass")];
+    assert_verdict(&with_files("pytest", &files).verdict(&["--retries=1"]), "failed", [1, 1, 0]);
+}
+
+#[test]
 fn syrupy_explains_its_failures_and_misses_no_snapshots_in_a_part() {
     let project = fixture("snapshots");
     for args in [&["-j2"][..], &["-j2", "test_a.py", "test_b.py"], &["--shard", "1/2"], &["-f", "test_a"]] {

@@ -64,6 +64,22 @@ macro_rules! for_each_tool {
 
 for_each_tool! { each_kind_of_outcome workers_crash_and_retry a_late_assertion_fails_the_run a_test_spans_the_lines_of_its_definition }
 
+#[test]
+fn a_retry_does_not_hide_what_a_global_teardown_finds() {
+    let check = "() => { if (fs.existsSync('leak')) { fs.rmSync('leak'); process.exit(1) } }";
+    for (tool, file, config, export) in [
+        ("jest", "jest.config.js", "{ globalTeardown: './end.js' }", "default"),
+        ("vitest", "vitest.config.js", "{ test: { globalSetup: './end.js' } }", "const teardown ="),
+    ] {
+        let project = project(tool);
+        project.write(file, format!("export default {config}"));
+        project.write("end.js", format!("import fs from 'node:fs'; export {export} {check}"));
+        write_tests(&project, "a.test.js", FLAKY);
+        write_tests(&project, "b.test.js", "test('leaks', () => fs.writeFileSync('leak', ''));");
+        assert_verdict(&project.verdict(&["--retries=1"]), "error", [2, 0, 0]);
+    }
+}
+
 fn each_kind_of_outcome(tool: &str) {
     let project = project(tool);
     project.copy("tests/fixtures/javascript/outcomes", ".");

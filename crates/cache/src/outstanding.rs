@@ -5,7 +5,7 @@ use crate::tally::{Suite, Tally};
 use anyhow::Result;
 use indexmap::IndexMap;
 use protocol::path::relative;
-use protocol::{Outcome, Status, SuiteId, Target};
+use protocol::{Outcome, STEPS, Status, SuiteId, Target, WHOLE_SUITE, stands_for_namespace};
 use rusqlite::Connection;
 use std::path::Path;
 
@@ -46,7 +46,7 @@ pub fn update(db: &Connection, project: &Path, tally: &Tally) -> Result<()> {
             Some(same) if *same == old => _ = fresh.swap_remove(&scope),
             // A failed test that is then prevented is still a failed one.
             Some(new) => new.failed_on = new.failed_on.take().or(old.failed_on),
-            None if !is_cleared(tally, &scope) => {}
+            None if !is_cleared(tally, &scope) && !has_passed_check(tally, &scope, &old.args) => {}
             // It may only be on another branch.
             None if old.lacks_file(project) && !has_passed(tally, &scope) => {
                 fresh.insert(scope, Entry { is_absent: true, ..old });
@@ -124,6 +124,21 @@ fn is_cleared(tally: &Tally, old: &Scope) -> bool {
         Some(Outcome::Skipped) if suite.namespaces[ns].had_failed(var) => false,
         _ => suite.covered.contains(old),
     }
+}
+
+/// A check such as `(coverage)` has no result when it passes: a green run of all that it checks shows that.
+fn has_passed_check(tally: &Tally, old: &Scope, args: &str) -> bool {
+    let (Some(suite), Some(ns), Some(var)) = (tally.suites.get(&old.suite), &old.ns, &old.var) else {
+        return false;
+    };
+    let covers = |ns| suite.covered.contains(&Scope::new(&old.suite, ns, None));
+    let has_run = match ns.as_str() {
+        WHOLE_SUITE => covers(None) && suite.tests > 0 && !STEPS.contains(&var.as_str()),
+        ns => suite.namespaces.contains_key(ns) && (covers(None) || covers(Some(ns))),
+    };
+    // Another `--arg` may have turned the check off.
+    let has_same_args = || serde_json::to_string(&suite.args).is_ok_and(|now| now == args);
+    stands_for_namespace(var) && has_run && tally.run.status() == Status::Passed && has_same_args()
 }
 
 fn has_passed(tally: &Tally, test: &Scope) -> bool {

@@ -114,3 +114,15 @@ impl TestEnd {
         self.assertions.iter().flat_map(|one| std::iter::repeat_n(one, one.repeats as usize + 1))
     }
 }
+
+/// The namespace of a failed check of a whole run, such as a coverage threshold.
+pub const WHOLE_SUITE: &str = "(suite)";
+
+/// A var in parentheses, such as `(class)`, is a result of its namespace as a whole. No retry
+/// supersedes it, and a retest of it runs all of that namespace.
+pub fn stands_for_namespace(var: &str) -> bool {
+    var.starts_with('(') && var.ends_with(')')
+}
+
+/// The vars in [`WHOLE_SUITE`] of the steps of a project's own command, which not every whole run takes.
+pub const STEPS: [&str; 3] = ["(before tests)", "(after tests)", "(test script)"];

@@ -41,6 +41,8 @@ pub enum Message {
     Spent { phase: Phase, ms: f64 },
     /// The tool's exit status says nothing that its events have not.
     Explained,
+    /// A check of the whole run has failed, or may wait for all tests to pass. A retry runs the whole suite.
+    Unchecked,
     /// The tool exits with a status other than 0, whatever the script around it makes of that.
     ToolFailed,
     /// The probe has finished. A process that ends without this was cut short.

@@ -25,11 +25,13 @@ pub use listing::{Certainty, Discovery, Listing, Namespace, Role};
 pub use message::{Crash, Message, Offer, Phase};
 pub(crate) use probe::is_probe_file;
 pub use probe::{LIMITS, Limits, install_probe};
+pub use protocol::WHOLE_SUITE;
+pub(crate) use protocol::stands_for_namespace;
 pub use reports::Reports;
 pub use step::Step;
 pub use suite::{Suite, assign_prefixes};
-pub use work::{Fit, Part, Share, Subtest, WHOLE_SUITE, Work};
-pub(crate) use work::{is_within, stands_for_namespace};
+pub(crate) use work::is_within;
+pub use work::{Fit, Part, Share, Subtest, Work};
 
 use crate::spare::Spares;
 use anyhow::{Result, bail};
@@ -44,6 +46,12 @@ pub trait Adapter: Sync {
     /// Whether a suite has its root in this folder. Called for every folder of a project.
     fn detect(&self, _folder: &Folder) -> bool {
         false
+    }
+
+    /// The test files that alone make the folder a suite, if it shares its build file with another.
+    /// There is no suite if `exclude` names them all.
+    fn evidence(&self, _folder: &Folder) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     /// Whether the suite at `outer` already runs the one detected at `inner`, further down.
@@ -110,7 +118,7 @@ pub trait Driver: Sync {
         Ok(Vec::new())
     }
 
-    /// Whether a listed test may make a subtest whose name holds this text.
+    /// Whether a listed test, or a subtest of one, may make a subtest whose name holds this text.
     fn may_have_subtest(&self, _test: &Test, _text: &str) -> bool {
         false
     }

@@ -16,10 +16,6 @@ impl Step {
 
     /// The name of its failure, in the namespace [`super::WHOLE_SUITE`].
     pub(crate) fn var(self) -> &'static str {
-        match self {
-            Self::Before => "(before tests)",
-            Self::After => "(after tests)",
-            Self::Script => "(test script)",
-        }
+        protocol::STEPS[self as usize]
     }
 }

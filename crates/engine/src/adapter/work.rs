@@ -96,12 +96,3 @@ impl Subtest {
 pub(crate) fn is_within(var: &str, parent: &str) -> bool {
     var.strip_prefix(parent).is_some_and(|rest| rest.starts_with(['/', '[']))
 }
-
-/// The namespace of a failed check of a whole run, such as a coverage threshold.
-pub const WHOLE_SUITE: &str = "(suite)";
-
-/// A var in parentheses, such as `(class)`, is a result of its namespace as a whole. No retry
-/// supersedes it, and a retest of it runs all of that namespace.
-pub(crate) fn stands_for_namespace(var: &str) -> bool {
-    var.starts_with('(') && var.ends_with(')')
-}

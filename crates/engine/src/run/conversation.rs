@@ -60,6 +60,7 @@ impl Follower<'_> {
             }
             Message::Spent { .. } => {}
             Message::Explained => self.is_explained = true,
+            Message::Unchecked => self.pass.ledger().is_unchecked = true,
             Message::ToolFailed => self.has_tool_failed = true,
             Message::Done { resume, stopped } => self.finish(resume, stopped),
         }
@@ -93,7 +94,7 @@ impl Follower<'_> {
 
     /// Whether the namespace is for this process, where several find the same ones by themselves.
     fn is_ours(&self, ns: &str) -> bool {
-        match self.discovery {
+        match self.driver.discovery() {
             Discovery::Probe if self.work.is_open => !self.pass.selector.is_reserved(ns),
             Discovery::Probe => self.work.namespaces().any(|own| own == ns),
             _ => true,
@@ -102,7 +103,7 @@ impl Follower<'_> {
 
     fn may_have_tests_left(&self) -> bool {
         let ledger = self.pass.ledger();
-        self.discovery.lists_tests()
+        self.driver.discovery().lists_tests()
             || ledger.ended < ledger.planned
             || !self.pass.selector.wanted().is_subset(&ledger.reached)
     }

@@ -168,7 +168,7 @@ impl Follower<'_> {
     /// Errors what was under way when the process ended, and the suite unless another can go on.
     fn blame(&mut self, problem: Problem, cause: String) {
         let running = std::mem::take(&mut self.running);
-        self.ending.can_resume = self.discovery != Discovery::None && !running.is_empty();
+        self.ending.can_resume = self.driver.discovery() != Discovery::None && !running.is_empty();
         let last_output = clip::one_line(&clip::plain(self.last_output.text()), 600);
         let message = match running.first() {
             Some(test) => format!("{cause} in {}, and the run ended there", test.id()),

@@ -1,7 +1,7 @@
 //! Which results to report, where a tool cannot run exactly the tests that it is given.
 
-use crate::adapter::{Fit, Part, Subtest, Work, is_within, stands_for_namespace};
-use protocol::{Outcome, TestEnd, test_id};
+use crate::adapter::{Driver, Fit, Part, Subtest, Work, is_within, stands_for_namespace};
+use protocol::{Outcome, Test, TestEnd, test_id};
 use std::collections::{HashMap, HashSet};
 
 /// The parts of some work that are less than whole namespaces.
@@ -26,11 +26,17 @@ impl<'a> Expected<'a> {
     }
 
     /// Whether this is the failure of a subtest that ran only because its parent was searched for others.
-    pub fn is_stray_failure(&self, test: &TestEnd) -> bool {
+    /// One that may itself hold those others is not: it may have failed before it made them.
+    pub fn is_stray_failure(&self, test: &TestEnd, driver: &dyn Driver) -> bool {
         let Some(Narrowed { part, .. }) = self.0.get(test.ns.as_str()) else { return false };
         let searches = |one: &Subtest| one.fit == Fit::Within && is_within(&test.var, &one.parent);
+        let may_hold = |one: &Subtest| {
+            let failed = Test { ns: test.ns.clone(), var: test.var.clone(), ..Test::default() };
+            searches(one) && driver.may_have_subtest(&failed, &one.name)
+        };
         test.outcome == Outcome::Failed
             && part.subtests.iter().any(searches)
+            && !part.subtests.iter().any(may_hold)
             && !part.subtests.iter().any(|one| one.matches(&test.var) || is_within(&one.name, &test.var))
     }
 

@@ -6,7 +6,7 @@ use super::names;
 use super::pass::Pass;
 use super::progress::Progress;
 use super::stopwatch::Stopwatch;
-use crate::adapter::{Discovery, Launch, Message, Output, Work, stands_for_namespace};
+use crate::adapter::{Driver, Launch, Message, Output, Work, stands_for_namespace};
 use crate::process::{Channel, Heard, Process, command_line};
 use crate::{spare, stamp};
 use anyhow::{Context, Result};
@@ -39,7 +39,7 @@ pub struct Follower<'a> {
     pub source: u32,
     pub launch: Launch<'a>,
     pub work: &'a Work,
-    pub discovery: Discovery,
+    pub driver: &'a dyn Driver,
     pub progress: &'a mut Progress,
     pub running: Vec<Running>,
     /// The namespaces whose processes should be ending, and since when. `None` is the tool itself.
@@ -77,7 +77,7 @@ pub fn follow<'a>(
     pass: &'a Pass<'a>,
     mut launch: Launch<'a>,
     work: &'a Work,
-    discovery: Discovery,
+    driver: &'a dyn Driver,
     progress: &'a mut Progress,
 ) -> Result<Ending> {
     let stopwatch = pass.query.explain.then(Stopwatch::start);
@@ -95,7 +95,7 @@ pub fn follow<'a>(
         replies: launch.greeting.take().into_iter().collect(),
         launch,
         work,
-        discovery,
+        driver,
         progress,
         running: Vec::new(),
         exiting: Vec::new(),
@@ -297,7 +297,7 @@ impl Follower<'_> {
             // What a tool says of a test or of itself while we end it is our doing.
             Body::TestEnd(end) if self.was_ended_by_us(end) => return,
             Body::SuiteError(_) if self.ended_by.is_some() => return,
-            Body::TestEnd(end) if self.expected.is_stray_failure(end) => {
+            Body::TestEnd(end) if self.expected.is_stray_failure(end, self.driver) => {
                 self.is_explained = true;
                 self.stop_timing(&end.ns, &end.var);
                 return self.stray_failures.push(std::mem::take(end));

@@ -32,6 +32,8 @@ pub struct Ledger {
     pub passed_step: Option<Step>,
     /// A test failed in a run of everything, which hides whatever else its exit status says.
     pub is_status_obscured: bool,
+    /// A check of the whole run may be made only once all its tests pass.
+    pub is_unchecked: bool,
 }
 
 impl Ledger {

@@ -72,7 +72,9 @@ pub fn retry(first: &Pass) -> bool {
         }
         let earlier =
             Earlier { attempt, failed: ledger.failed.iter().cloned().collect(), ..Earlier::default() };
-        let selector = first.selector.within(Some(std::mem::take(&mut ledger.retryable)));
+        let namespaces = std::mem::take(&mut ledger.retryable);
+        let needs_suite = ledger.is_unchecked && first.selector.is_whole_suite();
+        let selector = first.selector.within((!needs_suite).then_some(namespaces));
         drop(ledger);
         let retry = Pass::new(first.context, first.suite, selector, earlier);
         let is_finished = retry.run();

@@ -62,7 +62,7 @@ impl Series<'_> {
         match launch {
             Some(launch) if self.pass.query.dry_run => self.pass.show_command(&launch.command)?,
             Some(launch) => {
-                return follow(self.pass, launch, work, self.driver.discovery(), &mut self.progress);
+                return follow(self.pass, launch, work, self.driver, &mut self.progress);
             }
             None => {}
         }

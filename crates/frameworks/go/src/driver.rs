@@ -47,12 +47,15 @@ impl Driver for GoTest<'_> {
     fn may_have_subtest(&self, test: &Test, text: &str) -> bool {
         let Some(listed) = self.listed(&test.ns) else { return false };
         let names = listed.subtest_names.get_or_init(|| {
-            let helpers = subtests::helpers(&self.tool.module, &test.ns, listed.declarations());
+            let helpers = subtests::helpers(&self.tool, &test.ns, listed.declarations());
             let index = Index::of(listed.declarations().iter().chain(&helpers));
             let names = |test| (Declaration::name(test).into(), index.usage(test).names());
             source::tests(listed.declarations()).map(names).collect()
         });
-        names.get(&test.var).is_some_and(|names| names.may_hold(text))
+        let top = test.var.split('/').next().unwrap_or_default();
+        names
+            .get(top)
+            .is_some_and(|names| test.var.matches('/').count() < names.depth && names.may_hold(text))
     }
 
     fn split(&self, mut work: Work) -> Vec<Work> {

@@ -37,6 +37,12 @@ impl Module {
         Some(self.root.join(Path::new(import_path).strip_prefix(&self.path).ok()?))
     }
 
+    /// Whether a package is in a local module, whose path need not have a dot as a published one's does.
+    pub fn is_local(&self, import_path: &str) -> bool {
+        let paths = self.inputs().into_iter().flat_map(|folder| directives(&folder.join("go.mod"), "module"));
+        paths.into_iter().any(|path| Path::new(import_path).starts_with(path))
+    }
+
     /// What a package's test files declare, whatever their build constraints. This needs no `go list`.
     pub fn test_code(&self, import_path: &str) -> Vec<Declaration> {
         let folder = Folder::read(self.folder_of(import_path).unwrap_or_default());

@@ -2,10 +2,12 @@
 //!
 //! A test is taken to use every declaration whose name appears in it, and so on from there.
 
-use crate::module::Module;
 use crate::source::{self, Declaration, Kind};
+use crate::tool::Tool;
+use engine::tokens::Tokens;
 use engine::{Folder, text_of};
 use std::collections::{HashMap, HashSet};
+use std::sync::LazyLock;
 
 /// Declarations, by the names through which other code gets to them.
 pub struct Index<'a>(HashMap<&'a str, Vec<&'a Declaration>>);
@@ -60,6 +62,8 @@ pub struct Names {
     written: Vec<String>,
     /// Some are put together at run time, or made by a library.
     has_unknown: bool,
+    /// How deep they may nest.
+    pub depth: usize,
 }
 
 impl Names {
@@ -87,7 +91,7 @@ impl Usage<'_> {
         let calls: Vec<&str> = texts().flat_map(runs).collect();
         let callbacks: usize = texts().map(callbacks).sum();
         if calls.is_empty() && callbacks == 0 {
-            return Names { written, has_unknown: false };
+            return Names { written, has_unknown: false, depth: 1 };
         }
         let is_written = |arguments: &&str| {
             let name = arguments.split(',').next().unwrap_or_default();
@@ -96,26 +100,61 @@ impl Usage<'_> {
         };
         let literals = texts().flat_map(source::strings);
         written.extend(literals.map(|name| name.replace(char::is_whitespace, "_")));
-        Names { written, has_unknown: callbacks > calls.len() || !calls.iter().all(is_written) }
+        let is_own_work = callbacks <= calls.len() && runs(&self.all[0].text).count() == calls.len();
+        Names {
+            written,
+            has_unknown: callbacks > calls.len() || !calls.iter().all(is_written),
+            depth: if is_own_work && self.methods.is_empty() { depth(&self.all[0].text) } else { usize::MAX },
+        }
     }
 }
 
-/// The declarations of the module's other files that these may use to make subtests: those that import
-/// `testing`, in the package itself and in the packages that it imports.
-pub fn helpers(module: &Module, package: &str, declarations: &[Declaration]) -> Vec<Declaration> {
-    let imports = declarations.iter().filter(|one| one.kind == Kind::Import);
-    let paths: HashSet<&str> = imports.flat_map(|one| source::strings(&one.text)).chain([package]).collect();
-    let mut helpers = Vec::new();
-    for folder in paths.into_iter().filter_map(|path| module.folder_of(path)).map(Folder::read) {
-        for name in folder.names.iter().filter(|name| name.ends_with(".go") && !name.ends_with("_test.go")) {
-            let file = folder.path.join(name);
-            let text = text_of(&file);
-            if text.contains(r#""testing""#) || text.contains(r#"/suite""#) {
-                helpers.extend(source::declarations(&file, &text));
+/// The declarations in other files that these may use to make subtests: those that import `testing`, in
+/// the package itself, in the packages that it imports, and so on from there.
+pub fn helpers(tool: &Tool, package: &str, declarations: &[Declaration]) -> Vec<Declaration> {
+    let (mut helpers, mut seen) = (Vec::new(), HashSet::new());
+    let mut paths: Vec<String> = imports(declarations).chain([package.into()]).collect();
+    while !paths.is_empty() {
+        // testify's runner is understood without its source.
+        paths.retain(|path| !path.ends_with("testify/suite") && seen.insert(path.clone()));
+        let known = helpers.len();
+        for folder in tool.folders_of(&paths).into_iter().map(Folder::read) {
+            for name in
+                folder.names.iter().filter(|name| name.ends_with(".go") && !name.ends_with("_test.go"))
+            {
+                let file = folder.path.join(name);
+                let text = text_of(&file);
+                if text.contains(r#""testing""#) || text.contains(r#"/suite""#) {
+                    helpers.extend(source::declarations(&file, &text));
+                }
             }
         }
+        paths = imports(&helpers[known..]).collect();
     }
     helpers
+}
+
+fn imports(declarations: &[Declaration]) -> impl Iterator<Item = String> {
+    let imports = declarations.iter().filter(|one| one.kind == Kind::Import);
+    imports.flat_map(|one| source::strings(&one.text)).map(String::from)
+}
+
+/// How deep the subtests that a function makes by itself may nest.
+fn depth(text: &str) -> usize {
+    static TOKENS: LazyLock<Tokens> =
+        LazyLock::new(|| Tokens::new(r"`[^`]*`|\.Run\w*\(|[()]|=[ \t]*func\([^)]*testing\.T"));
+    let (mut are_runs, mut deepest) = (Vec::new(), 1);
+    for (_, token) in TOKENS.of(text) {
+        match token {
+            "(" | ".Run(" => are_runs.push(token == ".Run("),
+            ")" => _ = are_runs.pop(),
+            // A library's runner, or a function in a variable, which may be called from anywhere.
+            _ if token.starts_with(['.', '=']) => return usize::MAX,
+            _ => {}
+        }
+        deepest = deepest.max(are_runs.iter().filter(|is_run| **is_run).count());
+    }
+    deepest
 }
 
 /// Whether the code may leave out subtests after one has failed, as in `if !t.Run(…) { return }`.

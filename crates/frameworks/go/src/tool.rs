@@ -3,9 +3,10 @@
 use crate::module::Module;
 use anyhow::{Context, Result};
 use engine::Job;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, OnceLock};
 
 /// The flags of `go test` that decide which files a package has, besides `-tags`.
 const BUILD_FLAGS: &[&str] = &["asan", "mod", "modfile", "msan", "overlay", "race"];
@@ -17,6 +18,8 @@ pub struct Tool<'a> {
     pub module: Module,
     /// The words of `GOFLAGS`. A plain run that passes never asks for them.
     defaults: OnceLock<Vec<String>>,
+    /// By import path.
+    folders: Mutex<HashMap<String, Option<PathBuf>>>,
 }
 
 /// As `go list` describes it.
@@ -34,7 +37,7 @@ pub struct Package {
 
 impl<'a> Tool<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, module: Module::of(job.suite), defaults: OnceLock::new() }
+        Self { job, module: Module::of(job.suite), defaults: OnceLock::new(), folders: Mutex::default() }
     }
 
     /// The packages, with the files that they have under the user's build flags.
@@ -47,6 +50,29 @@ impl<'a> Tool<'a> {
         let json = self.job.read(command)?;
         let all = serde_json::Deserializer::from_str(&json).into_iter::<Package>();
         all.collect::<Result<_, _>>().context("cannot read what `go list` printed")
+    }
+
+    /// The folders of these packages, but for those of the standard library. One that `go` cannot find is
+    /// left out: the build will say why.
+    pub fn folders_of(&self, import_paths: &[String]) -> Vec<PathBuf> {
+        let mut known = self.folders.lock().unwrap();
+        let mut foreign = Vec::new();
+        for path in import_paths {
+            if !known.contains_key(path) {
+                let own = self.module.folder_of(path).filter(|folder| folder.is_dir());
+                let is_standard = !path.contains('.') && !self.module.is_local(path);
+                foreign.extend((own.is_none() && !is_standard).then_some(path));
+                known.insert(path.clone(), own);
+            }
+        }
+        if !foreign.is_empty() {
+            let mut command = self.go("list");
+            command.args(["-e", "-find", "-f", "{{.ImportPath}} {{.Dir}}", "--"]).args(foreign);
+            let listed = self.job.ask(command).map(|reply| reply.stdout).unwrap_or_default();
+            let found = listed.lines().filter_map(|line| line.split_once(' '));
+            known.extend(found.map(|(path, folder)| (path.into(), Some(folder.into()))));
+        }
+        import_paths.iter().filter_map(|path| known[path].clone()).collect()
     }
 
     /// `go test` of these packages, or without any of all, with the patterns for `-run` and `-skip`.

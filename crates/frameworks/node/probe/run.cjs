@@ -24,9 +24,14 @@ function checksCoverage() {
   return whole;
 }
 
+/** A global teardown may check what any test has left, and beside a failed test the exit status hides its failure. */
+function reportTeardown() {
+  channel().send({ event: 'unchecked' });
+}
+
 /** @param {string} tool */
 function reportNoFiles(tool) {
   channel().send({ event: 'suite-error', message: `${tool} found no test files, which fails the test script` });
 }
 
-module.exports = { checksCoverage, leadRun, reportCoverage, reportNoFiles };
+module.exports = { checksCoverage, leadRun, reportCoverage, reportNoFiles, reportTeardown };

@@ -7,7 +7,7 @@
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { canLead, channel } = require('../channel.cjs');
-const { checksCoverage, leadRun, reportCoverage } = require('../run.cjs');
+const { checksCoverage, leadRun, reportCoverage, reportTeardown } = require('../run.cjs');
 
 /**
  * Shared with the reporter and the sequencer, which jest loads by path.
@@ -80,6 +80,7 @@ function refuse(error) {
 async function amend({ globalConfig, configs, ...rest }, reader) {
   const { list, whole, isOwnCommand, failFast, jobs, seed } = channel().settings;
   if (globalConfig.collectCoverage && globalConfig.coverageThreshold && checksCoverage()) followThresholds(reader);
+  if ([globalConfig, ...configs].some(one => one.globalTeardown)) reportTeardown();
   const needsFiles = ['passWithNoTests', 'onlyChanged', 'lastCommit'].every(key => !globalConfig[key]);
   run.needsFiles = isOwnCommand && needsFiles;
   run.Sequencer = await loadDefault(globalConfig.testSequencer);

@@ -6,7 +6,7 @@ const { readdirSync } = require('node:fs');
 const { createRequire } = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { channel } = require('../channel.cjs');
-const { checksCoverage, leadRun, reportCoverage, reportNoFiles } = require('../run.cjs');
+const { checksCoverage, leadRun, reportCoverage, reportNoFiles, reportTeardown } = require('../run.cjs');
 const { explaining, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
 const { keepSpare } = require('./spare.cjs');
@@ -111,6 +111,7 @@ function amend(options) {
 /** @param {any} vitest */
 function attach(vitest) {
   followCoverage(vitest);
+  if ([vitest, ...vitest.projects].some(({ config }) => config.globalSetup?.length > 0)) reportTeardown();
   for (const { config } of vitest.projects) {
     // Tests in a browser or another runtime cannot reach the pipes.
     const isHere = !config.browser?.enabled && !config.poolRunner && /^(vm)?(threads|forks)$/i.test(config.pool);

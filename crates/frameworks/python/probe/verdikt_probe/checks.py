@@ -6,6 +6,8 @@ attributes are watched, to see who writes them.
 
 from __future__ import annotations
 
+import inspect
+import re
 import sys
 from types import FrameType
 from typing import Any
@@ -16,6 +18,10 @@ from .channel import Event
 from .explain import explain, is_project
 
 WHOLE_SUITE = "(suite)"
+LATE_HOOKS = ("pytest_runtestloop", "pytest_sessionfinish", "pytest_terminal_summary", "pytest_unconfigure")
+#: Their checks do not depend on whether tests have failed.
+KNOWN_PACKAGES = ("_pytest", "xdist", "pytest_cov", "verdikt_probe")
+SETS_STATUS = re.compile(r"\.(exitstatus|testsfailed)\s*[|+]?=(?!=)|\bpytest\.exit\(")
 
 
 class Checks:
@@ -53,6 +59,11 @@ class Checks:
             failure = {"type": "fail", "message": f"{package}'s {writer.f_code.co_name} {deed}", **where}
             self.failures.setdefault("(session)", []).append(failure)
 
+    def may_be_hidden(self) -> bool:
+        """Whether a hook may fail only a session in which all tests pass."""
+        hooks = (getattr(self.session.config.hook, name) for name in LATE_HOOKS)
+        return any(may_fail_session(one.function) for hook in hooks for one in hook.get_hookimpls())
+
     def add_error(self, error: BaseException) -> None:
         self.failures["(session)"] = [explain(error, None)]
 
@@ -61,3 +72,13 @@ class Checks:
             {"event": "test-end", "ns": WHOLE_SUITE, "var": var, "outcome": "failed", "assertions": failures}
             for var, failures in self.failures.items()
         ]
+
+
+def may_fail_session(hook: Any) -> bool:
+    module = inspect.getmodule(hook)
+    if module and module.__name__.partition(".")[0] in KNOWN_PACKAGES:
+        return False
+    try:
+        return is_project(inspect.getfile(hook)) or bool(SETS_STATUS.search(inspect.getsource(module or hook)))
+    except (OSError, TypeError):
+        return True

@@ -11,11 +11,13 @@ from typing import Any
 
 import pytest
 
+from .channel import Channel
 from .explain import members
 
 
 class Fixtures:
-    def __init__(self) -> None:
+    def __init__(self, channel: Channel) -> None:
+        self.channel = channel
         self.running = ""
         #: The node id of the test for which each fixture was last set up.
         self.users: dict[Any, str] = {}
@@ -31,6 +33,9 @@ class Fixtures:
         """The node ids of the tests that bring the error about when they run alone."""
         finishing = (frame for frame, _ in walk_tb(error.__traceback__) if frame.f_code.co_name == "finish")
         ended = [one for frame in finishing for one in self.users if one is frame.f_locals.get("self")]
+        # It may check what the tests of other files have done, and a retry of one file would pass.
+        if any(one.scope in ("package", "session") for one in ended):
+            self.channel.send({"event": "unchecked"})
         # In a set-up, what ends is the fixture with an earlier test's parameter.
         if ended and (phase == "setup" or ended[-1].argname not in item.fixturenames):
             return {self.users[ended[-1]]}

@@ -78,7 +78,7 @@ class Session:
         if not hasattr(session.config, "workerinput") and not self.channel.settings["list"]:
             self.checks = Checks(session)
         if not plugins.has_plugin("dsession"):
-            planner, fixtures = Planner(self.channel), Fixtures()
+            planner, fixtures = Planner(self.channel), Fixtures(self.channel)
             for plugin in (planner, fixtures, Reporter(self.channel, planner, fixtures)):
                 plugins.register(plugin)
 
@@ -102,6 +102,8 @@ class Session:
         controller = session.config.pluginmanager.get_plugin("dsession")
         self.is_stopped = bool(session.shouldfail or session.shouldstop or getattr(controller, "shouldstop", False))
         if self.checks:
+            if session.testsfailed and self.checks.may_be_hidden():
+                self.channel.send({"event": "unchecked"})
             self.channel.send({"event": "exiting"})
         outcome = yield
         if self.checks and outcome.excinfo:
