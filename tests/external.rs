@@ -48,7 +48,7 @@ fn beside_a_sound_suite(script: &str) -> Value {
 #[test]
 fn one_process_answers_a_run_and_is_asked_only_about_marked_folders() {
     let project = checks();
-    project.write("docs/notes.txt", "").write("api/checks/works.check", "true");
+    project.write("verdikt.toml", "").write("docs/notes.txt", "").write("api/checks/works.check", "true");
     let verdict = project.verdict(&[]);
     assert_verdict(&verdict, "failed", [2, 1, 0]);
     assert_eq!(failed_ids(&verdict), ["checks/fails.check/check"]);
@@ -61,6 +61,13 @@ fn one_process_answers_a_run_and_is_asked_only_about_marked_folders() {
     let asked: Vec<Value> =
         parsed.filter(|one| one["call"] == "detect").map(|one| one["folder"].clone()).collect();
     assert_eq!(asked, [json!(project.root), json!(project.path("api"))]);
+}
+
+#[test]
+fn an_adapters_markers_show_the_top_of_a_project_that_has_no_other() {
+    let project = checks();
+    assert_eq!(failed_ids(&project.verdict(&["-C", "checks"])), ["checks/fails.check/check"]);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
 }
 
 #[test]
@@ -92,6 +99,9 @@ fn a_configured_adapter_is_followed_by_its_reports_or_its_probe() {
     project.write("verdikt.toml", "[[suite]]\nadapter = ['jq', '-c', '--unbuffered', '-f', 'reports.jq']");
     assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
     assert_verdict(&project.verdict(&["--ns", "till"]), "passed", [1, 0, 0]);
+    project.replace("verdikt.toml", "[[suite]]", "[[suite]]\nframework = 'own'");
+    assert_verdict(&project.verdict(&["--framework", "own"]), "passed", [2, 0, 0]);
+    assert_error(&project.verdict(&["--framework", "other"]), "unknown framework");
     project.replace("verdikt.toml", "reports.jq", "offers.jq");
     assert_verdict(&project.verdict(&[]), "failed", [1, 1, 0]);
     assert_verdict(&project.verdict(&["-f", "adds"]), "passed", [1, 0, 0]);

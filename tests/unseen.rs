@@ -24,6 +24,10 @@ const PROJECTS: &[(&str, &str, &str)] = &[
     ("Package.swift", "Tests/CartTests.swift", "import XCTest"),
     ("pubspec.yaml", "test/cart_test.dart", "  test('adds', () {});"),
     ("deno.json", "cart_test.ts", "Deno.test('adds', () => {});"),
+    ("package.json", "cart.test.js", "test.each([1])('adds', () => {});"),
+    ("package.json", "e2e/cart.cy.js", "describe('cart', () => {});"),
+    ("Cart.Tests.fsproj", "Tests.fs", "open Expecto"),
+    ("cart.nimble", "tests/cart.nim", "import std/unittest"),
     ("Makefile.PL", "t/cart.t", "use Test::More;"),
 ];
 
@@ -54,6 +58,7 @@ fn only_a_whole_run_or_a_shard_of_one_is_spoiled() {
     assert_error(&verdict, "no suite runs the Ruby tests in spec");
     assert!(verdict["passed"].as_u64() > Some(0), "{verdict:#}");
     assert_error(&project.verdict(&["--shard", "1/2"]), "no suite runs");
+    assert_error(&project.verdict(&["."]), "no suite runs");
     for selection in [&["tests"][..], &["-f", "greets"], &["--framework", "lua-plugin"]] {
         assert_eq!(project.verdict(selection)["status"], "passed");
     }
@@ -96,4 +101,15 @@ fn a_suite_covers_a_project_within_it_only_if_it_runs_some_of_that() {
     assert_error(&project.verdict(&[]), "no suite runs the Python tests in tests/site");
     project.write("tests/site/test_d.py", "def test_d(): pass");
     assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+}
+
+#[test]
+fn one_ecosystems_command_does_not_cover_a_project_of_another() {
+    let project = Project::new();
+    project.write("api/mix.exs", "").write("api/test/cart_test.exs", "test \"adds\" do");
+    for (program, is_covered) in [("bundle", false), ("mix", true), ("make", true), ("./check", true)] {
+        project.write("verdikt.toml", format!("[[suite]]\nframework = 'command'\ncommand = ['{program}']"));
+        let doctor = project.verdikt(&["doctor"]).stdout;
+        assert_eq!(!doctor.contains("no suite runs the Elixir tests"), is_covered, "{doctor}");
+    }
 }

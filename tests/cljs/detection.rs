@@ -6,6 +6,7 @@ const RUNNER: &str = "(ns all-test (:require [cljs.test :refer [run-tests]])) (r
 const DEPS: (&str, &str) = ("deps.edn", "{:aliases {:cljs {:extra-deps {org.clojure/clojurescript {}}}}}");
 const SHADOW: (&str, &str) = ("shadow-cljs.edn", "{:builds {:test {:target :node-test}}}");
 const BROWSER: (&str, &str) = ("shadow-cljs.edn", "{:builds {:test {:target :browser-test}}}");
+const EXCLUDE: (&str, &str) = ("verdikt.toml", "exclude = ['test/a_*.cljs']");
 
 fn project(files: &[(&str, &str)]) -> Project {
     let project = Project::new();
@@ -28,6 +29,9 @@ fn finds_the_suites_that_a_project_means_to_have() {
         (&[DEPS, ("test/a_test.cljs", "(ns a-test")], "cljs"),
         (&[DEPS, cljs, ("test/macros.clj", "(ns macros) (defmacro m [])")], "cljs"),
         (&[DEPS, cljs, clj], "cljs clojure"),
+        (&[DEPS, cljs, clj, BROWSER, EXCLUDE], "clojure"),
+        (&[DEPS, cljs, clj, BROWSER, EXCLUDE, ("test/b_test.cljs", TEST)], "cljs clojure"),
+        (&[DEPS, cljs, clj, SHADOW, EXCLUDE], "cljs clojure"),
         (&[DEPS, cljc, SHADOW], "cljs clojure"),
         (&[DEPS, cljc, ("nbb.edn", r#"{:paths ["test"]}"#)], "cljs clojure"),
         (&[("nbb.edn", "{}"), cljc], "cljs"),

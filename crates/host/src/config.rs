@@ -38,6 +38,10 @@ impl TryFrom<Vec<String>> for Globs {
 }
 
 impl Globs {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Whether one matches the relative path, or a folder that it is in.
     pub fn matches(&self, path: &Path) -> bool {
         !self.0.is_empty() && path.ancestors().chain([Path::new(".")]).any(|place| self.0.is_match(place))

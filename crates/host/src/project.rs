@@ -1,18 +1,35 @@
 //! Where a project begins, and where verdikt keeps things.
 
 use crate::conventions::{self, Conventions};
-use crate::{config, git, os};
+use crate::{config, git, os, stage};
 use anyhow::{Context, Result};
+use std::collections::BTreeMap;
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 pub use protocol::path::relative;
 
+/// `verdikt-runner --top FOLDER` prints the top of its project, as the outside adapters see it.
+pub const TOP_FLAG: &str = "--top";
+
 /// The nearest project that holds `cwd`. Without a marker at or above it, that is `cwd` itself.
 pub fn root(cwd: &Path) -> &Path {
+    marked_root(cwd).or_else(|| adapters_root(cwd)).unwrap_or(cwd)
+}
+
+fn marked_root(cwd: &Path) -> Option<&Path> {
     let markers = || [config::FILE_NAME, ".git"].iter().chain(conventions::all().flat_map(|one| one.markers));
     let is_top = |folder: &&Path| markers().any(|name| folder.join(name).exists());
-    cwd.ancestors().find(is_top).unwrap_or(cwd)
+    cwd.ancestors().find(is_top)
+}
+
+/// An outside adapter must be started to tell its markers, so they count only where there is no other.
+fn adapters_root(cwd: &Path) -> Option<&Path> {
+    static TOPS: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    let ask = || stage::sibling("runner").arg(TOP_FLAG).arg(cwd).output().map_or(Vec::new(), |it| it.stdout);
+    let top = TOPS.lock().unwrap().entry(cwd.into()).or_insert_with(ask).clone();
+    cwd.ancestors().find(|folder| folder.as_os_str().as_encoded_bytes() == top)
 }
 
 /// The folder of the project's store. It may not exist yet.

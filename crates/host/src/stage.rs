@@ -6,7 +6,7 @@ use anyhow::Result;
 use protocol::Status;
 use protocol::stream::{Encoding, Reader, Writer};
 use std::io;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 
 /// Which standard descriptor holds the coordinator's socket. The other stays the user's.
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
@@ -63,4 +63,10 @@ pub fn exit(program: &str, result: Result<ExitCode>) -> ExitCode {
         }
         Status::Error.exit_code().into()
     })
+}
+
+/// One of our binaries, which lie side by side.
+pub fn sibling(name: &str) -> Command {
+    let ours = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
+    Command::new(ours.with_file_name(format!("verdikt-{name}")))
 }

@@ -2,17 +2,12 @@
 
 use anyhow::{Context, Result, bail};
 use host::config::Config;
+pub use host::stage::sibling;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
 const STALL_SECONDS: u32 = 15;
-
-/// One of our binaries, which lie side by side.
-pub fn sibling(name: &str) -> Command {
-    let ours = std::env::current_exe().and_then(|path| path.canonicalize()).unwrap_or_default();
-    Command::new(ours.with_file_name(format!("verdikt-{name}")))
-}
 
 #[derive(Clone)]
 pub(crate) struct Program {

@@ -14,8 +14,12 @@ frameworks! { clojure cljs lua python node rust go jvm ruby cmake command }
 
 /// The built-in adapters, and then those on PATH, which are looked for only if the caller gets that far.
 pub fn all() -> impl Iterator<Item = &'static dyn Adapter> {
+    built_in().chain(installed())
+}
+
+pub fn installed() -> impl Iterator<Item = &'static dyn Adapter> {
     let is_taken = |name: &str| built_in().any(|adapter| adapter.describe().name.eq_ignore_ascii_case(name));
-    built_in().chain(std::iter::once(is_taken).flat_map(external::installed))
+    std::iter::once(is_taken).flat_map(external::installed)
 }
 
 fn built_in() -> impl Iterator<Item = &'static dyn Adapter> {

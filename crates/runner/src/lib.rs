@@ -15,7 +15,7 @@ use host::args::{Running, Selection};
 use host::os;
 use host::stage::{self, Link};
 use protocol::{QUERY_VARIABLE, Query, failed_run};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -58,6 +58,7 @@ pub fn main() -> ExitCode {
         [flag] if flag == "--await" => {
             spare::await_preparers().and_then(|()| spare::stop_all()).map(|()| ExitCode::SUCCESS)
         }
+        [flag, cwd] if flag == host::project::TOP_FLAG => Ok(print_top(cwd.as_ref())),
         [flag] if flag == "--stop" => spare::stop_all().map(|()| ExitCode::SUCCESS),
         _ => run(Args::parse(), words.is_empty()),
     };
@@ -114,6 +115,14 @@ fn own_query(args: Args, is_bare: bool) -> Result<Query> {
             .with_context(|| format!("cannot enter {}", directory.display()))?;
     }
     Ok(Query { command: args.command, ..host::args::query(args.selection, args.running)? })
+}
+
+/// Prints the nearest folder in which an adapter on PATH finds a suite.
+fn print_top(cwd: &Path) -> ExitCode {
+    let is_top =
+        |folder: &&Path| frameworks::installed().any(|adapter| adapter.detect(&engine::Folder::read(folder)));
+    print!("{}", cwd.ancestors().find(is_top).unwrap_or(cwd).display());
+    ExitCode::SUCCESS
 }
 
 /// Outlives a killed coordinator just long enough to end the programs that stood in for stages.

@@ -39,6 +39,10 @@ impl Adapter for CljsTest {
         runtime::is_project(folder) && !Runtime::detected(folder, &Sources::below(&folder.path)).is_empty()
     }
 
+    fn evidence(&self, folder: &Folder) -> Vec<PathBuf> {
+        Runtime::evidence(folder, Sources::below(&folder.path))
+    }
+
     fn owns(&self, outer: &Path, inner: &Path) -> bool {
         shadow::builds_tests_of(outer, inner)
     }

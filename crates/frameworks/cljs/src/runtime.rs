@@ -40,6 +40,14 @@ impl Runtime {
         found
     }
 
+    /// The .cljs tests, if the project would have no runtime without them.
+    pub fn evidence(folder: &Folder, sources: Sources) -> Vec<PathBuf> {
+        let (own, rest): (Vec<_>, _) =
+            sources.0.into_iter().partition(|one| one.has_tests && !one.is_portable());
+        let are_decisive = Self::detected(folder, &Sources(rest)).is_empty();
+        own.into_iter().filter(|_| are_decisive).map(|test| test.file).collect()
+    }
+
     fn likeliest(folder: &Folder) -> Self {
         let has_jvm = folder.has("deps.edn") || folder.has("project.clj");
         let mentions_compiler = |name| folder.text(name).is_some_and(|text| text.contains("clojurescript"));

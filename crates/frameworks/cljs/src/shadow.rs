@@ -56,7 +56,8 @@ pub fn drivers<'a>(session: &Arc<Session<'a>>) -> Result<Drivers<'a>> {
     let mut builds = builds(&text);
     ensure!(
         !builds.is_empty(),
-        "there are ClojureScript tests, but {FILE_NAME} has no build with `:target :node-test` to run them"
+        "there are ClojureScript tests, but {FILE_NAME} has no build with `:target :node-test` to run them. \
+         To leave them out, name their files in verdikt.toml, as in `exclude = [\"**/*.cljs\"]`"
     );
     if let Some(named) = suite.setting("aliases") {
         let names: Vec<&str> = named.iter().map(|name| name.trim_start_matches(':')).collect();

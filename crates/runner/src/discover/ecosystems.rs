@@ -30,6 +30,17 @@ const ECOSYSTEMS: &[Ecosystem] = &[
             "QUnit.",
             "t.end(",
             "t.plan(",
+            "test.each",
+            "it.each",
+            "describe.each",
+            "test.describe",
+            "test.concurrent",
+            "test.only",
+            "it.only",
+            "tap.test(",
+            "assert(",
+            "assert.",
+            "expect(",
         ],
         projects: &[("deno.json", "deno test --reporter=tap"), ("package.json", "npm test")],
     },
@@ -55,6 +66,12 @@ const ECOSYSTEMS: &[Ecosystem] = &[
             "munit",
             "org.specs2",
             "io.kotest",
+            "org.junit",
+            "org.testng",
+            "kotlin.test",
+            "zio.test",
+            "utest.",
+            "weaver.",
         ],
         projects: &[
             ("build.sbt", "sbt test"),
@@ -66,7 +83,16 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "Ruby",
         extensions: &["rb"],
-        marks: &["describe ", "describe(", "RSpec.", "def test", "test \"", "test '"],
+        marks: &[
+            "describe ",
+            "describe(",
+            "RSpec.",
+            "def test",
+            "test \"",
+            "test '",
+            "< Minitest::",
+            "< Test::Unit",
+        ],
         projects: &[
             (".rspec", "bundle exec rspec"),
             (".gemspec", "bundle exec rake"),
@@ -76,19 +102,43 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: ".NET",
         extensions: &["cs", "fs", "vb"],
-        marks: &["[Fact", "[Theory", "[Test", "[<Fact", "[<Test", "<Fact", "<Test"],
+        marks: &[
+            "[Fact",
+            "[Theory",
+            "[Test",
+            "[<Fact",
+            "[<Test",
+            "<Fact",
+            "<Test",
+            "[DataTest",
+            "Expecto",
+            "NUnit.",
+            "Xunit",
+        ],
         projects: &[(".fsproj", "dotnet test"), (".vbproj", "dotnet test"), (".csproj", "dotnet test")],
     },
     Ecosystem {
         name: "PHP",
         extensions: &["php"],
-        marks: &["PHPUnit", "function test", "it(", "test("],
+        marks: &["PHPUnit", "function test", "#[Test]", "@test", "TestCase", "it(", "test("],
         projects: &[("phpunit.xml", "vendor/bin/phpunit"), ("composer.json", "vendor/bin/phpunit")],
     },
     Ecosystem {
         name: "C and C++",
         extensions: &["c", "cc", "cpp", "cxx"],
-        marks: &["TEST(", "TEST_F(", "TEST_P(", "TEST_CASE(", "RUN_TEST(", "cmocka_", "main("],
+        marks: &[
+            "TEST(",
+            "TEST_F(",
+            "TEST_P(",
+            "TEST_CASE(",
+            "RUN_TEST(",
+            "cmocka_",
+            "SCENARIO(",
+            "QTEST_",
+            "CPPUNIT_",
+            "TEST_CASE_METHOD(",
+            "main(",
+        ],
         projects: &[
             ("meson.build", "meson test -C build"),
             ("Makefile", "make test"),
@@ -98,7 +148,7 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "Elixir",
         extensions: &["exs"],
-        marks: &["test \"", "doctest "],
+        marks: &["test \"", "doctest ", "ExUnit.Case"],
         projects: &[("mix.exs", "mix test")],
     },
     Ecosystem {
@@ -122,7 +172,7 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "Rust",
         extensions: &["rs"],
-        marks: &["#[test]"],
+        marks: &["#[test]", "::test]", "::test(", "#[rstest"],
         projects: &[("Cargo.toml", "cargo test")],
     },
     Ecosystem {
@@ -134,12 +184,12 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "Lua",
         extensions: &["lua", "luau", "fnl", "moon"],
-        marks: &["describe(", "describe \"", "luaunit", "lunatest", "MiniTest"],
+        marks: &["describe(", "describe \"", "luaunit", "lunatest", "MiniTest", "describe '", "it("],
         projects: &[(".rockspec", "luarocks test")],
     },
     Ecosystem {
         name: "Swift",
-        extensions: &["swift"],
+        extensions: &["swift", "m", "mm"],
         marks: &["XCTest", "@Test"],
         projects: &[("Package.swift", "swift test")],
     },
@@ -188,8 +238,44 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "Perl",
         extensions: &["t"],
-        marks: &["Test::", "Test2::"],
+        marks: &["Test::", "Test2::", "1.."],
         projects: &[("Makefile.PL", "prove -l")],
+    },
+    Ecosystem {
+        name: "PowerShell",
+        extensions: &["ps1"],
+        marks: &["Describe "],
+        projects: &[("", "pwsh -Command Invoke-Pester -CI")],
+    },
+    Ecosystem {
+        name: "Nim",
+        extensions: &["nim"],
+        marks: &["unittest", "doAssert"],
+        projects: &[(".nimble", "nimble test")],
+    },
+    Ecosystem {
+        name: "Elm",
+        extensions: &["elm"],
+        marks: &["import Test"],
+        projects: &[("elm.json", "elm-test --report junit")],
+    },
+    Ecosystem {
+        name: "Emacs Lisp",
+        extensions: &["el"],
+        marks: &["ert-deftest", "buttercup"],
+        projects: &[("Eldev", "eldev test")],
+    },
+    Ecosystem {
+        name: "Solidity",
+        extensions: &["sol"],
+        marks: &["forge-std/Test"],
+        projects: &[("foundry.toml", "forge test --junit")],
+    },
+    Ecosystem {
+        name: "Robot Framework",
+        extensions: &["robot"],
+        marks: &["*** Test Case"],
+        projects: &[("", "robot --xunit junit.xml .")],
     },
     Ecosystem {
         name: "Bats",
@@ -207,6 +293,15 @@ impl Ecosystem {
         let is_only_for_tests = matches!(extension, "t" | "bats");
         let mut names = file.parent()?.iter().chain(file.file_stem()).filter_map(|name| name.to_str());
         (is_only_for_tests || names.any(is_test_name)).then_some(ecosystem)
+    }
+
+    /// Whether the program is the test tool of other ecosystems only. `make` and its like may run anything.
+    pub fn is_foreign_tool(&self, program: &str) -> bool {
+        let name = |path: &str| Path::new(path).file_name().map(ToOwned::to_owned);
+        let uses = |one: &Self| {
+            one.projects.iter().any(|(_, command)| command.split(' ').next().and_then(name) == name(program))
+        };
+        !["bb", "make", "npm", "python"].contains(&program) && !uses(self) && ECOSYSTEMS.iter().any(uses)
     }
 
     /// The command for a folder with these names in it, if it is a project.
@@ -232,5 +327,5 @@ pub fn missing_step(command: &str) -> &'static str {
 pub fn is_test_name(name: &str) -> bool {
     const WORDS: &[&str] = &["test", "tests", "spec", "specs", "unittest", "unittests"];
     name.split(['_', '-', '.']).any(|word| WORDS.iter().any(|known| word.eq_ignore_ascii_case(known)))
-        || ["Test", "Tests", "Spec", "Suite", "_SUITE"].iter().any(|ending| name.ends_with(ending))
+        || ["Test", "Tests", "Spec", "Suite", "_SUITE", ".cy"].iter().any(|ending| name.ends_with(ending))
 }

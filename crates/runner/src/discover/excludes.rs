@@ -1,5 +1,6 @@
 //! The `exclude` of verdikt.toml: what is neither detected nor expected to run.
 
+use engine::{Folder, Suite};
 use host::config::Config;
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -20,7 +21,17 @@ impl<'a> Excludes<'a> {
         self.has_from(path, path)
     }
 
-    /// The same, but by the files above the folder alone.
+    /// Whether they name all the files that a detected suite owes its existence to. Call it after
+    /// [`Self::has`] of its root.
+    pub fn has_tests_of(&mut self, suite: &Suite, folder: &Folder) -> bool {
+        if self.configs.values().all(|config| config.exclude.is_empty()) {
+            return false;
+        }
+        let files = suite.adapter.evidence(folder);
+        !files.is_empty() && files.iter().all(|file| self.has(file))
+    }
+
+    /// The same as [`Self::has`], but by the files above the folder alone.
     pub fn has_from_above(&mut self, folder: &Path) -> bool {
         folder.parent().is_some_and(|parent| self.has_from(folder, parent))
     }

@@ -18,18 +18,25 @@ use protocol::{Note, Query, SuiteId};
 use std::path::{Path, PathBuf};
 
 pub fn suites(query: &Query) -> Result<Found> {
-    let framework = query.framework.as_deref().map(frameworks::named).transpose()?;
+    let framework = query.framework.as_deref();
     let finder = Finder { project: query.project.as_ref(), framework };
     let top = finder.top(query.cwd.as_ref());
     // Between them, the shards of a run are a whole run.
-    let is_whole =
-        Query { shard: None, ..query.clone() }.selects_everything() && framework.is_none() && !query.list;
+    let mut unsplit = Query { shard: None, ..query.clone() };
+    if query.paths.iter().any(|one| top.starts_with(&one.path)) {
+        unsplit.paths.clear();
+    }
+    let is_whole = unsplit.selects_everything() && framework.is_none() && !query.list;
     let audit = is_whole.then(|| unseen::audit(top.clone(), finder.project.into()));
     let mut suites = match query.paths.as_slice() {
         _ if query.retest => finder.outstanding(query)?,
         [] => finder.under(&top),
         paths => paths.iter().flat_map(|one| finder.under(one.path.as_ref())).collect(),
     };
+    // A name that no adapter has may be that of a suite's own, so it is refused only now.
+    if suites.iter().all(is_faulty) {
+        framework.map(frameworks::named).transpose()?;
+    }
     let mut seen = std::collections::HashSet::new();
     suites.retain(|suite| seen.insert(suite.id.clone()));
     if suites.iter().filter(|suite| suite.prefix.is_none()).count() > 1 {
@@ -43,7 +50,7 @@ pub fn suites(query: &Query) -> Result<Found> {
 
 struct Finder<'a> {
     project: &'a Path,
-    framework: Option<&'static dyn Adapter>,
+    framework: Option<&'a str>,
 }
 
 impl Finder<'_> {
@@ -74,7 +81,7 @@ impl Finder<'_> {
         if path.is_dir() {
             self.scan(path, &mut suites);
         }
-        if let (Some(adapter), true) = (self.framework, suites.is_empty()) {
+        if let Some(Ok(adapter)) = self.framework.filter(|_| suites.is_empty()).map(frameworks::named) {
             let root = if path.starts_with(self.project) { self.project } else { path };
             let root = if root.is_dir() { root } else { root.parent().unwrap_or(root) };
             suites.push(self.suite(adapter, root, SuiteConfig::default(), 0));
@@ -106,7 +113,11 @@ impl Finder<'_> {
             let mut own: Vec<Suite> =
                 configured.iter().filter(|suite| suite.root == folder).cloned().collect();
             if !excludes.has(folder) || is_requested && own.is_empty() {
-                let mut detected = self.detected(&Folder::read(folder));
+                let folder = Folder::read(folder);
+                let mut detected = self.detected(&folder);
+                if self.framework.is_none() && !(is_requested && excludes.has(path)) {
+                    detected.retain(|found| !excludes.has_tests_of(found, &folder));
+                }
                 detected.retain(|found| !own.iter().any(|suite| stands_for(suite, found)));
                 own.extend(detected);
             }
@@ -127,7 +138,8 @@ impl Finder<'_> {
             }
             for found in self.detected(&folder) {
                 let is_known = suites.iter().any(|other| stands_for(other, &found) || runs(other, &found));
-                if !(is_known || obeys_excludes && excludes.has(&found.root)) {
+                let mut is_excluded = || excludes.has(&found.root) || excludes.has_tests_of(&found, &folder);
+                if !(is_known || obeys_excludes && is_excluded()) {
                     suites.push(found);
                 }
             }
@@ -217,7 +229,7 @@ impl Finder<'_> {
     }
 
     fn is_wanted(&self, adapter: &dyn Adapter) -> bool {
-        self.framework.is_none_or(|wanted| wanted.describe().name == adapter.describe().name)
+        self.framework.is_none_or(|wanted| wanted.eq_ignore_ascii_case(adapter.describe().name))
     }
 
     fn suite(&self, adapter: &'static dyn Adapter, root: &Path, config: SuiteConfig, ordinal: u32) -> Suite {

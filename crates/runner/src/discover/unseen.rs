@@ -60,7 +60,7 @@ impl Auditor<'_> {
             );
             let is_settled = settled
                 .entry(key)
-                .or_insert_with(|| self.is_run(&file, home.as_ref().map(|(home, _)| &**home)));
+                .or_insert_with(|| self.is_run(&file, ecosystem, home.as_ref().map(|(home, _)| &**home)));
             let is_run = *is_settled && !self.is_for_another_tool(&file);
             if is_run || excludes.has(&file) || !holds_tests(&file, ecosystem) {
                 continue;
@@ -94,10 +94,13 @@ impl Auditor<'_> {
 
     /// A suite's own settings decide which of its files run. For a project further down, there must be
     /// a sign that the suite takes it in.
-    fn is_run(&self, file: &Path, home: Option<&Path>) -> bool {
+    fn is_run(&self, file: &Path, ecosystem: &Ecosystem, home: Option<&Path>) -> bool {
         self.suites.iter().filter(|suite| file.starts_with(&suite.root)).any(|suite| {
             let description = suite.description();
             match home.filter(|home| !suite.root.starts_with(home)) {
+                Some(_) if description.unit == Unit::Suite => {
+                    !suite.config.command.first().is_some_and(|program| ecosystem.is_foreign_tool(program))
+                }
                 // Nobody can tell what such a suite runs.
                 _ if description.unit == Unit::Suite || description.extensions.is_empty() => true,
                 _ if !description.is_in_language(file) => false,
