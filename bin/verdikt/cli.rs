@@ -176,7 +176,8 @@ impl TestArgs {
         let query = host::args::query(self.selection.clone(), self.running.clone())?;
         let named = self.reporting.outputs.files.iter().map(|(_, file)| Path::new(&query.cwd).join(file));
         let reports = named.map(path_clean::clean).chain(os::redirected_outputs());
-        Ok(Query { reports: reports.map(|file| file.to_string_lossy().into()).collect(), ..query })
+        let reports = reports.map(|file| file.to_string_lossy().into()).collect();
+        Ok(Query { reports, verbose: self.reporting.outputs.verbose, ..query })
     }
 }
 
@@ -195,6 +196,6 @@ impl Cli {
         {
             words[1..=at].rotate_right(1);
         }
-        Self::parse_from(words)
+        Self::try_parse_from(&words).unwrap_or_else(|error| crate::advice::add_to(error, &words).exit())
     }
 }

@@ -1,5 +1,6 @@
 //! The coordinator: turns a command line into a pipeline, and exits by its verdict.
 
+mod advice;
 mod cli;
 mod doctor;
 mod generate;
@@ -66,13 +67,22 @@ fn act(cli: Cli) -> Result<ExitCode> {
 
 fn run_tests(args: TestArgs, adjust: impl FnOnce(Query) -> Query) -> Result<ExitCode> {
     let query = args.query().map(adjust);
-    report(&args.reporting, |_| Ok(Origin::Tests(Box::new(query?))))
+    let is_interactive = query.as_ref().is_ok_and(|query| query.interactive);
+    let stopper = if is_interactive { stop_on_termination()? } else { stop_on_interrupt()? };
+    report_until(&stopper, &args.reporting, |_| Ok(Origin::Tests(Box::new(query?))))
 }
 
 fn report(reporting: &Reporting, origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Result<ExitCode> {
-    let stopper = stop_on_interrupt()?;
+    report_until(&stop_on_interrupt()?, reporting, origin)
+}
+
+fn report_until(
+    stopper: &Stopper,
+    reporting: &Reporting,
+    origin: impl FnOnce(&Swaps) -> Result<Origin>,
+) -> Result<ExitCode> {
     let pipeline = Pipeline::new(host::args::here()?.project.into(), &reporting.stages, origin);
-    let run = Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(&stopper, |_| ());
+    let run = Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(stopper, |_| ());
     Ok(run.exit_code().into())
 }
 
@@ -80,6 +90,15 @@ fn stop_on_interrupt() -> Result<Stopper> {
     let stopper = Stopper::default();
     let on_signal = stopper.clone();
     os::on_interrupt(move || on_signal.stop())?;
+    Ok(stopper)
+}
+
+/// Ctrl-C may be meant for a debugger, so it is left to the runner.
+fn stop_on_termination() -> Result<Stopper> {
+    let stopper = Stopper::default();
+    let on_signal = stopper.clone();
+    os::on_ctrl_c(|| ())?;
+    os::on_termination(move || on_signal.stop())?;
     Ok(stopper)
 }
 

@@ -113,6 +113,29 @@ fn workers_crash_and_retry(tool: &str) {
     assert_eq!((failed_ids(&verdict), &verdict["flaky"]), (vec!["d.test.js/dies"], &json!(1)));
 }
 
+#[test]
+fn each_try_of_a_tool_s_own_retries_is_kept_and_a_coverage_table_is_shown() {
+    let jest = ["--arg=--setupFilesAfterEnv=./retry.js", "--arg=--coverage"];
+    let vitest = ["--arg=--retry=2", "--arg=--coverage.enabled", "--arg=--coverage.reportOnFailure"];
+    for (tool, args) in [("jest", &jest[..]), ("vitest", &vitest)] {
+        let project = project(tool);
+        project.copy("tests/fixtures/everyday/javascript", ".");
+        let shown = project.verdikt(args).stdout;
+        assert!(shown.contains("printed │ ---") && shown.contains("│ All files |"), "{shown}");
+        assert_verdict(&project.verdict(&["report"]), "failed", [1, 1, 0]);
+        let ends = project.verdikt(&["report", "--format", "events"]).events("test-end");
+        let tries: Vec<_> = ends.iter().filter(|end| end["var"] == "flaky").collect();
+        assert_eq!(Vec::from_iter(tries.iter().map(|end| &end["outcome"])), ["failed", "failed", "passed"]);
+        for (end, nth) in tries.into_iter().zip(1..) {
+            let output = end["output"].as_str().unwrap();
+            assert_eq!(output.matches("try number").count(), 1, "{output}");
+            assert!(output.contains(&format!("try number {nth}")) && end["ms"].is_number(), "{end:#}");
+        }
+        let broken = ends.iter().filter(|end| end["var"] == "broken");
+        assert_eq!(Vec::from_iter(broken.map(|end| end["assertions"].as_array().unwrap().len())), [1, 1, 1]);
+    }
+}
+
 fn a_late_assertion_fails_the_run(tool: &str) {
     let project = project(tool);
     let tests = "import a from 'node:assert'; test('early', () => { setTimeout(() => a.equal(1, 2), 50) });

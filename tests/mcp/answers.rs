@@ -2,7 +2,7 @@
 
 use crate::calc::{REFUNDS, SUMS, calc, described};
 use crate::client::Agent;
-use crate::support::{Ran, assert_error, assert_verdict, failed_ids, tools};
+use crate::support::{Project, Ran, assert_error, assert_verdict, failed_ids, tools};
 use serde_json::json;
 
 #[test]
@@ -127,4 +127,18 @@ fn answers_stay_small_and_say_what_they_left_out() {
     }
     assert_eq!(ids, Vec::from_iter((1..=1000).map(|n| format!("tests/many_test.lua/it / case {n}"))));
     assert_eq!(agent.call("list_tests", json!({"offset": u64::MAX}))["tests"], json!([]));
+}
+
+#[test]
+fn a_tool_s_own_id_names_a_test_and_its_first_failure_is_kept() {
+    let project = Project::copy_of("tests/fixtures/everyday/pytest");
+    std::os::unix::fs::symlink(tools().join("pytest-plugins"), project.path(".venv")).unwrap();
+    let mut agent = Agent::new(&project);
+    let names = ["retried.py::test_flaky", "test_shop.py/test_db", "test_shop.py::test_count"];
+    let verdict = agent.call("run_tests", json!({"names": names}));
+    assert_verdict(&verdict, "passed", [4, 0, 0]);
+    assert_eq!(verdict["flaky"], 1);
+    let detail = agent.call("get_failure", json!({"name": names[0]}));
+    assert_eq!([&detail["outcome"], &detail["first-try"]["output"]], ["passed", "try 1\n"], "{detail:#}");
+    assert_eq!(detail["first-try"]["failures"][0]["actual"], "1");
 }

@@ -8,7 +8,7 @@ mod snapshot;
 mod test_outputs;
 
 use crate::cli::TestArgs;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use crossbeam_channel::{Receiver, select};
 use host::os;
 use keys::Keyboard;
@@ -31,6 +31,7 @@ pub enum Request {
 
 pub fn run(args: TestArgs) -> Result<ExitCode> {
     let mut query = Query { watching: true, ..args.query()? };
+    ensure!(!query.interactive, "watch needs the keyboard itself: use `verdikt retest --interactive`");
     let mut saves = Saves::watch(&query)?;
     let screen = Screen::new(args.reporting.outputs.format, query.cwd.as_ref());
     let (sender, keys) = crossbeam_channel::unbounded();

@@ -9,7 +9,12 @@ use rusqlite::{Connection, OptionalExtension};
 use std::collections::HashMap;
 use std::path::Path;
 
-type Found = (Option<TestEnd>, Option<SuiteError>);
+#[derive(Default)]
+pub struct Found {
+    pub test: Option<TestEnd>,
+    pub first_try: Option<TestEnd>,
+    pub error: Option<SuiteError>,
+}
 
 pub fn find(db: &Connection, folder: &Folder, session: &str, id: &str) -> Result<Found> {
     let mut candidates = Vec::new();
@@ -28,7 +33,7 @@ pub fn find(db: &Connection, folder: &Folder, session: &str, id: &str) -> Result
     }
     match candidates.into_iter().max_by_key(|&(rank, _)| rank) {
         Some(((.., run), target)) => search(db, folder, run, &target),
-        None => Ok((None, None)),
+        None => Ok(Found::default()),
     }
 }
 
@@ -83,13 +88,16 @@ fn search(db: &Connection, folder: &Folder, run: i64, target: &Scope) -> Result<
             }
         }
     }
-    let mut test = fold.tests.into_iter().map(|test| test.end).reduce(joined);
-    let mut error = fold.errors.into_iter().map(|(_, error)| error).find(|error| error.ns.is_some());
+    let mut found = Found {
+        first_try: fold.tests.iter().find_map(|test| test.earlier.first().cloned()),
+        test: fold.tests.into_iter().map(|test| test.end).reduce(joined),
+        error: fold.errors.into_iter().map(|(_, error)| error).find(|error| error.ns.is_some()),
+    };
     let root = folder.resolve(fold.start.root.as_deref().unwrap_or_default());
-    for file in files(&mut test, &mut error) {
+    for file in files(&mut found) {
         *file = in_project(file, &root, &folder.project);
     }
-    Ok((test, error))
+    Ok(found)
 }
 
 /// Two tests of one id as one, with their assertions numbered as the report numbers them.
@@ -102,10 +110,10 @@ fn joined(mut first: TestEnd, next: TestEnd) -> TestEnd {
     TestEnd { assertions, ..first }
 }
 
-fn files<'a>(test: &'a mut Option<TestEnd>, error: &'a mut Option<SuiteError>) -> Vec<&'a mut String> {
+fn files(Found { test, first_try, error }: &mut Found) -> Vec<&mut String> {
     let mut files = Vec::new();
     let mut located: Vec<_> = error.iter_mut().map(|error| (&mut error.file, &mut error.causes)).collect();
-    if let Some(test) = test {
+    for test in test.iter_mut().chain(first_try) {
         files.extend(&mut test.file);
         located.extend(test.assertions.iter_mut().map(|one| (&mut one.file, &mut one.causes)));
     }

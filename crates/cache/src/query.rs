@@ -40,7 +40,8 @@ fn answer(db: &Connection, folder: &Folder, question: &Question) -> Result<Answe
         answer.timings = ledger::namespaces(db, session)?.into_iter().filter_map(timing).collect();
     }
     if let Some(id) = &question.test {
-        (answer.test, answer.error) = latest::find(db, folder, session, id)?;
+        let found = latest::find(db, folder, session, id)?;
+        (answer.test, answer.first_try, answer.error) = (found.test, found.first_try, found.error);
     }
     Ok(answer)
 }

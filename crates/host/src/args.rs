@@ -1,16 +1,16 @@
 //! Flags that the coordinator shares with the stage that they concern.
 
-use crate::{conventions, project, shard, timings};
+use crate::{conventions, paths, project, shard, timings};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use protocol::var_query::VarQuery;
-use protocol::{Changed, DEFAULT_LIMIT, FrameworkFlags, PathSelector, Query, Shard};
+use protocol::{Changed, DEFAULT_LIMIT, FrameworkFlags, Query, Shard};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Selection")]
 pub struct Selection {
-    /// Folders, files, or FILE:LINE for the test at that line [default: this project]
+    /// Folders, files, FILE:LINE, or a tool's own id such as FILE::TEST or CLASS#METHOD [default: this project]
     #[arg(value_name = "PATH")]
     pub paths: Vec<String>,
     /// The tests of this namespace
@@ -79,6 +79,12 @@ pub struct Running {
     /// Also report the commands that ran, why, and where the time went
     #[arg(long)]
     pub explain: bool,
+    /// Show the tests' output as it comes, on stderr
+    #[arg(short = 's', long)]
+    pub no_capture: bool,
+    /// Give the tests the terminal, for a debugger or a prompt
+    #[arg(short, long)]
+    pub interactive: bool,
     /// The seed, for a framework that shuffles
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -138,7 +144,11 @@ pub fn here() -> Result<Query> {
 
 pub fn query(selection: Selection, running: Running) -> Result<Query> {
     let here = here()?;
-    let paths = selection.paths.iter().map(|path| path_selector(path, here.cwd.as_ref()));
+    let paths = selection.paths.iter().map(|path| paths::selector(path, here.cwd.as_ref()));
+    let starts_debugger = |argument: &String| {
+        conventions::all().any(|framework| conventions::is_among(argument, framework.debugger_flags))
+    };
+    let (debugger_args, args): (Vec<_>, _) = running.args.into_iter().partition(starts_debugger);
     let mut query = Query {
         paths: paths.collect::<Result<_>>()?,
         namespaces: selection.namespaces,
@@ -157,9 +167,12 @@ pub fn query(selection: Selection, running: Running) -> Result<Query> {
         flaky_fails: running.flaky == Flaky::Fail,
         cold: running.cold,
         explain: running.explain,
+        no_capture: running.no_capture,
+        interactive: running.interactive || !debugger_args.is_empty(),
+        debugger_args,
         seed: running.seed,
         flags: running.flags.0,
-        args: running.args,
+        args,
         session: running.session,
         timings: selection.timings.as_deref().map(timings::read_all).transpose()?.unwrap_or_default(),
         ..here
@@ -168,19 +181,6 @@ pub fn query(selection: Selection, running: Running) -> Result<Query> {
         serde_json::from_str::<VarQuery>(json).context("--query is not a var-query")?.add_to(&mut query);
     }
     Ok(query)
-}
-
-/// Reads `PATH` or `PATH:LINE`. The path must exist.
-pub fn path_selector(text: &str, cwd: &Path) -> Result<PathSelector> {
-    let split = text.rsplit_once(':').filter(|_| !cwd.join(text).exists());
-    let numbered = split.and_then(|(path, line)| Some((path, Some(line.parse().ok()?))));
-    let (path, line) = numbered.unwrap_or((text, None));
-    let found = cwd.join(path).canonicalize().with_context(|| format!("cannot find {path}"))?;
-    // Where a link leads out of the project, its suites know the file only by the link.
-    let (given, root) = (path_clean::clean(cwd.join(path)), crate::project::root(cwd));
-    let found =
-        if given.starts_with(root) && !found.starts_with(root) && given.exists() { given } else { found };
-    Ok(PathSelector { path: found.to_string_lossy().into(), line })
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, ValueEnum)]
@@ -227,6 +227,9 @@ pub struct Outputs {
     /// How many failures to list; 0 lists all
     #[arg(long, value_name = "N", default_value_t = DEFAULT_LIMIT)]
     pub limit: usize,
+    /// List every test, with its time and output
+    #[arg(short, long)]
+    pub verbose: bool,
 }
 
 fn out_file(text: &str) -> Result<(Format, PathBuf)> {
@@ -239,7 +242,8 @@ impl Outputs {
     /// The same flags again, for the reporter's command line.
     pub fn to_args(&self) -> Vec<String> {
         let files = self.files.iter().map(|(format, file)| format!("--out={format}={}", file.display()));
-        files.chain([format!("--format={}", self.format), format!("--limit={}", self.limit)]).collect()
+        let others = [format!("--format={}", self.format), format!("--limit={}", self.limit)];
+        files.chain(others).chain(self.verbose.then(|| "--verbose".into())).collect()
     }
 }
 

@@ -14,6 +14,8 @@ pub struct Conventions {
     pub settings: &'static [&'static str],
     /// Flags that it adds to the command line.
     pub flags: &'static [Flag],
+    /// Arguments of its tools that start a debugger. As an `--arg`, each implies `--interactive`.
+    pub debugger_flags: &'static [&'static str],
 }
 
 /// A flag that takes one value.
@@ -24,8 +26,14 @@ pub struct Flag {
 }
 
 impl Conventions {
-    pub const NONE: Self =
-        Self { markers: &[], generated: &[], build_folder: None, settings: &[], flags: &[] };
+    pub const NONE: Self = Self {
+        markers: &[],
+        generated: &[],
+        build_folder: None,
+        settings: &[],
+        flags: &[],
+        debugger_flags: &[],
+    };
 }
 
 static REGISTERED: OnceLock<&[Conventions]> = OnceLock::new();
@@ -37,4 +45,9 @@ pub fn register(conventions: &'static [Conventions]) {
 
 pub(crate) fn all() -> impl Iterator<Item = &'static Conventions> {
     REGISTERED.get().copied().unwrap_or_default().iter()
+}
+
+/// Whether an argument is one of the flags, with or without `=VALUE`.
+pub fn is_among(argument: &str, flags: &[&str]) -> bool {
+    flags.contains(&argument.split_once('=').map_or(argument, |(flag, _)| flag))
 }

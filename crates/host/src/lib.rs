@@ -6,6 +6,7 @@ pub mod config;
 pub mod conventions;
 pub mod git;
 pub mod os;
+pub mod paths;
 pub mod project;
 mod shard;
 pub mod stage;

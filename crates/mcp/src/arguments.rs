@@ -1,6 +1,7 @@
 //! What a client may ask for. None of it can name a command, or a path outside the project.
 
 use anyhow::{Context, Result, ensure};
+use host::paths;
 use protocol::{Changed, PathSelector, Query};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -51,7 +52,8 @@ pub struct Selection {
     module: Option<String>,
     /// Folders, files, or FILE:LINE for the test at that line. They must be in the project.
     paths: Option<Vec<String>>,
-    /// Whole test ids (NAMESPACE/TEST), as `failures` and list_tests give them.
+    /// Whole test ids (NAMESPACE/TEST), as `failures` and list_tests give them, or the test tool's own:
+    /// FILE::CLASS::TEST, CLASS#METHOD, MODULE::TEST.
     names: Option<Vec<String>>,
     /// Whole namespaces: each a Clojure namespace, a test file, a Go package or the like.
     namespaces: Option<Vec<String>>,
@@ -83,16 +85,26 @@ pub struct Limits {
 
 impl Selection {
     pub fn add_to(self, query: Query) -> Result<Query> {
+        let (mut names, mut whole) = (self.names.unwrap_or_default(), self.namespaces.unwrap_or_default());
         let paths = self.paths.iter().flatten().map(|path| in_project(path, &query));
+        // A tool's ids are path arguments. Those would narrow the other names, which therefore go with them.
+        let has_tool_ids = names.iter().any(|name| is_tool_id(name, &query));
+        let named = names.extract_if(.., |_| has_tool_ids).chain(whole.extract_if(.., |_| has_tool_ids)).map(
+            |name| {
+                in_project(&name, &query)
+                    .unwrap_or_else(|_| paths::named_anywhere(&name, query.project.as_ref()))
+            },
+        );
+        let paths = paths.chain(named.map(Ok)).collect::<Result<_>>()?;
         // `failures` names a namespace that did not load just as it names a test.
         let is_namespace =
             |name: &String| !name.contains('/') || Path::new(&query.project).join(name).is_file();
-        let (namespaces, vars): (Vec<_>, _) = self.names.into_iter().flatten().partition(is_namespace);
+        let (namespaces, vars): (Vec<_>, _) = names.into_iter().partition(is_namespace);
         let if_given = |text: Option<String>| text.filter(|text| !text.is_empty());
         Ok(Query {
             modules: Vec::from_iter(if_given(self.module).map(plain_name).transpose()?),
-            paths: paths.collect::<Result<_>>()?,
-            namespaces: self.namespaces.into_iter().flatten().chain(namespaces).collect(),
+            paths,
+            namespaces: [whole, namespaces].concat(),
             vars,
             filters: Vec::from_iter(if_given(self.filter)),
             include: self.tags.unwrap_or_default(),
@@ -116,11 +128,20 @@ pub fn seconds(name: &str, seconds: f64) -> Result<Duration> {
     Ok(Duration::from_secs_f64(seconds))
 }
 
+fn is_tool_id(name: &str, query: &Query) -> bool {
+    let starts_with_file = paths::split_after_file(name, query.cwd.as_ref())
+        .is_some_and(|(file, _)| in_project(file, query).is_ok());
+    starts_with_file || paths::has_id_separator(name) && !name.contains('/')
+}
+
 /// Links are followed first. The error does not tell whether a path outside exists.
 fn in_project(path: &str, query: &Query) -> Result<PathSelector> {
-    let found = host::args::path_selector(path, query.cwd.as_ref()).ok();
+    let found = paths::selector(path, query.cwd.as_ref()).ok();
     found
         .filter(|found| Path::new(&found.path).starts_with(&query.project))
+        .or_else(|| {
+            paths::has_id_separator(path).then(|| paths::named_anywhere(path, query.project.as_ref()))
+        })
         .with_context(|| format!("there is no {path} within the project at {}", query.project))
 }
 

@@ -32,6 +32,15 @@ pub struct Detail {
     /// Why it was skipped or not run.
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
+    #[serde(flatten)]
+    last_try: Try,
+    /// If the test was retried: how it failed at first.
+    #[serde(rename = "first-try", skip_serializing_if = "Option::is_none")]
+    first_try: Option<Try>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct Try {
     /// Its failed assertions and errors, in order.
     failures: Vec<Explained>,
     /// How many more there are than are listed.
@@ -54,6 +63,11 @@ struct Explained {
 
 impl Detail {
     pub fn find(query: &Query, id: String) -> Result<Self> {
+        let id = match host::paths::split_after_file(&id, query.cwd.as_ref()) {
+            Some((file, name)) => protocol::test_id(file, name),
+            None if id.contains('/') => id,
+            None => id.replacen('#', "/", 1),
+        };
         let question =
             Question { session: query.session.clone(), test: Some(id.clone()), ..Question::default() };
         let answer = pipeline::ask(query.project.as_ref(), &question)?;
@@ -69,18 +83,28 @@ impl Detail {
         }
         .with_context(|| format!("no result of {id} is stored: give a `var` from the `failures` of a run"))?;
         relocate(&mut test.file, query);
-        let explained = test.failures().map(|assertion| Explained::of(assertion.clone(), query));
-        let failures = budget::fitting(explained, ASSERTION_BYTES);
+        let bytes = ASSERTION_BYTES / (1 + usize::from(answer.first_try.is_some()));
         Ok(Self {
             id,
-            omitted: Some(test.failures().count() - failures.len()).filter(|&omitted| omitted > 0),
-            failures,
+            last_try: Try::of(&test, bytes, query),
+            first_try: answer.first_try.map(|first| Try::of(&first, bytes, query)),
             outcome: test.outcome,
             file: test.file,
             line: test.line,
             reason: test.reason,
-            output: clip::plain(&test.output.unwrap_or_default()).into(),
         })
+    }
+}
+
+impl Try {
+    fn of(test: &TestEnd, bytes: usize, query: &Query) -> Self {
+        let explained = test.failures().map(|assertion| Explained::of(assertion.clone(), query));
+        let failures = budget::fitting(explained, bytes);
+        Self {
+            omitted: Some(test.failures().count() - failures.len()).filter(|&omitted| omitted > 0),
+            failures,
+            output: clip::plain(test.output.as_deref().unwrap_or_default()).into(),
+        }
     }
 }
 

@@ -25,6 +25,8 @@ const { stringify } = JSON;
  * @property {boolean} failFast
  * @property {number | null} jobs
  * @property {number | null} seed
+ * @property {boolean} noCapture What tests print is to come out at once.
+ * @property {boolean} interactive A person may stop a test in a debugger.
  *
  * @typedef {object} Address
  * @property {string} events

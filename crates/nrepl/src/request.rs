@@ -77,7 +77,7 @@ impl Request {
 /// Outside Clojure an editor knows no namespace, only its file. So one may be given as an absolute
 /// path, or as `PATH:LINE`, within the project.
 fn as_path(ns: &str, project: &Path) -> Option<PathSelector> {
-    let found = host::args::path_selector(ns, project).ok()?;
+    let found = host::paths::selector(ns, project).ok().filter(|found| found.name.is_none())?;
     let is_meant = Path::new(ns).is_absolute() || found.line.is_some();
     (is_meant && Path::new(&found.path).starts_with(project)).then_some(found)
 }

@@ -3,7 +3,7 @@
 use crate::program::{Program, sibling};
 use crate::stage::{Role, Stage, Started};
 use crate::{Origin, Pipeline, Swaps, past};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use host::args::Outputs;
 use host::os;
 use protocol::{Event, QUERY_VARIABLE, Query, failed_run};
@@ -62,6 +62,10 @@ impl Chain {
             Origin::Failure(error) => return Err(error),
             Origin::Tests(mut query) => {
                 past::resolve(&mut query, swaps.runner.is_none())?;
+                ensure!(
+                    !query.interactive || swaps.runner.is_none(),
+                    "a swapped runner cannot be interactive"
+                );
                 self.start_runner(swaps.runner.as_ref(), &query)?;
                 self.push("parser", Role::Middle, swaps.parser.as_ref(), |_| ())?;
                 (swaps.filters.as_slice(), !query.list && !query.dry_run)
@@ -92,8 +96,8 @@ impl Chain {
 
     fn start_runner(&mut self, swap: Option<&Program>, query: &Query) -> Result<()> {
         let Some(program) = swap else {
-            let marker = self.marker.clone();
-            self.push("runner", Role::Runner, None, |command| _ = command.env(os::RUN_MARKER, marker))?;
+            let mark = |command: &mut Command| _ = command.env(os::RUN_MARKER, &self.marker);
+            self.stages.push(Stage::ours("runner", Role::Runner, query.interactive, mark)?);
             // If the runner is gone already, its relay says so.
             _ = self.stages[0].input.take().map(|mut input| input.send_value(query));
             return Ok(());
@@ -129,7 +133,8 @@ impl Chain {
     ) -> Result<()> {
         match swap {
             Some(program) => self.push_swapped(name, role, program, |_| ()),
-            None => Stage::ours(name, role, configure).map(|started| self.stages.push(started)),
+            None => Stage::ours(name, role, role == Role::Reading, configure)
+                .map(|started| self.stages.push(started)),
         }
     }
 

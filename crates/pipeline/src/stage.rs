@@ -47,13 +47,19 @@ pub struct Started {
 }
 
 impl Stage {
-    /// Starts one of our binaries on a socket. `configure` adds its arguments.
-    pub fn ours(name: &str, role: Role, configure: impl FnOnce(&mut Command)) -> Result<Started> {
+    /// Starts one of our binaries on a socket. `configure` adds its arguments. With `has_stdin`, the
+    /// user's stdin stays its own.
+    pub fn ours(
+        name: &str,
+        role: Role,
+        has_stdin: bool,
+        configure: impl FnOnce(&mut Command),
+    ) -> Result<Started> {
         let path = os::runtime_dir()?.join(os::unique_name());
         let (socket, theirs) = os::connected_sockets(&path).context("cannot make a socket")?;
         let mut command = sibling(name);
         match role {
-            Role::Reading => command.arg("--socket=stdout").stdout(theirs),
+            _ if has_stdin => command.arg("--socket=stdout").stdout(theirs),
             Role::Reporter => command.arg("--socket=stdin").stdin(theirs),
             _ => command.arg("--socket=stdin").stdin(theirs).stdout(Stdio::null()),
         };

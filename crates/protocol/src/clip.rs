@@ -6,7 +6,7 @@ use std::borrow::Cow;
 pub const TEST_OUTPUT: usize = 32 << 10;
 
 /// The last `BYTES` of a text that arrives in pieces.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Tail<const BYTES: usize> {
     text: String,
     pushed: u64,
@@ -37,7 +37,7 @@ impl<const BYTES: usize> Tail<BYTES> {
 }
 
 /// What a test printed: both ends of it, with the gap marked.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Capture {
     head: String,
     tail: Tail<TEST_OUTPUT>,

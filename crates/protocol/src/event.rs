@@ -71,6 +71,10 @@ kinds! {
     Stored = "stored",
     Prevented = "prevented",
     Sources = "sources",
+    Printed = "printed",
+    Warning = "warning",
+    Seed = "seed",
+    Cached = "cached",
 }
 
 words! {
@@ -107,6 +111,10 @@ records! {
         /// A digest of the selection and the timings, equal among the shards of one plan.
         pub plan: Option<String>,
         pub seed: Option<u64>,
+        /// The other flags that can change a test's result, such as `--timeout=2`.
+        pub flags: Vec<String>,
+        /// Output goes to stderr as it comes, so a reporter should draw no progress.
+        pub no_capture: bool,
         /// The command that was given after `--`, which ran in `root`, and the format of its output.
         pub command: Vec<String>,
         pub from: Option<String>,
@@ -220,6 +228,29 @@ records! {
         pub line: Option<u32>,
         /// How long that took.
         pub ms: Option<f64>,
+    }
+
+    /// What the user or the project asked a tool to print, such as a coverage table. It is shown
+    /// even if the run is green.
+    pub struct Printed {
+        pub text: String,
+    }
+
+    /// A warning of a compiler, a runtime or a test tool, on one line.
+    pub struct Warning {
+        pub text: String,
+    }
+
+    /// The seed by which this source has shuffled its tests. `--seed` repeats it.
+    pub struct Seed {
+        pub seed: u64,
+        /// Absent if it holds for all namespaces.
+        pub ns: Option<String>,
+    }
+
+    /// The namespace's results came from the tool's own cache. Their `start-ms` is when they were replayed.
+    pub struct Cached {
+        pub ns: String,
     }
 
     /// All of a suite, a namespace or a test was selected, and the run got to its end.

@@ -1,10 +1,10 @@
 //! The one fold from events to a run. Every output is a view of its result.
 
-use crate::clip::Tail;
+use crate::clip::{Capture, Tail};
 use crate::concurrency::Concurrency;
 use crate::*;
-use indexmap::IndexMap;
-use std::collections::{BTreeMap, HashMap};
+use indexmap::{IndexMap, IndexSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// How much raw output the tail keeps, in bytes and in lines.
 const TAIL_BYTES: usize = 4000;
@@ -13,6 +13,9 @@ const TAIL_LINES: usize = 40;
 /// The same for a green run, whose output has nothing to explain.
 const GREEN_TAIL_BYTES: usize = 400;
 const GREEN_TAIL_LINES: usize = 3;
+
+/// How many different warnings are told apart.
+const MOST_WARNINGS: usize = 1000;
 
 /// How much a [`Run`] remembers. The counts and the status are the same either way.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -81,11 +84,17 @@ pub struct Run {
     /// With their source. Complete once [`Run::finish`] has been called.
     pub errors: Vec<(u32, SuiteError)>,
     pub notes: Vec<String>,
+    /// What the tools were asked to print.
+    pub printed: Capture,
+    /// Those that the tools chose, by source and namespace.
+    seeds: HashMap<(u32, Option<String>), u64>,
+    cached: HashSet<(u32, String)>,
     /// Tests that `--changed` did not run.
     pub left_out: Option<u64>,
     /// The run's number in the store.
     pub stored: Option<u64>,
     keep: Keep,
+    warnings: IndexSet<String>,
     progress: Progress,
     /// Where in `tests` the failures with each id are, for retries to supersede.
     standing: HashMap<String, Vec<usize>>,
@@ -137,6 +146,12 @@ impl Run {
             Body::SuiteError(error) => self.errors.push((event.source, error)),
             Body::Note(Note { text }) if !self.notes.contains(&text) => self.notes.push(text),
             Body::Explanation(line) => self.explanations.entry(event.source).or_default().push(line),
+            Body::Printed(Printed { text }) => self.printed.push(&format!("{}\n", text.trim_end())),
+            Body::Warning(Warning { text }) if self.warnings.len() < MOST_WARNINGS => {
+                self.warnings.insert(text);
+            }
+            Body::Seed(Seed { seed, ns }) => _ = self.seeds.insert((event.source, ns), seed),
+            Body::Cached(Cached { ns }) if everything => _ = self.cached.insert((event.source, ns)),
             Body::LeftOut(left) => *self.left_out.get_or_insert(0) += u64::from(left.tests),
             Body::Stored(stored) => self.stored = Some(stored.run),
             _ => {}
@@ -145,6 +160,11 @@ impl Run {
 
     /// Call when the stream has ended: whatever keeps it from being evidence becomes an error.
     pub fn finish(&mut self) {
+        if !self.cached.is_empty() {
+            let is_cached =
+                |test: &&mut TestResult| self.cached.contains(&(test.source, test.end.ns.clone()));
+            self.tests.iter_mut().filter(is_cached).for_each(|test| test.end.start_ms = None);
+        }
         if let Some(gap) = self.gap().filter(|_| self.errors.is_empty()) {
             self.errors.push((0, SuiteError::new(Problem::Other, gap)));
         }
@@ -192,6 +212,22 @@ impl Run {
         let text = clip::plain(self.tail.text());
         let lines: Vec<&str> = clip::last(text.trim_end(), most_bytes).lines().collect();
         lines[lines.len().saturating_sub(most_lines)..].join("\n")
+    }
+
+    /// The seed that repeats the order of a namespace's tests.
+    pub fn seed(&self, source: u32, ns: &str) -> Option<u64> {
+        let chosen = |ns: Option<&str>| self.seeds.get(&(source, ns.map(String::from))).copied();
+        chosen(Some(ns)).or(chosen(None)).or(self.start.seed)
+    }
+
+    /// The first warning, and how many others there are.
+    pub fn warning(&self) -> Option<String> {
+        let first = clip::one_line(&clip::plain(self.warnings.first()?), 300);
+        Some(match self.warnings.len() {
+            1 => first,
+            MOST_WARNINGS => format!("{first} (and many more; -s shows them)"),
+            count => format!("{first} (and {} more; -s shows them)", count - 1),
+        })
     }
 
     /// `cold` if any runtime of this run started cold, `spare` if all were waiting.

@@ -56,6 +56,14 @@ records! {
         pub cold: bool,
         /// Send `explanation` events.
         pub explain: bool,
+        /// Write the tests' output to stderr as it comes.
+        pub no_capture: bool,
+        /// Give the tests the user's stdin and terminal, for a debugger or a prompt.
+        pub interactive: bool,
+        /// Arguments for the tool that start a debugger. Unlike `args`, no retest or rerun takes them over.
+        pub debugger_args: Vec<String>,
+        /// The report shows what passing tests print.
+        pub verbose: bool,
         pub seed: Option<u64>,
         #[serde(flatten)]
         pub flags: FrameworkFlags,
@@ -70,6 +78,8 @@ records! {
         /// Absolute.
         pub path: String,
         pub line: Option<u32>,
+        /// Only the tests there that a tool calls by this id, such as `Cart::total` or `Cart#total`.
+        pub name: Option<String>,
     }
 
     #[derive(Eq, Hash, PartialOrd, Ord)]
@@ -155,6 +165,13 @@ impl From<BTreeMap<String, serde_json::Value>> for FrameworkFlags {
 
 /// Where a swapped runner finds its query: as JSON, or in the file that this names.
 pub const QUERY_VARIABLE: &str = "VERDIKT_QUERY";
+
+impl PathSelector {
+    /// Whether it selects single tests, and not all that are under its path.
+    pub fn picks_tests(&self) -> bool {
+        self.line.is_some() || self.name.is_some()
+    }
+}
 
 impl Query {
     /// Whether nothing narrows the run within a suite.

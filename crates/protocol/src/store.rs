@@ -26,6 +26,8 @@ records! {
         pub passed: Vec<PassedOn>,
         pub timings: Vec<Timing>,
         pub test: Option<TestEnd>,
+        /// The first try of `test`, if that was retried.
+        pub first_try: Option<TestEnd>,
         pub error: Option<SuiteError>,
     }
 }

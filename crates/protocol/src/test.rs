@@ -67,6 +67,8 @@ records! {
         pub reason: Option<String>,
         /// 0 for the first try. A later one supersedes an earlier failure with the same id.
         pub attempt: u32,
+        /// The tool itself ran the test again after this failure, so a later try follows.
+        pub retried: bool,
         /// It passed, but only on a retry.
         pub flaky: bool,
         /// Its outcomes in earlier stored runs, oldest first. Added by the cache.

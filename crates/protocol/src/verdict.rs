@@ -40,6 +40,9 @@ pub struct Verdict {
     /// Under `--explain`: what ran, why, and where the time went.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub explain: Vec<Explanation>,
+    /// The tools' first warning, and how many others there are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub warning: Option<String>,
     /// The last lines of output: only a few if the run is green.
     pub raw_tail: String,
 }
@@ -116,6 +119,7 @@ impl Verdict {
             startup: run.startup().map(String::from),
             note: note(run),
             explain: run.explanations(cwd),
+            warning: run.warning(),
             raw_tail: run.raw_tail(),
         }
     }

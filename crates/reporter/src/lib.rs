@@ -59,7 +59,8 @@ fn report(Arguments { outputs: wanted, link, files_only }: Arguments) -> Result<
     let (reader, _socket) = link.open()?;
     let stdout = (!files_only).then_some(wanted.format);
     let mut outputs = Output::all(&wanted.files, stdout);
-    let keep = if outputs.iter().any(Output::needs_every_test) { Keep::Everything } else { Keep::Failures };
+    let lists_all = wanted.verbose || outputs.iter().any(Output::needs_every_test);
+    let keep = if lists_all { Keep::Everything } else { Keep::Failures };
     let mut run = Run::new(keep);
     let mut progress = (stdout == Some(Format::Pretty)).then(Progress::on_stdout).flatten();
     let batches = input::read(reader, link.is_coordinated());
@@ -80,7 +81,7 @@ fn report(Arguments { outputs: wanted, link, files_only }: Arguments) -> Result<
     run.finish();
 
     let cwd = std::env::current_dir().unwrap_or_default();
-    let view = View::new(&run, &cwd, wanted.limit);
+    let view = View::new(&run, &cwd, &wanted);
     let mut code = if files_only { 0 } else { run.exit_code() };
     for error in outputs.into_iter().filter_map(|output| output.finish(&view).err()) {
         eprintln!("{PROGRAM}: {error:#}");

@@ -54,7 +54,8 @@ impl Progress {
     }
 
     pub fn draw(&mut self, run: &Run) {
-        if self.drawn.elapsed() < TICK {
+        // Only `run-start` says whether the tests write to the terminal themselves.
+        if self.drawn.elapsed() < TICK || run.start.protocol == 0 || run.start.no_capture {
             return;
         }
         let (rows, columns) = self.terminal.size();

@@ -6,6 +6,7 @@ use crate::page::{Ink, Page, Paint};
 use crate::past::Past;
 use crate::words;
 use anyhow::{Result, ensure};
+use host::args::Outputs;
 use protocol::{Run, Status, Totals, Verdict};
 use std::path::Path;
 
@@ -17,13 +18,16 @@ pub struct View<'a> {
     pub cwd: &'a Path,
     /// How many failures to list, or 0 for all.
     limit: usize,
+    /// Whether to list the tests that need no attention too.
+    pub is_verbose: bool,
     pub sources: Sources,
     pub differ: Differ,
 }
 
 impl<'a> View<'a> {
-    pub fn new(run: &'a Run, cwd: &'a Path, limit: usize) -> Self {
-        Self { run, cwd, limit, sources: Sources::new(&run.start, cwd), differ: Differ::new() }
+    pub fn new(run: &'a Run, cwd: &'a Path, wanted: &Outputs) -> Self {
+        let (limit, is_verbose) = (wanted.limit, wanted.verbose);
+        Self { run, cwd, limit, is_verbose, sources: Sources::new(&run.start, cwd), differ: Differ::new() }
     }
 
     pub fn verdict(&self) -> Verdict {

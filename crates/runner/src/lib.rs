@@ -69,8 +69,9 @@ pub fn main() -> ExitCode {
 fn run(args: Args, is_bare: bool) -> Result<ExitCode> {
     let (mut reader, mut writer) = args.link.open()?;
     let stop = Arc::new(engine::Stop::new()?);
-    let on_signal = stop.clone();
-    os::on_interrupt(move || on_signal.interrupt())?;
+    let (on_signal, on_key) = (stop.clone(), stop.clone());
+    os::on_termination(move || on_signal.interrupt())?;
+    os::on_ctrl_c(move || on_key.press_ctrl_c())?;
     let query = if args.link.is_coordinated() {
         let (query, stop) = (reader.value()?, stop.clone());
         // The coordinator closes its end to stop the run, and so does its death.

@@ -36,6 +36,12 @@ pub struct Job<'a> {
     /// `-j`.
     pub jobs: Option<u32>,
     pub seed: Option<u64>,
+    /// `-s`: the tool should let the tests' output through as it comes.
+    pub no_capture: bool,
+    /// `--interactive`: and should leave them stdin, and run them in its own process.
+    pub interactive: bool,
+    /// `-v`: the tool should tell what passing tests print.
+    pub verbose: bool,
     pub(crate) context: &'a Context,
     pub(crate) emit: &'a (dyn Fn(Body) + Sync),
     pub(crate) claim_module: &'a (dyn Fn(&str) + Sync),
@@ -87,7 +93,9 @@ impl std::fmt::Display for DryRun {
 impl Job<'_> {
     /// The arguments for the framework: the suite's, then those of `--arg`.
     pub fn args(&self) -> impl Iterator<Item = &String> {
-        self.suite.config.args.iter().chain(self.given_args)
+        // What follows a `--` among the others may not be for the tool.
+        let for_debugger = self.context.query.debugger_args.iter().filter(|_| !self.list);
+        self.suite.config.args.iter().chain(for_debugger).chain(self.given_args)
     }
 
     /// The value of a flag that the framework's conventions add.

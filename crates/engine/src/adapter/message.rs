@@ -39,6 +39,9 @@ pub enum Message {
     /// For `--explain`: so much of the time that has just passed went to this phase, and not to the one
     /// that the other messages suggest.
     Spent { phase: Phase, ms: f64 },
+    /// The project or the user has asked the tool to print something, so all of this process's output is
+    /// shown on a green run too.
+    ShowOutput,
     /// The tool's exit status says nothing that its events have not.
     Explained,
     /// A check of the whole run has failed, or may wait for all tests to pass. A retry runs the whole suite.

@@ -2,9 +2,11 @@
 
 mod channel;
 mod stop;
+mod target;
 
 pub use channel::{Channel, EVENTS_VARIABLE, REPLIES_VARIABLE};
 pub use stop::Stop;
+pub(crate) use target::Target;
 
 use anyhow::{Result, anyhow, ensure};
 use crossbeam_channel::Receiver;
@@ -45,7 +47,7 @@ struct Pipe {
 
 /// Dropping it kills the process and its group.
 pub struct Process {
-    group: u32,
+    target: Target,
     pipes: Vec<Pipe>,
     channel: Option<Channel>,
     /// Becomes readable when `exit` has its value.
@@ -60,9 +62,9 @@ pub struct Process {
 }
 
 impl Process {
-    /// Follows a process that leads `group` and was started elsewhere. `wait` blocks until it ends.
+    /// Follows a process that was started elsewhere. `wait` blocks until it ends.
     pub(crate) fn adopt(
-        group: u32,
+        target: Target,
         outputs: Vec<(Stream, File)>,
         channel: Option<Channel>,
         wait: impl FnOnce() -> SourceEnd + Send + 'static,
@@ -78,7 +80,7 @@ impl Process {
             Ok(Pipe { file: os::nonblocking(file)?, stream, text, is_wide, is_trickling: false })
         };
         Ok(Self {
-            group,
+            target,
             pipes: outputs.into_iter().map(pipe).collect::<Result<_>>()?,
             channel,
             exited: os::nonblocking(exited)?,
@@ -107,14 +109,43 @@ impl Process {
             outputs.push((Stream::Stderr, os::nonblocking(stderr)?));
             to_stderr
         };
+        os::in_own_group(command).stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr);
+        Self::start(command, marker, outputs, channel, Target::Group)
+    }
+
+    /// Starts it on the user's stdin. Unless its output `is_read`, that goes straight to our stderr.
+    pub(crate) fn spawn_interactive(
+        command: &mut Command,
+        marker: &str,
+        channel: Option<Channel>,
+        is_read: bool,
+    ) -> Result<Self> {
+        let mut outputs = Vec::new();
+        command.stdin(Stdio::inherit()).stdout(io::stderr()).stderr(io::stderr());
+        if is_read {
+            let (output, to_output) = io::pipe()?;
+            outputs.push((Stream::Stdout, os::nonblocking(output)?));
+            command.stdout(to_output.try_clone()?).stderr(to_output);
+        }
+        let (marker, terminal) = (format!("{marker}{}/", os::unique_name()), os::Terminal::on_stdin());
+        let target = |pid| Target::Interactive { pid, marker: marker.clone(), _terminal: terminal };
+        Self::start(command, &marker, outputs, channel, target)
+    }
+
+    fn start(
+        command: &mut Command,
+        marker: &str,
+        outputs: Vec<(Stream, File)>,
+        channel: Option<Channel>,
+        target: impl FnOnce(u32) -> Target,
+    ) -> Result<Self> {
         channel.iter().for_each(|channel| channel.attach(command));
-        os::in_own_group(command).env(os::RUN_MARKER, marker).env_remove(QUERY_VARIABLE);
-        let spawned = command.stdin(Stdio::null()).stdout(to_stdout).stderr(to_stderr).spawn();
+        let spawned = command.env(os::RUN_MARKER, marker).env_remove(QUERY_VARIABLE).spawn();
         // The command holds the writing ends, which would keep the pipes from closing.
         command.stdout(Stdio::null()).stderr(Stdio::null());
         let mut child = spawned.map_err(|error| cannot_start(command, &error))?;
         let lost = SourceEnd { code: Some(-1), ..SourceEnd::default() };
-        Self::adopt(child.id(), outputs, channel, move || child.wait().map_or(lost, os::source_end))
+        Self::adopt(target(child.id()), outputs, channel, move || child.wait().map_or(lost, os::source_end))
     }
 
     /// Sends a line to the probe, as soon as it has room.
@@ -124,7 +155,7 @@ impl Process {
 
     /// Asks the group to end, and kills it if it has not done so soon.
     pub(crate) fn terminate(&mut self) {
-        os::terminate_group(self.group);
+        self.target.terminate();
         self.kill_at.get_or_insert(Instant::now() + TIME_TO_END);
     }
 
@@ -155,7 +186,7 @@ impl Process {
         self.read_probe(&mut hear)?;
         let is_overdue = self.kill_at.take_if(|until| *until <= Instant::now()).is_some();
         if is_overdue {
-            os::kill_group(self.group);
+            self.target.kill(self.end.is_some());
         }
         Ok(self.end.clone().filter(|_| is_overdue || self.pipes.is_empty()))
     }
@@ -208,7 +239,7 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        os::kill_group(self.group);
+        self.target.kill(self.end.is_some());
     }
 }
 

@@ -12,6 +12,8 @@ pub struct Stop {
     /// Dropped to raise the alarm.
     alarm_writer: Mutex<Option<PipeWriter>>,
     interrupted: AtomicBool,
+    /// While the tests have the terminal: whether Ctrl-C has been pressed.
+    lent: Mutex<Option<bool>>,
 }
 
 impl Stop {
@@ -21,6 +23,7 @@ impl Stop {
             alarm: os::nonblocking(alarm)?,
             alarm_writer: Mutex::new(Some(alarm_writer)),
             interrupted: false.into(),
+            lent: Mutex::default(),
         })
     }
 
@@ -33,6 +36,23 @@ impl Stop {
     pub fn interrupt(&self) {
         self.interrupted.store(true, Ordering::SeqCst);
         self.halt();
+    }
+
+    /// Interrupts the run, unless the tests have the terminal: a debugger may take the key and go on.
+    pub fn press_ctrl_c(&self) {
+        match &mut *self.lent.lock().unwrap() {
+            Some(is_pressed) => *is_pressed = true,
+            None => self.interrupt(),
+        }
+    }
+
+    pub(crate) fn lend_ctrl_c(&self) {
+        *self.lent.lock().unwrap() = Some(false);
+    }
+
+    /// Returns whether it was pressed meanwhile.
+    pub(crate) fn reclaim_ctrl_c(&self) -> bool {
+        self.lent.lock().unwrap().take() == Some(true)
     }
 
     pub(crate) fn is_set(&self) -> bool {

@@ -59,6 +59,7 @@ impl Follower<'_> {
                 self.ending.crashes.push(crash);
             }
             Message::Spent { .. } => {}
+            Message::ShowOutput => self.printed.is_asked_for = true,
             Message::Explained => self.is_explained = true,
             Message::Unchecked => self.pass.ledger().is_unchecked = true,
             Message::ToolFailed => self.has_tool_failed = true,

@@ -8,6 +8,8 @@ use std::collections::{HashMap, HashSet};
 pub struct Earlier {
     /// 0 for the first try, and counting up for retries.
     pub attempt: u32,
+    /// How often the tool itself has retried a test, by id.
+    pub own_retries: HashMap<String, u32>,
     /// The ids of the tests that have a result, and of those that stand as failed.
     pub reported: HashSet<String>,
     pub failed: HashSet<String>,
@@ -43,6 +45,12 @@ impl Earlier {
             Outcome::Passed if self.failed_on.get(&id).is_some_and(is_unedited) => Novelty::Doubtful,
             _ => Novelty::New,
         }
+    }
+
+    /// The number of the test's first try in this pass.
+    pub fn first_attempt(&self, test: &TestEnd) -> u32 {
+        let own = (!self.own_retries.is_empty()).then(|| self.own_retries.get(&test.id())).flatten();
+        self.attempt + own.unwrap_or(&0)
     }
 
     /// A retry plans nothing: a test that it does not reach simply stays failed.

@@ -38,6 +38,15 @@ pub struct Ending {
 
 impl Follower<'_> {
     pub fn account_for(mut self, end: Result<SourceEnd>) -> Ending {
+        // Where tests have run to their end after Ctrl-C, a debugger has taken the key.
+        let has_finished = self.is_done && self.running.is_empty() && self.has_failure;
+        if self.pass.context.stop.reclaim_ctrl_c()
+            && !has_finished
+            && !end.as_ref().is_ok_and(SourceEnd::succeeded)
+        {
+            self.pass.context.stop.interrupt();
+            self.ended_by = Some(Cause::Stop);
+        }
         let end = match end {
             Ok(end) => SourceEnd { explained: self.explain(&end), ..end },
             Err(error) => {
@@ -47,6 +56,9 @@ impl Follower<'_> {
             }
         };
         self.report_stray_failures();
+        if let Some(printed) = self.printed.asked_for() {
+            self.pass.emit_from(self.source, printed.into());
+        }
         self.pass.emit_from(self.source, end.into());
         self.pass.ledger().has_bailed |= self.ending.has_bailed;
         self.pass.ledger().is_status_obscured |= self.has_failure && self.work.is_whole;
@@ -168,7 +180,9 @@ impl Follower<'_> {
     /// Errors what was under way when the process ended, and the suite unless another can go on.
     fn blame(&mut self, problem: Problem, cause: String) {
         let running = std::mem::take(&mut self.running);
-        self.ending.can_resume = self.driver.discovery() != Discovery::None && !running.is_empty();
+        // Whoever quits a debugger wants the run to end.
+        self.ending.can_resume =
+            self.driver.discovery() != Discovery::None && !running.is_empty() && !self.pass.query.interactive;
         let last_output = clip::one_line(&clip::plain(self.last_output.text()), 600);
         let message = match running.first() {
             Some(test) => format!("{cause} in {}, and the run ended there", test.id()),

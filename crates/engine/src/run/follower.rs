@@ -3,6 +3,7 @@
 use super::ending::{Cause, Ending};
 use super::expected::Expected;
 use super::names;
+use super::output::Transcript;
 use super::pass::Pass;
 use super::progress::Progress;
 use super::stopwatch::Stopwatch;
@@ -67,6 +68,9 @@ pub struct Follower<'a> {
     pub cut_short: Vec<String>,
     /// Under `--explain`.
     pub stopwatch: Option<Stopwatch>,
+    pub printed: Transcript,
+    /// The failed tries of the tests that the tool is retrying, by id.
+    pub tries: HashMap<String, Vec<TestEnd>>,
     expected: Expected<'a>,
     lines: Lines,
     has_new_result: bool,
@@ -112,6 +116,8 @@ pub fn follow<'a>(
         stray_failures: Vec::new(),
         cut_short: Vec::new(),
         stopwatch,
+        printed: Transcript::new(pass),
+        tries: HashMap::new(),
         expected: Expected::of(work),
         lines: Lines::default(),
         has_new_result: false,
@@ -146,7 +152,11 @@ fn start(
         }
     }
     let channel = launch.has_probe.then(Channel::new).transpose()?;
-    let process = Process::spawn(&mut launch.command, &pass.context.marker, channel, one_pipe)?;
+    let spawn = if pass.query.interactive { Process::spawn_interactive } else { Process::spawn };
+    let process = spawn(&mut launch.command, &pass.context.marker, channel, one_pipe)?;
+    if pass.query.interactive {
+        pass.context.stop.lend_ctrl_c();
+    }
     Ok((process, can_start_early.then_some("cold")))
 }
 
@@ -224,6 +234,9 @@ impl Follower<'_> {
                     self.show(stream, text.into());
                 }
                 self.decode(Some(text));
+                if self.pass.query.interactive && matches!(self.launch.output, Output::Lines(_)) {
+                    self.pass.echo.prompt(text);
+                }
             }
             Heard::ProbeLine("") => {}
             Heard::ProbeLine(line) => {
@@ -241,7 +254,8 @@ impl Follower<'_> {
         Ok(())
     }
 
-    fn show(&self, stream: Stream, text: String) {
+    fn show(&mut self, stream: Stream, text: String) {
+        self.printed.push(&text);
         self.pass.emit_from(self.source, protocol::Output { stream, text, ns: None, var: None }.into());
     }
 
@@ -296,6 +310,7 @@ impl Follower<'_> {
             }
             // What a tool says of a test or of itself while we end it is our doing.
             Body::TestEnd(end) if self.was_ended_by_us(end) => return,
+            Body::TestEnd(end) if end.retried => return self.hold_try(std::mem::take(end)),
             Body::SuiteError(_) if self.ended_by.is_some() => return,
             Body::TestEnd(end) if self.expected.is_stray_failure(end, self.driver) => {
                 self.is_explained = true;
@@ -342,9 +357,15 @@ impl Follower<'_> {
             }
         }
         self.has_new_result = self.launch.has_probe;
+        self.date(end);
+        self.report_tries(end);
+        self.progress.record(end);
+    }
+
+    /// Works out when a test that has just ended began.
+    pub fn date(&self, end: &mut TestEnd) {
         let since_start = |ms: f64| ((self.pass.context.elapsed_ms() - ms).max(0.0) * 10.0).round() / 10.0;
         end.start_ms = end.start_ms.or(end.ms.map(since_start));
-        self.progress.record(end);
     }
 
     /// A test without a result is no longer running. The later stages are told if they saw it start.

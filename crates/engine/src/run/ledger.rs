@@ -2,7 +2,7 @@
 
 use crate::adapter::Step;
 use protocol::{SuiteError, TestEnd};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Ledger {
@@ -15,6 +15,8 @@ pub struct Ledger {
     pub failed: Vec<String>,
     /// Those with a failure that a retry could supersede.
     pub retryable: HashSet<String>,
+    /// How often the tool itself has retried a test, by id.
+    pub own_retries: HashMap<String, u32>,
     /// In a retry, or where anything is outstanding: the ids of all results, and of the tests that hold them.
     pub reported: HashSet<String>,
     pub skipped: HashSet<String>,
@@ -43,6 +45,7 @@ impl Ledger {
         self.reached.extend(wider.reached);
         self.failed.extend(wider.failed);
         self.retryable.extend(wider.retryable);
+        self.own_retries.extend(wider.own_retries);
         self.reported.extend(wider.reported);
         self.skipped.extend(wider.skipped);
         self.errors.extend(wider.errors);
@@ -55,6 +58,7 @@ impl Ledger {
         self.failed.retain(|id| !retry.reported.contains(id));
         self.failed.extend(retry.failed);
         self.retryable = retry.retryable;
+        self.own_retries.extend(retry.own_retries);
         self.errors.extend(retry.errors);
     }
 }

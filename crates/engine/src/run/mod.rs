@@ -5,12 +5,14 @@
 
 mod conversation;
 mod earlier;
+mod echo;
 mod ending;
 mod expected;
 mod failure;
 mod follower;
 mod ledger;
 mod names;
+mod output;
 mod outstanding;
 mod pass;
 mod plan;
@@ -20,6 +22,7 @@ mod series;
 mod steps;
 mod stopwatch;
 mod suite;
+mod tries;
 
 use crate::adapter::Suite;
 use crate::context::{Context, in_parallel};
@@ -58,7 +61,7 @@ pub fn run(
     stop: Arc<Stop>,
     find: impl FnOnce(&Query) -> Result<Found>,
 ) -> Result<()> {
-    let mut context = Context::new(query, output, stop);
+    let mut context = Context::new(with_implications(query), output, stop);
     context.emit(0, opening(&context.query));
     let project = PathBuf::from(&context.query.project);
     let commit = std::thread::spawn(move || host::git::commit(&project));
@@ -76,13 +79,26 @@ pub fn run(
     context.close()
 }
 
+/// A person at a debugger needs one process at a time, started on the terminal, and no timeout.
+fn with_implications(query: Query) -> Query {
+    match query.interactive {
+        _ if query.list || query.dry_run => Query { interactive: false, no_capture: false, ..query },
+        true => Query { no_capture: true, jobs: Some(1), cold: true, timeout: None, ..query },
+        false => query,
+    }
+}
+
 fn opening(query: &Query) -> RunStart {
+    let timeout = query.timeout.map(|seconds| format!("--timeout={seconds}"));
+    let added = query.flags.0.iter().map(|(name, value)| format!("--{name}={value}"));
     RunStart {
         root: Some(if query.command.is_empty() { &query.project } else { &query.cwd }.clone()),
         session: query.session.clone(),
         shard: query.shard,
         plan: query.shard.map(|_| plan_digest(query)),
         seed: query.seed,
+        flags: timeout.into_iter().chain(added).collect(),
+        no_capture: query.no_capture,
         command: query
             .command
             .iter()
@@ -100,7 +116,7 @@ fn opening(query: &Query) -> RunStart {
 /// Covers what decides the split, and nothing that may differ between machines.
 fn plan_digest(query: &Query) -> String {
     let relative = |path: &str| host::project::relative(path.as_ref(), query.project.as_ref());
-    let paths: Vec<_> = query.paths.iter().map(|one| (relative(&one.path), one.line)).collect();
+    let paths: Vec<_> = query.paths.iter().map(|one| (relative(&one.path), one.line, &one.name)).collect();
     let names =
         (&query.namespaces, &query.vars, &query.filters, &query.include, &query.exclude, &query.modules);
     let patterns = (&query.include_regexps, &query.exclude_regexps, &query.search, &query.framework);

@@ -19,6 +19,8 @@ pub fn each_namespace(body: &mut Body, change: impl FnMut(&mut String)) {
         Body::Explanation(event) => event.ns.as_mut(),
         Body::Covered(event) => event.ns.as_mut(),
         Body::Prevented(event) => event.ns.as_mut(),
+        Body::Seed(event) => event.ns.as_mut(),
+        Body::Cached(event) => Some(&mut event.ns),
         Body::Inputs(event) => event.ns.as_mut(),
         _ => None,
     };

@@ -1,8 +1,9 @@
 //! One pass over one suite: the first, or one that runs some of its tests again.
 
 use super::earlier::{Earlier, Novelty};
+use super::echo::{self, Echo};
 use super::ledger::Ledger;
-use super::{failure, names, plan, series};
+use super::{failure, names, output, plan, series};
 use crate::adapter::{Driver, DryRun, Job, Suite, Work, stands_for_namespace};
 use crate::context::Context;
 use crate::process::{cannot_start, words};
@@ -21,6 +22,7 @@ pub struct Pass<'a> {
     pub suite: &'a Suite,
     pub selector: Selector<'a>,
     pub earlier: Earlier,
+    pub echo: Echo,
     /// The source of the events that belong to no process.
     source: u32,
     ledger: Mutex<Ledger>,
@@ -29,7 +31,8 @@ pub struct Pass<'a> {
 impl<'a> Pass<'a> {
     pub fn new(context: &'a Context, suite: &'a Suite, selector: Selector<'a>, earlier: Earlier) -> Self {
         let (query, ledger) = (&context.query, Mutex::default());
-        let mut pass = Self { context, query, suite, selector, earlier, source: 0, ledger };
+        let mut pass =
+            Self { context, query, suite, selector, earlier, echo: Echo::new(query), source: 0, ledger };
         pass.source = context.open_source(pass.source_start());
         pass
     }
@@ -58,6 +61,9 @@ impl<'a> Pass<'a> {
             timeout: query.timeout,
             jobs: query.jobs.filter(|_| !query.list),
             seed: query.seed,
+            no_capture: query.no_capture,
+            interactive: query.interactive,
+            verbose: query.verbose,
             context: self.context,
             emit: &emit,
             claim_module: &|name| self.selector.claim_module(name),
@@ -194,7 +200,10 @@ impl<'a> Pass<'a> {
             Body::SuiteError(error) => _ = ledger.errors.insert(error.ns.clone()),
             Body::TestEnd(test) => {
                 self.selector.saw_result(test);
-                test.attempt += self.earlier.attempt;
+                test.attempt += self.earlier.first_attempt(test);
+                if test.attempt > self.earlier.attempt {
+                    ledger.own_retries.insert(test.id(), test.attempt - self.earlier.attempt);
+                }
                 ledger.ended += 1;
                 if !self.query.outstanding.is_empty() || self.earlier.attempt > 0 {
                     ledger.reported.extend(test.lineage());
@@ -219,8 +228,23 @@ impl<'a> Pass<'a> {
         self.publish_from(self.source, body);
     }
 
-    fn publish_from(&self, source: u32, mut body: Body) {
+    pub fn publish_from(&self, source: u32, mut body: Body) {
+        match &body {
+            Body::Output(output) => {
+                self.echo.write(&output.text);
+                output::warnings(&output.text).for_each(|warning| self.context.emit(source, warning));
+            }
+            // The user has seen it.
+            Body::Printed(_) if self.query.no_capture => return,
+            _ => {}
+        }
         failure::complete(&mut body, &self.suite.root);
+        if let Body::TestEnd(test) = &body
+            && test.outcome.is_failure()
+            && !self.query.interactive
+        {
+            echo::advice(test).into_iter().for_each(|note| self.context.emit(source, note));
+        }
         names::publish(&mut body, self.suite, self.query.project.as_ref());
         self.context.emit(source, body);
     }

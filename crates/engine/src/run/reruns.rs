@@ -11,8 +11,9 @@ use std::collections::HashSet;
 
 /// What the first pass is to know of earlier runs.
 pub fn first(query: &Query, suite: &SuiteId, selector: &Selector, sources: Sources) -> Earlier {
-    let has_all_neighbours = selector.is_whole_suite();
-    let ours = query.outstanding.iter().filter(|target| target.suite == *suite && !has_all_neighbours);
+    // The terminal explains a pass without an edit, and a second run would stop at each breakpoint again.
+    let may_doubt = !selector.is_whole_suite() && !query.interactive;
+    let ours = query.outstanding.iter().filter(|target| target.suite == *suite && may_doubt);
     let tests = ours.filter(|target| target.ns.as_deref() != Some(WHOLE_SUITE));
     let failed_on = tests.filter_map(|target| Some((id_of(target), target.failed_on.clone()?)));
     Earlier { failed_on: failed_on.collect(), sources, ..Earlier::default() }
@@ -70,8 +71,8 @@ pub fn retry(first: &Pass) -> bool {
         if ledger.retryable.is_empty() || first.suite.description().unit == Unit::Suite {
             break;
         }
-        let earlier =
-            Earlier { attempt, failed: ledger.failed.iter().cloned().collect(), ..Earlier::default() };
+        let (failed, own_retries) = (ledger.failed.iter().cloned().collect(), ledger.own_retries.clone());
+        let earlier = Earlier { attempt, failed, own_retries, ..Earlier::default() };
         let namespaces = std::mem::take(&mut ledger.retryable);
         let needs_suite = ledger.is_unchecked && first.selector.is_whole_suite();
         let selector = first.selector.within((!needs_suite).then_some(namespaces));

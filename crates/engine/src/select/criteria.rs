@@ -18,6 +18,8 @@ pub(super) enum Asked<'a> {
     Var(usize),
     Module(&'a str),
     Path(&'a str, Option<u32>),
+    /// A tool's own id, after its path.
+    Named(&'a str, &'a str),
 }
 
 impl Asked<'_> {
@@ -78,15 +80,18 @@ impl<'a> Criteria<'a> {
         for name in query.modules.iter().filter(|name| is_missing(Asked::Module(name))) {
             errors.push(not_found(format!("there is no module {name}")));
         }
-        for one in query.paths.iter().filter(|one| is_missing(Asked::Path(&one.path, one.line))) {
+        for one in &query.paths {
             let path = project::relative(one.path.as_ref(), query.cwd.as_ref());
-            match one.line {
-                Some(line) => errors.push(not_found(format!("there is no test at {path}:{line}"))),
-                None if query.paths.len() > 1 => {
-                    errors.push(not_found(format!("there are no tests in {path}")))
-                }
-                None => {}
-            }
+            let message = match (&one.name, one.line) {
+                (Some(name), _) if !is_missing(Asked::Named(&one.path, name)) => continue,
+                (Some(name), _) if one.path == query.project => format!("there is no test {name}"),
+                (Some(name), _) => format!("there is no test {name} in {path}"),
+                (None, line) if !is_missing(Asked::Path(&one.path, line)) => continue,
+                (None, Some(line)) => format!("there is no test at {path}:{line}"),
+                (None, None) if query.paths.len() > 1 => format!("there are no tests in {path}"),
+                (None, None) => continue,
+            };
+            errors.push(not_found(message));
         }
         errors
     }

@@ -2,8 +2,8 @@
 
 mod balance;
 mod criteria;
-mod lines;
 mod names;
+mod places;
 mod scope;
 mod shard;
 mod subtests;
@@ -51,12 +51,17 @@ impl<'a> Selector<'a> {
     pub fn new(criteria: &'a Criteria<'a>, suite: &'a Suite, unchanged: HashSet<String>) -> Self {
         let query = criteria.query;
         let (whole, inside): (Vec<_>, Vec<_>) =
-            query.paths.iter().partition(|one| suite.root.starts_with(&one.path));
+            query.paths.iter().partition(|one| one.name.is_none() && suite.root.starts_with(&one.path));
         whole.iter().for_each(|one| criteria.matched(Asked::Path(&one.path, None)));
-        let paths: Vec<_> = inside
+        let mut paths: Vec<_> = inside
             .into_iter()
-            .filter(|one| whole.is_empty() && Path::new(&one.path).starts_with(&suite.root))
+            .filter(|one| Path::new(&one.path).starts_with(&suite.root) || suite.root.starts_with(&one.path))
             .collect();
+        if !whole.is_empty() {
+            // They all run, so a name among them is taken on trust.
+            let named = paths.drain(..).filter_map(|one| Some(Asked::Named(&one.path, one.name.as_ref()?)));
+            named.for_each(|asked| criteria.matched(asked));
+        }
         let outstanding =
             || Names::of_targets(query.outstanding.iter().filter(|target| target.suite == suite.id));
         let is_inner = |other: &&Suite| {
@@ -113,7 +118,7 @@ impl<'a> Selector<'a> {
             && !has_tests(&self.names)
             && !has_tests(&self.again)
             && !self.unchanged.iter().any(|ns| self.outstanding.touches(ns))
-            && self.paths.iter().all(|one| one.line.is_none())
+            && self.paths.iter().all(|one| !one.picks_tests())
             && !self.shards_by_test()
     }
 
@@ -210,7 +215,7 @@ impl<'a> Selector<'a> {
     /// Whether the user asked for this test in particular, which overrides a project's own default.
     pub fn singles_out(&self, test: &Test) -> bool {
         !self.criteria.query.include.is_empty()
-            || self.paths.iter().any(|one| one.line.is_some())
+            || self.paths.iter().any(|one| one.picks_tests())
             || [&self.names, &self.again]
                 .into_iter()
                 .flatten()
@@ -257,7 +262,7 @@ impl<'a> Selector<'a> {
             && self.named_in(ns).is_none()
             && !self.partial.lock().unwrap().contains(ns)
             && !self.has_claimed_modules()
-            && self.paths.iter().all(|one| one.line.is_none())
+            && self.paths.iter().all(|one| !one.picks_tests())
             && !self.shards_by_test()
     }
 
@@ -277,7 +282,7 @@ impl<'a> Selector<'a> {
     }
 
     fn matching(&self, tests: &[Test]) -> Vec<bool> {
-        let at_lines = lines::pick(&self.paths, tests, &self.suite.root, self.criteria);
+        let at_places = places::pick(&self.paths, tests, self.suite, self.criteria);
         let mut last: Option<(&Test, bool)> = None;
         let wants = |(at, test): (usize, _)| {
             let test: &Test = test;
@@ -290,7 +295,7 @@ impl<'a> Selector<'a> {
             };
             last = Some((test, is_in_scope));
             is_in_scope
-                && at_lines.as_ref().is_none_or(|picks| picks[at])
+                && at_places.as_ref().is_none_or(|picks| picks[at])
                 && [&self.names, &self.again]
                     .into_iter()
                     .flatten()

@@ -2,7 +2,7 @@
 
 use super::criteria::{Asked, Criteria};
 use crate::adapter::Suite;
-use protocol::{Query, Target, test_id};
+use protocol::{Query, Target, stands_for_namespace, test_id};
 use std::collections::{BTreeMap, HashMap};
 
 /// Each name is kept with its positions in the query. Ids stay whole, since either part of one may
@@ -10,7 +10,7 @@ use std::collections::{BTreeMap, HashMap};
 #[derive(Default)]
 pub struct Names {
     everything: bool,
-    namespaces: HashMap<String, Vec<usize>>,
+    namespaces: HashMap<String, Vec<Asked<'static>>>,
     ids: BTreeMap<String, Vec<usize>>,
 }
 
@@ -18,10 +18,18 @@ impl Names {
     pub(super) fn of_query(query: &Query, suite: &Suite) -> Option<Self> {
         let mut names = Self::default();
         for (at, ns) in query.namespaces.iter().enumerate() {
-            suite.local_names(ns).for_each(|ns| names.namespaces.entry(ns.into()).or_default().push(at));
+            for ns in suite.local_names(ns) {
+                names.namespaces.entry(ns.into()).or_default().push(Asked::Namespace(at));
+            }
         }
         for (at, id) in query.vars.iter().enumerate() {
-            suite.local_names(id).for_each(|id| names.ids.entry(id.into()).or_default().push(at));
+            for id in suite.local_names(id) {
+                names.ids.entry(id.into()).or_default().push(at);
+                // Such a result is no test that could be picked, and only all of its namespace can repeat it.
+                if let Some((ns, _)) = id.rsplit_once('/').filter(|(_, var)| stands_for_namespace(var)) {
+                    names.namespaces.entry(ns.into()).or_default().push(Asked::Var(at));
+                }
+            }
         }
         (!query.namespaces.is_empty() || !query.vars.is_empty()).then_some(names)
     }
@@ -80,7 +88,7 @@ impl Names {
 
     /// Notes that the namespace exists. If it will not be loaded, its tests are taken on trust.
     pub(super) fn note_namespace(&self, ns: &str, is_loaded: bool, criteria: &Criteria) {
-        self.namespaces.get(ns).into_iter().flatten().for_each(|&at| criteria.matched(Asked::Namespace(at)));
+        self.namespaces.get(ns).into_iter().flatten().for_each(|&asked| criteria.matched(asked));
         if !is_loaded {
             self.ids_in(ns).flat_map(|(_, all)| all).for_each(|&at| criteria.matched(Asked::Var(at)));
         }

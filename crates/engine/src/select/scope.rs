@@ -15,8 +15,9 @@ impl<'a> Selector<'a> {
             self.suite.root.join(name).ancestors().find(|path| path.is_file()).map(PathBuf::from)
         };
         let with_lines = self.paths.iter().filter(|one| one.line.is_some());
+        let is_anywhere = self.paths().any(|path| self.suite.root.starts_with(path));
         Scope {
-            paths: self.paths().filter(|path| !self.is_foreign(path)).collect(),
+            paths: self.paths().filter(|path| !is_anywhere && !self.is_foreign(path)).collect(),
             files_with_lines: with_lines.map(|one| Path::new(&one.path)).collect(),
             named_files: BTreeSet::from_iter(named.filter_map(file_of)).into_iter().collect(),
             is_by_name: only.is_some(),

@@ -3,7 +3,7 @@
 use super::label::{self, Label, Spare, Warmup};
 use super::notes::{Notes, explanation};
 use super::supervisor::{self, SOCKET};
-use crate::process::{Channel, Process};
+use crate::process::{Channel, Process, Target};
 use anyhow::{Context, Result};
 use host::os::{self, Socket};
 use protocol::{Explanation, SourceEnd, Stream};
@@ -182,7 +182,7 @@ fn take(folder: &Path, one_pipe: bool) -> Result<Process> {
     let channel = Channel::open_in(folder)?;
     let (group, supervisor) = connect(folder)?;
     supervisor.get_ref().set_read_timeout(None)?;
-    Process::adopt(group, outputs, Some(channel), move || {
+    Process::adopt(Target::Group(group), outputs, Some(channel), move || {
         let said = supervisor.lines().next().and_then(|line| serde_json::from_str(&line.ok()?).ok());
         said.unwrap_or(SourceEnd { code: Some(-1), ..SourceEnd::default() })
     })

@@ -8,7 +8,10 @@ use anyhow::Result;
 use engine::{Crash, Decoder, Message};
 use formats::GoEvent;
 use protocol::clip::Capture;
-use protocol::{Assertion, Body, NsEnd, NsStart, Outcome, Prevented, Problem, SuiteError, TestEnd, test_id};
+use protocol::{
+    Assertion, Body, Cached, NsEnd, NsStart, Outcome, Prevented, Printed, Problem, Seed, SuiteError, TestEnd,
+    test_id,
+};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
@@ -56,6 +59,7 @@ impl Decoder for Events<'_> {
             None if event.action.ends_with("output") => text = event.text(),
             None => {}
         }
+        out.extend(event.test.is_empty().then(|| remark(&event.package, &text)).into_iter().flatten());
         let bodies = self.decode(line);
         if event.test.is_empty() && matches!(event.action, "pass" | "fail" | "skip") {
             self.end_package(&event, bodies, out);
@@ -204,6 +208,23 @@ impl<'a> Events<'a> {
         package.progress.close(out);
         out.push(Message::Crashed(Crash { error, has_culprit, ..Crash::default() }));
     }
+}
+
+/// What a line about a whole package says besides its outcome.
+fn remark(package: &str, line: &str) -> Vec<Message> {
+    let (ns, mut said) = (|| package.to_owned(), Vec::new());
+    // Go's seeds are signed, and `--seed` takes the same bits.
+    if let Some(Ok(seed)) = line.strip_prefix("-test.shuffle ").map(|seed| seed.trim().parse::<i64>()) {
+        said.push(Seed { seed: seed as u64, ns: Some(ns()) }.into());
+    }
+    let Some(summary) = line.trim_start_matches("ok  ").strip_prefix(&format!("\t{package}\t")) else {
+        return said;
+    };
+    said.extend(summary.starts_with("(cached)").then(|| Cached { ns: ns() }.into()));
+    if let Some((_, share)) = summary.split_once("\tcoverage: ") {
+        said.push(Printed { text: format!("{package}: coverage: {share}") }.into());
+    }
+    said
 }
 
 fn failure(error: &SuiteError, var: &str, outcome: Outcome) -> TestEnd {

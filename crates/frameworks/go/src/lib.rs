@@ -28,6 +28,7 @@ impl Adapter for Go {
             extensions: &["go"],
             unit: Unit::Namespace,
             has_subtests: true,
+            printing_flags: &["-v", "-bench"],
             is_parallel: true,
             ..Description::default()
         }

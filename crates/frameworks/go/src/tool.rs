@@ -82,11 +82,12 @@ impl<'a> Tool<'a> {
         command.args(["-json", "-fullpath"]);
         command.args(job.fail_fast.then_some("-failfast"));
         command.args(job.jobs.map(|jobs| format!("-p={jobs}")));
-        command.args(job.seed.map(|seed| format!("-shuffle={}", seed as i64)));
+        command.args(job.interactive.then_some("-timeout=0"));
         command.args(if packages.is_empty() { self.all_packages() } else { packages });
         // The last of two flags wins, so ours come after the user's and include their values.
         let own_args = self.own_args();
         command.args(&own_args).args(self.tags_with_included()?);
+        command.args(job.seed.map(|seed| format!("-shuffle={}", seed as i64)));
         command.args((!run.is_empty()).then(|| format!("-run={}", run.join("|"))));
         if !skip.is_empty() {
             let all: Vec<&str> = skip.iter().map(String::as_str).chain(self.flag("skip")?).collect();

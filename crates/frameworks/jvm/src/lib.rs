@@ -12,5 +12,9 @@ use engine::{Adapter, Conventions};
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&maven::Maven];
 
-pub const CONVENTIONS: Conventions =
-    Conventions { markers: &["pom.xml"], build_folder: Some("target"), ..Conventions::NONE };
+pub const CONVENTIONS: Conventions = Conventions {
+    markers: &["pom.xml"],
+    build_folder: Some("target"),
+    debugger_flags: &["-Dmaven.surefire.debug"],
+    ..Conventions::NONE
+};

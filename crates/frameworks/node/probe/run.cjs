@@ -4,6 +4,9 @@
 
 const { channel, lead } = require('./channel.cjs');
 
+/** The most that `setTimeout` takes. */
+const LONGEST_TIMEOUT = 2 ** 31 - 1;
+
 /** Opens the channel in a tool's main process. @param {() => boolean} isComplete */
 function leadRun(isComplete) {
   return lead(isComplete, JSON.parse(process.env.VERDIKT_SETTINGS ?? ''));
@@ -34,4 +37,4 @@ function reportNoFiles(tool) {
   channel().send({ event: 'suite-error', message: `${tool} found no test files, which fails the test script` });
 }
 
-module.exports = { checksCoverage, leadRun, reportCoverage, reportNoFiles, reportTeardown };
+module.exports = { LONGEST_TIMEOUT, checksCoverage, leadRun, reportCoverage, reportNoFiles, reportTeardown };

@@ -7,7 +7,7 @@ const { channel } = require('./channel.cjs');
 /**
  * @typedef {import('./channel.cjs').Event} Event
  * @typedef {{var: string, file?: string, line?: number, tags?: string[]}} Found
- * @typedef {{failures?: Event[], skipped?: string | boolean, ms?: number, flaky?: boolean}} Result
+ * @typedef {{failures?: Event[], skipped?: string | boolean, ms?: number, flaky?: boolean, output?: string}} Result
  */
 
 /** Loaded only once something fails or prints. */
@@ -34,7 +34,10 @@ class TestFile {
   #expected;
   /** @type {Result & {var: string} | undefined} The last result, which a teardown may yet spoil. */
   #held;
-  #printed = 0;
+  /** By the test that is running. */
+  #printed = '';
+  /** @type {Set<Test>} */
+  #retried = new Set();
   #ms = 0;
 
   /**
@@ -96,7 +99,7 @@ class TestFile {
     if (!this.pending.has(test)) return;
     this.#announce(test);
     this.#expected = undefined;
-    this.#printed = 0;
+    this.#printed = '';
     this.running.add(test);
   }
 
@@ -116,10 +119,23 @@ class TestFile {
   /** @param {string} text */
   print(text) {
     const [test] = this.running;
-    if (this.running.size !== 1 || this.#printed > MAX_OUTPUT) return;
-    this.#printed += text.length;
-    const shown = text + (this.#printed > MAX_OUTPUT ? '\n[… later output omitted …]\n' : '');
+    if (this.running.size !== 1 || this.#printed.length > MAX_OUTPUT || this.channel.settings.noCapture) return;
+    this.#printed += text;
+    const shown = text + (this.#printed.length > MAX_OUTPUT ? '\n[… later output omitted …]\n' : '');
     this.channel.send({ event: 'output', ns: this.ns, var: this.pending.get(test), text: shown });
+  }
+
+  /**
+   * A try has failed, and the framework will make another.
+   * @param {Test} test
+   * @param {Result} result
+   */
+  retry(test, result) {
+    const name = this.pending.get(test);
+    if (name === undefined) return;
+    this.#retried.add(test);
+    this.channel.send({ ...this.#ended({ ...result, var: name, output: this.#printed }), retried: true });
+    this.#printed = '';
   }
 
   /**
@@ -133,7 +149,7 @@ class TestFile {
     this.running.delete(test);
     if (this.#expected === test) this.#expected = undefined;
     this.#queueHeld();
-    this.#held = { ...result, var: name };
+    this.#held = { ...result, var: name, output: this.#retried.has(test) ? this.#printed : undefined };
     if (result.failures?.length && this.channel.settings.failFast) this.stop.set();
     // Its timer would run out while the others go on.
     if (this.running.size > 0) this.release();
@@ -187,14 +203,18 @@ class TestFile {
 
   #queueHeld() {
     if (!this.#held) return;
-    const { failures = [], skipped, flaky, ...rest } = this.#held;
+    this.channel.unsent.push(this.#ended(this.#held));
+    this.#ms += this.#held.ms ?? 0;
+    this.#held = undefined;
+  }
+
+  /** @param {Result & {var: string}} result */
+  #ended({ failures = [], skipped, flaky, ...rest }) {
     const failed = failures.some(failure => failure.type === 'error') ? 'errored' : 'failed';
     const outcome = failures.length > 0 ? failed : skipped ? 'skipped' : 'passed';
     const reason = typeof skipped === 'string' ? skipped : undefined;
     const verdict = { outcome, reason, flaky: outcome === 'passed' && flaky, assertions: failures };
-    this.channel.unsent.push({ event: 'test-end', ns: this.ns, ...rest, ...verdict });
-    this.#ms += rest.ms ?? 0;
-    this.#held = undefined;
+    return { event: 'test-end', ns: this.ns, ...rest, ...verdict };
   }
 }
 

@@ -81,6 +81,8 @@ impl<'a> ScriptDriver<'a> {
             "failFast": job.fail_fast,
             "jobs": job.jobs,
             "seed": job.seed,
+            "noCapture": job.no_capture,
+            "interactive": job.interactive,
         });
         let set = command.get_envs().find(|(name, _)| *name == "NODE_OPTIONS").and_then(|(_, value)| value);
         let options = set.map(Into::into).or_else(|| job.suite.variable("NODE_OPTIONS")).unwrap_or_default();

@@ -18,8 +18,12 @@ use tool::Tool;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Node];
 
-pub const CONVENTIONS: Conventions =
-    Conventions { markers: &["package.json"], generated: &["node_modules"], ..Conventions::NONE };
+pub const CONVENTIONS: Conventions = Conventions {
+    markers: &["package.json"],
+    generated: &["node_modules"],
+    debugger_flags: &["--inspect", "--inspect-brk", "--inspect-wait", "--inspectBrk"],
+    ..Conventions::NONE
+};
 
 impl Adapter for Tool {
     fn describe(&self) -> Description {
@@ -30,6 +34,7 @@ impl Adapter for Tool {
             // Loading a file costs more than its tests do.
             unit: Unit::Namespace,
             is_parallel: true,
+            printing_flags: &["--verbose", "--reporter", "--reporters", "--test-reporter", "--logHeapUsage"],
             ..Description::default()
         }
     }

@@ -14,6 +14,7 @@ const PROBE: &[(&str, &str)] = engine::probe_files! {
     "verdikt_probe/explain.py" "verdikt_probe/fixtures.py" "verdikt_probe/lines.py"
     "verdikt_probe/plan.py" "verdikt_probe/plugin.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
     "verdikt_probe/timing.py"
+    "verdikt_probe/debugger.py" "verdikt_probe/printing.py"
 };
 
 pub const NO_TESTS_COLLECTED: i32 = 5;
@@ -43,9 +44,11 @@ impl Driver for Session<'_> {
         environment::prepend(&mut command, "PYTHONPATH", &install_probe(PROBE)?)?;
         command.args(["-p", "verdikt_probe.plugin", "--continue-on-collection-errors"]);
         command.args(job.fail_fast.then_some("-x"));
+        command.args(job.no_capture.then_some("--capture=no"));
         command.args(job.list.then_some(["--collect-only", "-qq"]).into_iter().flatten());
         command.args(job.scope.inner_roots.iter().map(|root| format!("--ignore={}", root.display())));
         command.args(job.args()).args(places);
+        command.envs(job.no_capture.then_some(("PYTHONUNBUFFERED", "1")));
         Ok(Some(Launch {
             benign_exits: &[NO_TESTS_COLLECTED],
             ..Launch::probed(command, self.settings(work))
@@ -63,6 +66,7 @@ pub fn common_settings(job: &Job) -> serde_json::Value {
     json!({
         "limits": LIMITS,
         "list": job.list,
+        "interactive": job.interactive,
         "at-lines": Vec::from_iter(at_lines),
         "by-test": job.scope.picks_tests,
         "by-tag": !job.scope.included_tags.is_empty(),
@@ -80,7 +84,7 @@ impl<'a> Session<'a> {
         // These are set where the plugin that has them is installed.
         let mut options = serde_json::Map::new();
         options.extend(job.seed.map(|seed| ("randomly_seed".into(), seed.into())));
-        options.extend(self.pool.is_some().then(|| ("numprocesses".into(), 0.into())));
+        options.extend((self.pool.is_some() || job.no_capture).then(|| ("numprocesses".into(), 0.into())));
         let share = work.share.zip(self.pool.as_ref()).map(|(share, pool)| {
             json!({"folder": pool.path(), "count": share.count, "is-complete": share.is_of_whole && !work.is_restart})
         });

@@ -24,6 +24,7 @@ pub const CONVENTIONS: Conventions = Conventions {
         "tox.ini",
     ],
     generated: &[".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__pycache__"],
+    debugger_flags: &["--pdb", "--trace"],
     ..Conventions::NONE
 };
 

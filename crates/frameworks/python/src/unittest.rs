@@ -98,6 +98,7 @@ impl Driver for Run<'_> {
         let job = self.job;
         let mut command = job.launcher().map_or_else(|| python(job, &self.words), Ok)?;
         environment::prepend(command.args(job.args()), "PYTHONPATH", &install_probe(PROBE)?)?;
+        command.envs(job.no_capture.then_some(("PYTHONUNBUFFERED", "1")));
         let mut settings = driver::common_settings(job);
         settings["fail-fast"] = job.fail_fast.into();
         let launch = Launch::probed(command, settings.to_string());

@@ -5,10 +5,11 @@ use crate::harness::Harness;
 use crate::invocation::Invocation;
 use crate::metadata::Workspace;
 use crate::schedule::Schedule;
+use crate::successes::Successes;
 use crate::transcript::{Transcript, WHOLE_BINARY};
 use crate::{listing, target::Target};
 use anyhow::Result;
-use engine::{Certainty, Discovery, Driver, Job, Launch, Listing, Namespace, Part, Work};
+use engine::{Certainty, Decoder, Discovery, Driver, Job, Launch, Listing, Namespace, Part, Work};
 use protocol::Test;
 use std::collections::HashMap;
 use std::sync::{Mutex, OnceLock};
@@ -36,7 +37,14 @@ impl<'a> CargoDriver<'a> {
     }
 
     fn through_cargo(&self, command: std::process::Command) -> Launch<'_> {
-        Launch::decoded(command, Transcript::new(&self.cargo.base))
+        self.decoded(command, Transcript::new(&self.cargo.base))
+    }
+
+    fn decoded(&self, command: std::process::Command, decoder: impl Decoder + 'static) -> Launch<'_> {
+        match self.cargo.job.verbose {
+            true => Launch::decoded(command, Successes::new(decoder)),
+            false => Launch::decoded(command, decoder),
+        }
     }
 
     fn directly(&self, binary: &Binary, part: &Part, is_isolated: bool) -> Result<Launch<'_>> {
@@ -48,7 +56,7 @@ impl<'a> CargoDriver<'a> {
         harness.is_isolated = is_isolated;
         harness.schedule =
             (is_isolated || job.timeout.is_some()).then(|| Schedule::new(order, binary.threads(job)));
-        Ok(Launch::decoded(command, harness))
+        Ok(self.decoded(command, harness))
     }
 }
 

@@ -45,6 +45,15 @@ impl<'a> Invocation<'a> {
                 }
             }
         }
+        let is_given = |flags: &[&str]| for_harness.iter().any(|arg| flags.contains(arg));
+        // The harness refuses a flag that it is given twice.
+        let lets_through = job.no_capture && !is_given(&["--nocapture", "--no-capture"]);
+        let shows = job.verbose && !job.list && !is_given(&["--show-output"]);
+        // The output of tests that ran side by side could not be told apart.
+        let is_serial = job.no_capture && !for_harness.iter().any(|arg| arg.starts_with("--test-threads"));
+        let added =
+            [(lets_through, "--nocapture"), (shows, "--show-output"), (is_serial, "--test-threads=1")];
+        for_harness.extend(added.into_iter().filter_map(|(is_wanted, flag)| is_wanted.then_some(flag)));
         let (root, manifest) = (&job.suite.root, Manifest::read(&job.suite.root));
         let is_workspace = manifest.get(&["workspace"]).is_some();
         let base = if is_workspace { root } else { manifest::workspace_root(root) }.into();

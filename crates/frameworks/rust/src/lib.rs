@@ -16,6 +16,7 @@ mod metadata;
 mod outline;
 mod printed;
 mod schedule;
+mod successes;
 mod target;
 mod transcript;
 
@@ -32,7 +33,13 @@ struct Cargo;
 
 impl Adapter for Cargo {
     fn describe(&self) -> Description {
-        Description { name: "cargo", extensions: &["rs"], hides_running_test: true, ..Description::default() }
+        Description {
+            name: "cargo",
+            extensions: &["rs"],
+            hides_running_test: true,
+            printing_flags: &["--nocapture", "--no-capture", "--show-output"],
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

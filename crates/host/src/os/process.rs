@@ -36,6 +36,10 @@ pub fn terminate_group(leader: u32) {
     _ = killpg(Pid::from_raw(leader as i32), Signal::SIGTERM);
 }
 
+pub fn terminate_process(pid: u32) {
+    _ = kill(Pid::from_raw(pid as i32), Signal::SIGTERM);
+}
+
 pub fn kill_process(pid: u32) {
     _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL);
 }

@@ -11,6 +11,16 @@ pub fn on_interrupt(react: impl FnMut() + Send + 'static) -> io::Result<()> {
     on_signals(&INTERRUPTS, react)
 }
 
+/// The same for Ctrl-C alone.
+pub fn on_ctrl_c(react: impl FnMut() + Send + 'static) -> io::Result<()> {
+    on_signals(&[SIGINT], react)
+}
+
+/// The same for every request but Ctrl-C.
+pub fn on_termination(react: impl FnMut() + Send + 'static) -> io::Result<()> {
+    on_signals(&[SIGTERM, SIGHUP], react)
+}
+
 /// The same for each time that the process goes on after Ctrl-Z.
 pub fn on_resume(react: impl FnMut() + Send + 'static) -> io::Result<()> {
     on_signals(&[SIGCONT], react)

@@ -1,4 +1,4 @@
-//! Reading single keys.
+//! The terminal's settings: reading single keys, and putting them back.
 
 use nix::sys::termios::{LocalFlags, SetArg, Termios, tcgetattr, tcsetattr};
 use std::io::stdin;
@@ -21,6 +21,9 @@ impl Terminal {
 
 impl Drop for Terminal {
     fn drop(&mut self) {
-        _ = tcsetattr(stdin(), SetArg::TCSANOW, &self.0);
+        // Setting them would suspend a job in the background.
+        if tcgetattr(stdin()).is_ok_and(|now| now != self.0) {
+            _ = tcsetattr(stdin(), SetArg::TCSANOW, &self.0);
+        }
     }
 }

@@ -132,7 +132,7 @@ impl View<'_> {
     }
 }
 
-fn put_output(entry: &Entry, test: &TestEnd, page: &mut Page) {
+pub fn put_output(entry: &Entry, test: &TestEnd, page: &mut Page) {
     let output = test.output.as_deref().unwrap_or("");
     // A progress bar redraws its line, and a terminal would have shown only the last state.
     let lines = output.lines().map(|line| line.rsplit('\r').find(|state| !state.is_empty()).unwrap_or(""));

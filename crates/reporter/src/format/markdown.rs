@@ -15,6 +15,7 @@ pub fn write(view: &View, mut budget: usize, out: &mut impl Write) -> io::Result
         writeln!(out, "\n{}", code(&facts.join(" · ")))?;
     }
     view.run.notes.iter().for_each(|note| page.block("note", Ink::Plain, note));
+    page.block("warning", Ink::Warn, &view.run.warning().unwrap_or_default());
     write!(out, "{}", fenced(&page.take()))?;
 
     let (entries, mut unlisted) = view.listed();

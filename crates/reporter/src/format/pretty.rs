@@ -3,8 +3,8 @@
 use crate::entry::Entry;
 use crate::page::{Ink, Page, Paint};
 use crate::view::View;
-use crate::words;
-use protocol::{Assertion, text};
+use crate::{detail, words};
+use protocol::{Assertion, clip, text};
 use std::io::{self, Write};
 
 /// On a terminal, this many failures have scrolled away, and are named again above the summary.
@@ -14,6 +14,9 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
     let (mut entries, unlisted) = view.listed();
     entries.sort_by_key(|entry| (entry.is_failure(), !entry.is_test()));
     let mut page = view.brief_page(paint);
+    if view.is_verbose {
+        write_uneventful(view, &mut page, out)?;
+    }
     for (nth, entry) in entries.iter().enumerate() {
         put_badge(entry.badge(), &mut page).put(Ink::Bold, &entry.title());
         for (ink, remark) in view.remarks(entry) {
@@ -34,9 +37,32 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
     if unlisted > 0 {
         page.put(Ink::Dim, &format!("… and {unlisted} more; --limit 0 lists all")).end_line().end_line();
     }
+    out.write_all(page.take().as_bytes())?;
+    // A table is of no use with its middle cut out.
+    let mut page = Page::new(paint, false);
+    page.block("printed", Ink::Plain, &view.run.printed.clone().finish().unwrap_or_default());
     put_explanations(view, &mut page);
     put_summary(view, &mut page);
     out.write_all(page.take().as_bytes())
+}
+
+/// Lists the tests that neither failed nor were flaky.
+fn write_uneventful(view: &View, page: &mut Page, out: &mut impl Write) -> io::Result<()> {
+    let all = view.run.tests.iter().map(Entry::of_test);
+    let mut entries = all.filter(|entry| !entry.is_failure() && !entry.end.flaky).peekable();
+    while let Some(entry) = entries.next() {
+        put_badge(entry.badge(), page).put(Ink::Plain, &entry.title());
+        for remark in entry.ms().map(words::duration).iter().chain(&entry.end.reason) {
+            page.put(Ink::Dim, " · ").put(Ink::Dim, &clip::one_line(remark, 200));
+        }
+        page.end_line();
+        detail::put_output(&entry, &entry.end, page);
+        if entries.peek().is_none() {
+            page.end_line();
+        }
+        out.write_all(page.take().as_bytes())?;
+    }
+    Ok(())
 }
 
 fn has_same_fixture_error(above: &Entry, entry: &Entry) -> bool {
@@ -93,6 +119,7 @@ fn put_summary(view: &View, page: &mut Page) {
     for note in &view.run.notes {
         page.block("note", Ink::Plain, note);
     }
+    page.block("warning", Ink::Warn, &view.run.warning().unwrap_or_default());
     let tally = view.tally();
     put_badge(view.badge(), page);
     for (nth, (ink, count)) in tally.iter().enumerate() {

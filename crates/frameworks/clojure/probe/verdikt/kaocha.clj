@@ -83,7 +83,25 @@
                                     ::token (Object.))
       :else (update-children testable (partial describe testable)))))
 
+(defn- follow-retries
+  "The plugin kaocha-retry reports only a test's last try."
+  []
+  (let [failed (atom nil)
+        follow (fn [capture test & [reports :as more]]
+                 (let [[earlier failures ms] @failed
+                       _ (when (and failures (identical? earlier test)) (record/send-try failures ms))
+                       started (System/nanoTime)
+                       result (apply capture test more)
+                       thrown (when (vector? result) (second result))]
+                   (reset! failed [test
+                                   (seq (concat (filter #(is? "fail-type?" %) (some-> reports deref))
+                                                (when thrown [{:type :error :actual thrown}])))
+                                   (record/ms-since started)])
+                   result))]
+    (some-> (find-ns 'kaocha-retry.plugin) (ns-resolve 'with-capture-report) (alter-var-root #(partial follow %)))))
+
 (defn- choose [plan]
+  (follow-retries)
   (let [plan (update-children plan (partial describe plan))
         tests (mapv #(hash-map :test (::test %) :token (::token %)) (leaves plan))
         chosen (set (map :token (record/offer tests {})))
@@ -151,6 +169,7 @@
 (defn- after-tests [result]
   (record/await-tasks)
   (when-some [seed (when @record/failed? (:kaocha.plugin.randomize/seed result))]
+    (when-not (neg? seed) (channel/emit :seed {:seed seed}))
     (channel/emit :note {:text (str "Kaocha's order was random: --seed " seed " repeats it")}))
   (swap! progress assoc :stopped? (and (:kaocha/fail-fast? result) @record/failed?))
   (reset! record/tests-over? true)

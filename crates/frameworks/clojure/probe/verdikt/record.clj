@@ -124,6 +124,16 @@
   [ns-name check-name assertions]
   (channel/emit :test-end {:ns ns-name :var check-name :outcome :failed :assertions assertions}))
 
+(defn send-try
+  "Sends the reports of a failed try of the open test, which is about to run again."
+  [reports ms]
+  (let [now @state
+        assertions (mapv #(assertion-of (if (= :error (:type %)) :error :fail) % now) reports)]
+    (channel/emit :test-end (assoc (select-keys (:test now) [:ns :var :file :line])
+                                   :outcome (if (some (comp #{:error} :type) assertions) :errored :failed)
+                                   :assertions assertions :ms ms :retried true))
+    (swap! state assoc :started (System/nanoTime))))
+
 (defn add-fixture-fault [thrown]
   (add :error {:actual thrown :verdikt/fixture true}))
 

@@ -35,7 +35,12 @@ pub struct Kaocha;
 
 impl Adapter for Kaocha {
     fn describe(&self) -> Description {
-        Description { name: "kaocha", replaces: &["clojure"], ..ClojureTest.describe() }
+        Description {
+            name: "kaocha",
+            replaces: &["clojure"],
+            printing_flags: &["--plugin", "--reporter", "--no-capture-output"],
+            ..ClojureTest.describe()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

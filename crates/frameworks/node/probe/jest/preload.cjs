@@ -7,7 +7,7 @@
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { canLead, channel } = require('../channel.cjs');
-const { checksCoverage, leadRun, reportCoverage, reportTeardown } = require('../run.cjs');
+const { LONGEST_TIMEOUT, checksCoverage, leadRun, reportCoverage, reportTeardown } = require('../run.cjs');
 
 /**
  * Shared with the reporter and the sequencer, which jest loads by path.
@@ -78,7 +78,7 @@ function refuse(error) {
  * @param {NodeJS.Module} reader
  */
 async function amend({ globalConfig, configs, ...rest }, reader) {
-  const { list, whole, isOwnCommand, failFast, jobs, seed } = channel().settings;
+  const { list, whole, isOwnCommand, failFast, jobs, seed, noCapture, interactive } = channel().settings;
   if (globalConfig.collectCoverage && globalConfig.coverageThreshold && checksCoverage()) followThresholds(reader);
   if ([globalConfig, ...configs].some(one => one.globalTeardown)) reportTeardown();
   const needsFiles = ['passWithNoTests', 'onlyChanged', 'lastCommit'].every(key => !globalConfig[key]);
@@ -96,9 +96,13 @@ async function amend({ globalConfig, configs, ...rest }, reader) {
     ...(failFast && { bail: 1 }),
     ...(jobs && { maxWorkers: jobs }),
     ...(seed !== null && { seed }),
+    // Otherwise jest holds back what a file logs until its end.
+    ...(noCapture && { silent: false, verbose: true }),
+    ...(interactive && { testTimeout: LONGEST_TIMEOUT }),
     ...(!whole && { coverageThreshold: undefined }),
     ...(list && { collectCoverage: false, json: false, outputFile: undefined, testResultsProcessor: undefined }),
   };
+  if (amended.randomize && amended.seed >= 0) channel().send({ event: 'seed', seed: amended.seed });
   const testRunner = require.resolve('./runner.cjs');
   const wrap = (/** @type {any} */ config) =>
     Object.freeze({ ...config, testRunner, wrappedRunner: config.testRunner });
@@ -113,6 +117,18 @@ async function loadDefault(path) {
   return loaded.default ?? loaded;
 }
 
-if (canLead()) Module._load = intercept;
+/** jest would refuse Node's flags for the debugger. The tests of an interactive run are in this process. */
+function takeInspectorFlag() {
+  const at = process.argv.findIndex(word => /^--inspect(-brk|-wait)?(=|$)/.test(word));
+  if (at < 0 || !/\bjest(\.js)?$/.test(process.argv[1])) return;
+  const [flag, address = '9229'] = process.argv.splice(at, 1)[0].split('=');
+  const [, host, port] = /^(?:(.*):)?(.*)$/.exec(address) ?? [];
+  require('node:inspector').open(Number(port), host, flag !== '--inspect');
+}
+
+if (canLead()) {
+  Module._load = intercept;
+  takeInspectorFlag();
+}
 
 module.exports = run;

@@ -54,6 +54,8 @@ class Follower {
   file;
   /** @type {Set<any>} Tests that have run, and that jest may run again. */
   #provisional = new Set();
+  /** @type {Set<any>} Those that a `beforeAll` has failed, which jest does not retry. */
+  #doomed = new Set();
   /** @type {Set<unknown>} */
   #fromHooks = new Set();
   /** @type {Map<any, any[]>} The errors of each test, before jest turns those of node:assert into text. */
@@ -89,8 +91,9 @@ class Follower {
         return block.hooks.some((/** @type {any} */ hook) => hook.type.endsWith('All')) && file.enter(testsIn(block));
       case 'test_start':
         if (file.isStopped() && !file.pending.has(test)) test.mode = 'skip';
-        this.#logged = this.console.getBuffer?.()?.length ?? 0;
+        this.#logged = this.#buffered().length;
         this.#originals.set(test, test.errors);
+        if (test.errors.length > 0) this.#doomed.add(test);
         return file.start(test);
       case 'hook_failure':
         return this.#fromHooks.add(error);
@@ -98,8 +101,11 @@ class Follower {
       case 'test_todo':
         return file.end(test, { skipped: name === 'test_skip' || 'todo' });
       case 'test_done':
-        for (const { message } of this.console.getBuffer?.()?.slice(this.#logged) ?? []) file.print(`${message}\n`);
-        if (!this.#mayBeRetried(test, state)) return this.#end(file, test);
+        for (const { message } of this.#buffered().slice(this.#logged)) file.print(`${message}\n`);
+        if (!isInRetriedBlock(test, state)) {
+          if (!this.#willBeRetried(test)) return this.#end(file, test);
+          file.retry(test, this.#result(test));
+        }
         this.#provisional.add(test);
         return file.pause(test);
       case 'run_finish':
@@ -112,6 +118,11 @@ class Follower {
         for (const one of state.unhandledErrors.slice(this.#unhandled)) file.blame(thrown(one));
         this.#unhandled = state.unhandledErrors.length;
     }
+  }
+
+  /** What the console holds back. The one for `--verbose` writes at once, and is tapped. */
+  #buffered() {
+    return (this.console.constructor?.name !== 'CustomConsole' && this.console.getBuffer?.()) || [];
   }
 
   /** @param {any} state */
@@ -127,13 +138,10 @@ class Follower {
     for (const test of tests) if (!file.pending.has(test)) test.mode = 'skip';
   }
 
-  /**
-   * @param {any} test
-   * @param {any} state
-   */
-  #mayBeRetried(test, state) {
-    for (let block = test.parent; block; block = block.parent) if (state.describeRetryOptions?.has(block)) return true;
-    return test.errors.length > 0 && test.invocations <= Number(this.global[Symbol.for('RETRY_TIMES')]);
+  /** @param {any} test */
+  #willBeRetried(test) {
+    const hasTriesLeft = test.invocations <= Number(this.global[Symbol.for('RETRY_TIMES')]);
+    return test.errors.length > 0 && hasTriesLeft && !this.#doomed.has(test);
   }
 
   /**
@@ -142,14 +150,28 @@ class Follower {
    */
   #end(file, test) {
     this.#reported.set(test, test.errors.length);
+    file.end(test, this.#result(test));
+  }
+
+  /** @param {any} test */
+  #result(test) {
     const originals = this.#originals.get(test) ?? [];
     const failures = test.errors.map((/** @type {any} */ one, /** @type {number} */ at) => {
       const entry = originals[at]?.[0]?.code === 'ERR_ASSERTION' ? originals[at] : one;
       return explaining().explain(thrown(entry), { fixture: this.#fromHooks.has(entry?.[0]) });
     });
     const skipped = test.failing && 'expected failure';
-    file.end(test, { failures, skipped, ms: test.duration ?? undefined, flaky: test.invocations > 1 });
+    return { failures, skipped, ms: test.duration ?? undefined, flaky: test.invocations > 1 };
   }
+}
+
+/**
+ * @param {any} test
+ * @param {any} state
+ * @returns {boolean}
+ */
+function isInRetriedBlock({ parent }, state) {
+  return Boolean(parent) && (state.describeRetryOptions?.has(parent) || isInRetriedBlock(parent, state));
 }
 
 /**

@@ -11,7 +11,12 @@ const testsIn = task => task.tasks?.flatMap(testsIn) ?? [task];
 /** @type {(task: any) => string[]} */
 const names = task => (task && !task.filepath ? [...names(task.suite), task.name] : []);
 
+// Bound now, before a test can fake the clock.
+const now = performance.now.bind(performance);
+
 class Follower {
+  /** @type {Map<any, {since: number, told: number}>} When each test's try began, and how many errors its earlier tries had. */
+  #tries = new Map();
   /** @type {Set<any>} The picked tests that the project itself does not skip. */
   #runnable = new Set();
 
@@ -57,9 +62,27 @@ class Follower {
     else this.end(test);
   }
 
+  /**
+   * vitest adds up the errors and the times of all tries.
+   * @param {any} test
+   * @param {boolean} isRetry
+   */
+  startTry(test, isRetry) {
+    const { errors = [] } = test.result ?? {};
+    const { since = 0, told = 0 } = this.#tries.get(test) ?? {};
+    if (isRetry && errors.length > told) {
+      const failures = errors.slice(told).map((/** @type {unknown} */ one) => explaining().explain(one));
+      this.file.retry(test, { failures, ms: now() - since });
+    }
+    this.#tries.set(test, { since: now(), told: isRetry ? errors.length : told });
+  }
+
   /** @param {any} test */
   end(test) {
-    const { state, errors = [], duration: ms, retryCount, note } = test.result ?? {};
+    const { state, errors: all = [], duration, retryCount, note } = test.result ?? {};
+    const { since = 0, told = 0 } = this.#tries.get(test) ?? {};
+    const [errors, ms] = told > 0 ? [all.slice(told), now() - since] : [all, duration];
+    this.#tries.delete(test);
     const { explain } = state === 'fail' ? explaining() : {};
     const failures =
       explain && (errors.length > 0 ? errors : ['failed']).map((/** @type {unknown} */ one) => explain(one));

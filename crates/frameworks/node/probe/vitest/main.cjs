@@ -97,13 +97,15 @@ function listenForStartupError() {
 
 /** @param {any} options */
 function amend(options) {
-  const { list, failFast, jobs, seed } = channel().settings;
+  const { list, failFast, jobs, seed, noCapture, interactive } = channel().settings;
   Object.assign(options, {
     run: true,
     watch: false,
     ...(failFast && { bail: 1 }),
     ...(jobs && { maxWorkers: jobs, minWorkers: 1 }),
     ...(seed !== null && { sequence: { ...options.sequence, seed } }),
+    ...(noCapture && { silent: false, disableConsoleIntercept: true }),
+    ...(interactive && { fileParallelism: false, testTimeout: 0, hookTimeout: 0 }),
     ...(list && { reporter: 'dot', testNamePattern: '(?!)', coverage: { ...options.coverage, enabled: false } }),
   });
 }
@@ -116,6 +118,8 @@ function attach(vitest) {
     // Tests in a browser or another runtime cannot reach the pipes.
     const isHere = !config.browser?.enabled && !config.poolRunner && /^(vm)?(threads|forks)$/i.test(config.pool);
     if (isHere) config.runner ??= require.resolve('./runner.mjs');
+    const { shuffle, seed } = config.sequence ?? {};
+    if (shuffle && Number.isSafeInteger(seed) && seed >= 0) channel().send({ event: 'seed', seed });
     config.includeTaskLocation ||= channel().settings.details;
   }
   vitest.onCancel(() => channel().flag('stop').set());

@@ -30,6 +30,15 @@ export default class extends (vitest.TestRunner ?? vitest.VitestTestRunner) {
     return super.onBeforeRunTask?.(test);
   }
 
+  /**
+   * @param {any} test
+   * @param {{retry: number}} options
+   */
+  onBeforeTryTask(test, options) {
+    this.#follower?.startTry(test, options.retry > 0);
+    return super.onBeforeTryTask?.(test, options);
+  }
+
   /** @param {any} test */
   onAfterRunTask(test) {
     this.#follower?.end(test);

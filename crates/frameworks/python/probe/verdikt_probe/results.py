@@ -26,11 +26,11 @@ class Reporter:
         self.failures: dict[int, Event] = {}
         self.culprits: dict[int, set[str]] = {}
         self.comparison: Comparison | None = None
-        self.rerun: set[str] = set()
         self.remaining: Counter[str] = Counter()
         self.ns_ms: dict[str, float] = {}
 
-    def pytest_collection_finish(self) -> None:
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.session = session
         self.remaining.update(test["ns"] for test in self.planner.planned)
 
     def test(self, nodeid: str) -> Event:
@@ -43,6 +43,7 @@ class Reporter:
             self.ns_ms[test["ns"]] = 0
             self.channel.unsent.append({"event": "ns-start", "ns": test["ns"]})
         self.channel.send({"event": "test-start", **test})
+        self.reports.setdefault(nodeid, [])
 
     def pytest_assertrepr_compare(self, config: pytest.Config, op: str, left: object, right: object) -> None:
         # pytest would cut an explanation to a few lines, and does not say whose it is.
@@ -72,10 +73,12 @@ class Reporter:
     def pytest_runtest_logfinish(self, nodeid: str) -> None:
         test, reports = self.test(nodeid), self.reports.pop(nodeid, [])
         # pytest-rerunfailures is about to start the test again.
-        if any(str(report.outcome) == "rerun" for report in reports):
-            self.rerun.add(nodeid)
+        retried = [report for report in reports if str(report.outcome) == "rerun"]
+        if retried:
+            failed = self.result(test, reports, [self.failure(report) for report in retried])
+            self.channel.unsent.append({**failed, "retried": True, "output": printed(reports)})
         elif reports:
-            self.end(test, reports, is_rerun=nodeid in self.rerun)
+            self.end(test, reports)
         if not self.reports:
             self.failures.clear()
             self.culprits.clear()
@@ -83,26 +86,38 @@ class Reporter:
         if self.channel.is_shared or not self.remaining[test["ns"]]:
             self.channel.send()
 
-    def end(self, test: Event, reports: list[pytest.TestReport], is_rerun: bool) -> None:
-        ns, unsent = test["ns"], self.channel.unsent
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        """Quitting the debugger ends the session before the test."""
+        if "Quitting debugger" not in str(excinfo.value):
+            return
+        self.session.shouldstop = reason = "the debugger was quit"
+        for nodeid, reports in self.reports.items():
+            if any(report.failed for report in reports):
+                self.end(self.test(nodeid), reports)
+            else:
+                fault = {"type": "error", "fault": True, "message": reason}
+                self.channel.send(self.result(self.test(nodeid), reports, [fault]))
+
+    def result(self, test: Event, reports: list[pytest.TestReport], failures: list[Event]) -> Event:
         ms = round(sum([report.duration for report in reports if not is_subtest(report)]) * 1000, 2)
         result = {"event": "test-end", **test, "outcome": "passed", "ms": ms}
-        failures = [own for report in reports if report.failed and not is_echo(report) for own in self.blame(report)]
         skips = [report for report in reports if report.skipped and not is_subtest(report)]
         if failures:
             is_error = any(failure["type"] == "error" for failure in failures)
             result.update(outcome="errored" if is_error else "failed", assertions=failures)
         elif skips:
             result.update(outcome="skipped", reason=skip_reason(skips[0]))
-        elif is_rerun:
-            result["flaky"] = True
-        # Each report repeats the sections of those before it.
-        sections = dict.fromkeys(section for report in reports for section in report.sections)
-        if sections:
-            text = "".join(text if text.endswith("\n") else text + "\n" for _, text in sections if text)
-            unsent.append({"event": "output", **test, "text": clip(text)})
+        return result
+
+    def end(self, test: Event, reports: list[pytest.TestReport]) -> None:
+        ns, unsent = test["ns"], self.channel.unsent
+        failures = [own for report in reports if report.failed and not is_echo(report) for own in self.blame(report)]
+        result, text = self.result(test, reports, failures), printed(reports)
+        if text:
+            unsent.append({"event": "output", **test, "text": text})
+            result["output"] = text if getattr(reports[-1], "rerun", 0) else None
         unsent.append(result)
-        self.ns_ms[ns] = self.ns_ms.get(ns, 0) + ms
+        self.ns_ms[ns] = self.ns_ms.get(ns, 0) + result["ms"]
         self.remaining[ns] -= 1
         if not self.remaining[ns]:
             unsent.append({"event": "ns-end", "ns": ns, "ms": self.ns_ms[ns]})
@@ -124,6 +139,12 @@ class Reporter:
         if is_subtest(report):
             return {**failure, "context": report.head_line.partition(" ")[2]}
         return failure
+
+
+def printed(reports: list[pytest.TestReport]) -> str | None:
+    # Each report repeats the sections of those before it.
+    sections = dict.fromkeys(section for report in reports for section in report.sections)
+    return clip("".join(text if text.endswith("\n") else text + "\n" for _, text in sections if text)) or None
 
 
 def is_subtest(report: pytest.TestReport) -> bool:

@@ -14,9 +14,11 @@ import pytest
 
 from .channel import Channel
 from .checks import Checks
+from .debugger import NoTerminal
 from .explain import load_error
 from .fixtures import Fixtures
 from .plan import Planner
+from .printing import Printing, Summary
 from .results import Reporter
 
 # An xdist worker inherits none, and gets its own from the controller.
@@ -61,6 +63,12 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
             setattr(config.option, name, value)
     session = Session(channel, config)
     config.pluginmanager.register(session)
+    if not channel.settings["interactive"]:
+        config.pluginmanager.register(NoTerminal())
+    if not worker_input and not channel.settings["list"]:
+        printing = Printing(channel, config)
+        config.pluginmanager.register(printing)
+        config.pluginmanager.register(Summary(printing))
     outcome = yield
     if not worker_input:
         session.end(outcome.excinfo[1] if outcome.excinfo else outcome.get_result())
