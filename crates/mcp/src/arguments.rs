@@ -138,7 +138,9 @@ fn is_tool_id(name: &str, query: &Query) -> bool {
 fn in_project(path: &str, query: &Query) -> Result<PathSelector> {
     let found = paths::selector(path, query.cwd.as_ref()).ok();
     found
-        .filter(|found| Path::new(&found.path).starts_with(&query.project))
+        .filter(|found| {
+            Path::new(&found.path).canonicalize().is_ok_and(|real| real.starts_with(&query.project))
+        })
         .or_else(|| {
             paths::has_id_separator(path).then(|| paths::named_anywhere(path, query.project.as_ref()))
         })
