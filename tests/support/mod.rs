@@ -20,6 +20,12 @@ pub fn tools() -> PathBuf {
     checkout().join(".tools")
 }
 
+/// The first block in this language on a page of the manual.
+pub fn example(page: &str, language: &str) -> String {
+    let text = std::fs::read_to_string(checkout().join("docs").join(page)).unwrap();
+    text.split("```").find_map(|block| block.strip_prefix(&format!("{language}\n"))).unwrap().into()
+}
+
 pub fn binaries() -> &'static Path {
     Path::new(env!("CARGO_BIN_EXE_verdikt")).parent().unwrap()
 }

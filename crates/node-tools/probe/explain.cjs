@@ -37,7 +37,8 @@ function show(value) {
 function explain(error, more = {}) {
   const causes = chain(error);
   const [first] = causes;
-  const isAssertion = error?.matcherResult || /Assertion/.test(first.class) || typeof error?.diff === 'string';
+  const hasSides = error?.matcherResult || error?.showDiff || typeof error?.diff === 'string';
+  const isAssertion = hasSides || /Assertion/.test(first.class);
   if (!isAssertion || more.fixture)
     return { type: 'error', fault: true, error: headline(first), causes: withSyntaxPlaces(error, causes), ...more };
   // The stack of a plain assertion is worth only its place.

@@ -168,6 +168,13 @@ class TestFile {
     if (this.channel.unsent.length > 0) this.channel.send();
   }
 
+  /** Another file of this process takes its turn. Until this one's next, it is not to blame for an exit. */
+  leave() {
+    if (this.pending.size === 0) return this.close();
+    open.delete(this);
+    this.release();
+  }
+
   /** @param {string} [exit] How the process is ending, if it is. */
   close(exit) {
     open.delete(this);
@@ -187,6 +194,7 @@ class TestFile {
 
   /** @param {Test} test */
   #announce(test) {
+    open.add(this);
     this.#queueHeld();
     const passedOver = this.#expected !== test && this.#expected;
     this.channel.send(...(passedOver ? [this.#started(passedOver, true)] : []), this.#started(test, false));

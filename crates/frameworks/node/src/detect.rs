@@ -33,7 +33,8 @@ pub fn tools_of(folder: &Folder, package: &Package) -> Vec<Tool> {
     let is_used = |tool: &Tool| match tool {
         _ if scripted.contains(tool) => false,
         Tool::Node => {
-            let has_other = [Tool::Jest, Tool::Vitest].iter().any(|tool| package.depends_on(tool.name()));
+            let has_other =
+                [Tool::Jest, Tool::Vitest, Tool::Mocha].iter().any(|tool| package.depends_on(tool.name()));
             scripted.is_empty() && !has_other && imports_node_test(test_files(&folder.path))
         }
         _ if is_configured(*tool, folder, package) => scripted.is_empty() || package.depends_on(tool.name()),
@@ -84,13 +85,15 @@ pub fn runs_member(tool: Tool, outer: &Path, inner: &Path) -> bool {
 }
 
 fn is_configured(tool: Tool, folder: &Folder, package: &Package) -> bool {
-    has_config_file(tool, folder) || tool == Tool::Jest && package.get("jest").is_some()
+    has_config_file(tool, folder)
+        || matches!(tool, Tool::Jest | Tool::Mocha) && package.get(tool.name()).is_some()
 }
 
 fn has_config_file(tool: Tool, folder: &Folder) -> bool {
     let stems: &[&str] = match tool {
         Tool::Jest => &["jest.config"],
         Tool::Vitest => &["vitest.config", "vitest.workspace"],
+        Tool::Mocha => &[".mocharc"],
         Tool::Node => &[],
     };
     folder.names.iter().any(|name| name.rsplit_once('.').is_some_and(|(stem, _)| stems.contains(&stem)))
@@ -102,7 +105,7 @@ fn lists_project(tool: Tool, outer: &Folder, member: &Path) -> bool {
     let is_config = |name: &&String| match tool {
         Tool::Jest => name.starts_with("jest.config.") || *name == "package.json",
         Tool::Vitest => ["vitest.", "vite.config."].iter().any(|start| name.starts_with(start)),
-        Tool::Node => false,
+        Tool::Mocha | Tool::Node => false,
     };
     let lists = r#"(?:\bprojects["']?\s*:|\bworkspace\s*:|defineWorkspace\(|default|^)\s*\[((?:\s*["'][^"']*["']\s*,?)*)"#;
     let lists = Regex::new(lists).expect("a valid pattern");

@@ -12,6 +12,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 const PROBE: &[(&str, &str)] = engine::probe_files!(
     "lines.cjs" "run.cjs" "spawn.cjs" "test-file.cjs"
     "jest/compiled.cjs" "jest/preload.cjs" "jest/reporter.cjs" "jest/runner.cjs" "jest/sequencer.cjs"
+    "mocha/follower.cjs" "mocha/main.cjs" "mocha/preload.cjs"
     "node/files.cjs" "node/preload.cjs" "node/tests.cjs" "node/wrap.cjs"
     "vitest/follower.cjs" "vitest/main.cjs" "vitest/preload.cjs" "vitest/runner.mjs" "vitest/spare.cjs"
 );

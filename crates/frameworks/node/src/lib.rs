@@ -1,4 +1,4 @@
-//! jest, vitest and node:test, each with a probe that `NODE_OPTIONS` preloads. See docs/javascript.md.
+//! jest, vitest, mocha and node:test, each with a probe that `NODE_OPTIONS` preloads. See docs/javascript.md.
 
 mod command;
 mod detect;
@@ -16,7 +16,7 @@ use std::process::Command;
 use test_script::TestScript;
 use tool::Tool;
 
-pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Node];
+pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Mocha, &Tool::Node];
 
 pub const CONVENTIONS: Conventions = Conventions {
     markers: &["package.json"],

@@ -1,4 +1,4 @@
-//! The three tools, and the commands that run them.
+//! The tools, and the commands that run them.
 
 use crate::command::{only_checks, only_prints, program, words};
 use engine::text_of;
@@ -6,21 +6,25 @@ use std::path::Path;
 
 /// Programs that are jest with another configuration.
 const JEST_FRONTS: [&str; 3] = ["react-scripts", "craco", "react-app-rewired"];
+/// mocha, and the programs that start it.
+const MOCHAS: [&str; 3] = ["mocha", "_mocha", "ts-mocha"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tool {
     Jest,
     Vitest,
+    Mocha,
     Node,
 }
 
 impl Tool {
-    pub const ALL: [Self; 3] = [Self::Jest, Self::Vitest, Self::Node];
+    pub const ALL: [Self; 4] = [Self::Jest, Self::Vitest, Self::Mocha, Self::Node];
 
     pub fn name(self) -> &'static str {
         match self {
             Self::Jest => "jest",
             Self::Vitest => "vitest",
+            Self::Mocha => "mocha",
             Self::Node => "node",
         }
     }
@@ -43,9 +47,10 @@ impl Tool {
         match () {
             _ if only_prints(command) => None,
             _ if has("--clearCache") || program(command) == ("vitest", "bench") => None,
-            _ if only_checks(command) && !matches!(program(command).0, "jest" | "vitest") => None,
+            _ if only_checks(command) && !matches!(program(command).0, "jest" | "vitest" | "mocha") => None,
             _ if has_program("jest") || wraps_jest => Some(Self::Jest),
             _ if has_program("vitest") => Some(Self::Vitest),
+            _ if MOCHAS.into_iter().any(has_program) => Some(Self::Mocha),
             _ => has("--test").then_some(Self::Node),
         }
     }
@@ -53,7 +58,11 @@ impl Tool {
     /// Whether the command is the tool and nothing more.
     pub fn is_all_of(command: &str) -> bool {
         let (program, _) = program(command);
-        let is_tool = ["jest", "vitest", "node", "tsx"].contains(&program) || JEST_FRONTS.contains(&program);
+        let is_tool = ["jest", "vitest", "node", "tsx"]
+            .iter()
+            .chain(&JEST_FRONTS)
+            .chain(&MOCHAS)
+            .any(|it| *it == program);
         is_tool && Self::run_by(command).is_some() && !command.contains(['|', '&'])
     }
 
@@ -76,6 +85,7 @@ impl Tool {
             text.split(['"', '\'']).find_map(|quoted| match quoted {
                 "jest" | "jest-cli" => Some(Self::Jest),
                 "vitest" | "vitest/node" => Some(Self::Vitest),
+                "mocha" => Some(Self::Mocha),
                 "node:test" | "--test" => Some(Self::Node),
                 _ => None,
             })

@@ -26,7 +26,7 @@ function follow(test) {
 }
 
 /** These run no tests, and a hook would slow each of their promises. */
-const OTHER_PROGRAMS = /\/(npm|npx|pnpm|yarn|tsc|eslint|jest|vitest)(-cli)?(\.[cm]?js)?$/;
+const OTHER_PROGRAMS = /\/(npm|npx|pnpm|yarn|tsc|eslint|jest|vitest|mocha)(-cli)?(\.[cm]?js)?$/;
 
 if (isChild || (canLead() && !OTHER_PROGRAMS.test(process.argv[1]))) {
   const hook = createHook({
