@@ -16,7 +16,7 @@ macro_rules! table {
     };
 }
 
-table! { bats busted cargo cljs clojure command ctest django go jest kaocha lua_plugin maven node pytest rspec unittest vitest }
+table! { bats busted cargo cljs clojure command ctest django go jest kaocha lua_plugin maven mocha node pytest rspec unittest vitest }
 
 #[test]
 fn every_framework_is_in_the_table() {
