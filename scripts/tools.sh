@@ -4,7 +4,8 @@ tools=$PWD/.tools
 mkdir -p "$tools/bin"
 export PATH=$tools/bin:$PATH
 
-has() { command -v "$1" >/dev/null; }
+# prints PATTERN COMMAND...: whether the command's output matches. A program's name alone proves nothing.
+prints() { grep -Eq "$1" <<<"$("${@:2}" 2>&1)"; }
 
 # debian PACKAGE...
 debian() {
@@ -13,7 +14,6 @@ debian() {
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q ' installed' || missing+=("$package")
   done
   [ ${#missing[@]} -gt 0 ] || return 0
-  has apt-get || { echo "install what Debian calls: ${missing[*]}" >&2; return 1; }
   [ "$(id -u)" = 0 ] || sudo=(sudo)
   "${sudo[@]}" apt-get -o DPkg::Lock::Timeout=300 update -qq
   "${sudo[@]}" env DEBIAN_FRONTEND=noninteractive \
@@ -24,11 +24,13 @@ debian() {
 conda() {
   local program=$1
   shift
-  has "$program" && return
-  has micromamba || { echo "install $program, or micromamba to have it fetched" >&2; return 1; }
+  [ ! -x "$tools/bin/$program" ] || return 0
   micromamba create -y -q -p "$tools/conda/$program" -c conda-forge "$@" >/dev/null
   ln -sf "$tools/conda/$program/bin/$program" "$tools/bin/"
 }
+
+# Go, unless the machine's is new enough.
+go_toolchain() { prints '^go version go1\.(2[6-9]|[3-9][0-9])' go version || conda go go=1.26; }
 
 # unless_done NAME COMMAND...: runs the command once for each spelling of it.
 unless_done() {

@@ -8,6 +8,6 @@ fetch_compiler() {
   (cd "$tools/cljs" && clojure -Srepro -Sdeps "{:paths [] :deps {$1}}" -Spath >classpath)
 }
 
-has clojure || bash -euo pipefail scripts/setup/clojure.sh
+bash -euo pipefail scripts/setup/clojure.sh
 mkdir -p "$tools/cljs"
 unless_done cljs fetch_compiler 'org.clojure/clojurescript {:mvn/version "1.11.132"}'

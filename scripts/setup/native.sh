@@ -1,8 +1,8 @@
 . scripts/tools.sh
 
-conda go go=1.26
-has javac || debian default-jdk-headless
-has mvn || debian maven
+go_toolchain
+prints '^javac (1[7-9]|[2-9][0-9])' javac -version || debian default-jdk-headless
+prints 'Apache Maven 3' mvn --version || debian maven
 
 # run_maven FIXTURE [ARG...]
 run_maven() {
