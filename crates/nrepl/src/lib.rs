@@ -1,6 +1,6 @@
 //! The nREPL front end: the test protocol of cider-nrepl, for every framework.
 
-mod bencode;
+pub mod bencode;
 mod connection;
 mod lookup;
 mod marks;

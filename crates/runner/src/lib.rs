@@ -5,7 +5,7 @@ mod frameworks;
 mod given;
 
 pub use engine::Message as ProbeMessage;
-pub use external::Line as AdapterLine;
+pub use external::calls::Line as AdapterLine;
 pub use frameworks::CONVENTIONS;
 
 use anyhow::{Context, Result};

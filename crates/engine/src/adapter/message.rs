@@ -124,7 +124,7 @@ impl<T: Into<Body>> From<T> for Message {
 }
 
 impl Message {
-    pub(crate) fn from_json(line: &str) -> Result<Self> {
+    pub fn from_json(line: &str) -> Result<Self> {
         // An offer can be large, and serde would buffer all of it to look for its tag.
         if line.starts_with(r#"{"event":"offer""#) {
             return Ok(Self::Offer(serde_json::from_str(line)?));

@@ -3,14 +3,12 @@
 //! They answer the engine's calls as JSON Lines. docs/adapters.md is the guide to writing one.
 
 mod adapter;
-mod calls;
+pub mod calls;
 mod connection;
 mod driver;
 mod marker;
 mod program;
 mod search;
-
-pub use calls::Line;
 
 use adapter::External;
 use engine::Adapter;
