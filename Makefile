@@ -1,13 +1,18 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 
-.PHONY: build setup test lint bench install dist schemas demo
+.PHONY: build setup quick test lint bench install dist fuzz schemas demo
 
 build:
 	cargo build --release --locked
 
 # Installs what the tests, linters and benchmarks need, under .tools where it can.
 setup:
+	scripts/needs.sh
 	scripts/each setup
+
+# The tests that need nothing but Rust.
+quick:
+	cargo test --locked --workspace --exclude verdikt --exclude verdikt-fuzz
 
 test: setup
 	cargo test --locked --no-fail-fast
@@ -21,13 +26,17 @@ bench: build setup
 install:
 	cargo install --locked --path .
 
-# One archive with the binaries, man pages, completions, docs and examples.
+# An archive, a Python wheel and an npm package, each with all the binaries.
 dist: build
-	scripts/dist.sh
+	scripts/each dist $(ONLY)
+
+fuzz:
+	scripts/fuzz.sh $(ONLY)
 
 schemas:
 	cargo build --locked
 	for name in event query verdict report adapter probe; do target/debug/verdikt schema $$name >docs/schemas/$$name.json; done
 
-demo: build
-	target/release/verdikt -C examples/greeter
+demo:
+	cargo build --locked
+	target/debug/verdikt -C examples/greeter
