@@ -7,7 +7,9 @@ use support::*;
 
 fn pages() -> Vec<(PathBuf, String)> {
     let docs = std::fs::read_dir(checkout().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let all = docs.filter(|path| path.is_file()).chain(["README.md", "CONTRIBUTING.md"].map(|name| checkout().join(name)));
+    let all = docs
+        .filter(|path| path.is_file())
+        .chain(["README.md", "CONTRIBUTING.md"].map(|name| checkout().join(name)));
     all.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
@@ -29,7 +31,8 @@ fn every_shell_example_runs_and_exits_as_its_comment_says() {
                 None => format!("{line}\n"),
             };
             let script: String = block.lines().map(checked).collect();
-            let ran = project.shell(&format!("set -e; PATH=$PATH:{:?}\n{script}", tools().join("pytest/bin")));
+            let ran =
+                project.shell(&format!("set -e; PATH=$PATH:{:?}\n{script}", tools().join("pytest/bin")));
             assert_eq!(ran.code, 0, "{}:\n{block}{ran:#?}", page.display());
             count += 1;
         }

@@ -2,6 +2,7 @@
 //! for a project's classpath, and starting its JVM.
 
 pub mod cljs_sources;
+pub mod java;
 pub mod jvm;
 pub mod project;
 pub mod source;

@@ -25,10 +25,12 @@ use anyhow::{Result, bail};
 use console::Console;
 pub use console::ctest::{ResultLine as CtestResult, result as ctest_result};
 pub use console::gtest::marked as gtest_mark;
+pub use console::gtest::failures as gtest_failures;
 pub use go::Event as GoEvent;
 pub use lines::{Lines, Piece};
 use log::{Format, Log};
 use protocol::Body;
+pub use rust::failure as rust_failure;
 use sink::Detail;
 pub use text::read_text;
 

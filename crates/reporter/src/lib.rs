@@ -2,6 +2,7 @@
 
 mod destination;
 mod detail;
+mod diff;
 mod entry;
 mod format;
 mod input;
@@ -10,6 +11,7 @@ mod output;
 mod page;
 mod past;
 mod progress;
+mod source;
 mod view;
 mod words;
 

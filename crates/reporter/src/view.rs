@@ -1,9 +1,10 @@
 //! A finished run, as every format reads it.
 
-use crate::detail::{Differ, Sources};
+use crate::diff::Differ;
 use crate::entry::{Entry, Kind};
 use crate::page::{Ink, Page, Paint};
 use crate::past::Past;
+use crate::source::Sources;
 use crate::words;
 use anyhow::{Result, ensure};
 use host::args::Outputs;

@@ -3,7 +3,7 @@
 mod deps;
 mod lein;
 
-use crate::jvm::environment;
+use crate::java::{environment, find_java};
 use crate::syntax::{Form, Reader};
 use anyhow::{Context, Result, bail, ensure};
 use engine::stamp::{Input, Inputs, Memo, stamp};
@@ -158,7 +158,7 @@ impl Project {
         if let Some(known) = memo.read().filter(is_fresh) {
             return Ok(known.project);
         }
-        crate::jvm::find_java(suite, None)?;
+        find_java(suite, None)?;
         let command = match tool {
             Tool::Deps => deps::command(suite.command(program), &aliases, memo.0.exists()),
             Tool::Lein => lein::command(suite.command(program), &aliases)?,

@@ -5,9 +5,6 @@ mod stack;
 mod v8;
 mod values;
 
-pub use crate::console::gtest::failures as gtest_output;
-pub use crate::go::failure as go_output;
-pub use crate::rust::failure as rust_output;
 use crate::scan::filled;
 pub use place::place;
 pub(crate) use place::{is_library, locate};

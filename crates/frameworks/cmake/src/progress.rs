@@ -184,7 +184,7 @@ fn explain(end: &mut TestEnd, status: &str) {
         let reason = printed.split_once(": Skipped\n").map(|(_, reason)| reason.trim());
         end.reason = Some(reason.filter(|reason| !reason.is_empty()).unwrap_or(status).into());
     } else if end.outcome.is_failure() {
-        end.assertions = failure::gtest_output(printed).into_iter().map(as_thrown).collect();
+        end.assertions = formats::gtest_failures(printed).into_iter().map(as_thrown).collect();
         if end.outcome == Outcome::Errored {
             end.assertions.push(Assertion::fault(status));
         } else if end.assertions.is_empty() {

@@ -112,7 +112,7 @@ impl Decoder for OwnHarness {
         let output = std::mem::take(&mut self.output).finish();
         let mut test = TestEnd::new(self.target.ns(), WHOLE_BINARY, Outcome::Passed);
         if self.has_failed {
-            let mut failure = formats::failure::rust_output(output.as_deref().unwrap_or_default());
+            let mut failure = formats::rust_failure(output.as_deref().unwrap_or_default());
             failure.file = failure.file.map(|file| self.base.join(file).display().to_string());
             (test.outcome, test.assertions) = (Outcome::Failed, vec![failure]);
         }

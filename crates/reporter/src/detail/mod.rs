@@ -1,12 +1,7 @@
 //! What a person needs to understand one failure. Every format that has room for it shows the same.
 
-mod diff;
 pub mod rerun;
-mod source;
 pub mod trace;
-
-pub use diff::Differ;
-pub use source::Sources;
 
 use crate::entry::{Entry, Kind};
 use crate::page::{Ink, Page, Paint};

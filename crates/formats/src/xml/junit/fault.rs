@@ -1,9 +1,10 @@
 //! A `<failure>` or an `<error>`.
 
-use crate::failure::{explain, go_output, locate, rust_output, suite_error};
+use crate::failure::{explain, locate, suite_error};
 use crate::js::{explain_error, is_script};
 use crate::scan::{Block, plain};
 use crate::xml::reader::attribute;
+use crate::{go, rust};
 use protocol::report::marker;
 use protocol::{Assertion, AssertionKind, Problem, SuiteError, TestEnd};
 use quick_xml::events::BytesStart;
@@ -71,11 +72,11 @@ impl Fault {
         let (text, message) = (plain(self.text.take()), plain(self.message));
         let opens_with_class = !self.class.is_empty() && text.trim_start().starts_with(&self.class);
         let (mut failure, is_told) = if text.contains(" panicked at ") {
-            (rust_output(&text), true)
+            (rust::failure(&text), true)
         } else if let Some(traceback) = [&text, &message].into_iter().find(|it| is_python(it, &message)) {
             (crate::pytest::traceback_failure(traceback), false)
         } else if message == "Failed" && text.contains(".go:") {
-            (go_output(&text), false)
+            (go::failure(&text), false)
         } else if message.is_empty() || opens_with_class {
             (explain_error(&text), true)
         } else {
