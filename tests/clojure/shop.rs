@@ -49,10 +49,6 @@ fn a_whole_run_and_what_follows_it() {
                 // cider-nrepl does not time a test that a hook calls.
                 expected[0]["elapsed-time"] = json!("time");
             }
-            if var == "total-stays-small" {
-                // cider-nrepl leaves the seed within `actual`.
-                expected[0]["message"] = json!("property failed with seed 42");
-            }
             assert_eq!(all(&report["results"][ns][var]), expected, "{ns}/{var}");
         }
     }

@@ -38,6 +38,8 @@ records! {
         pub causes: Vec<Cause>,
         /// The shrunk input of a failed property.
         pub gen_input: Option<String>,
+        /// The seed that repeats a failed property.
+        pub seed: Option<String>,
     }
 
     pub struct Cause {
@@ -89,11 +91,15 @@ impl Assertion {
         // For a throw out of the test's body, the exception is the whole story.
         let is_plain_throw = self.fault && !self.fixture && self.error.is_some();
         let message = self.message.as_ref().filter(|_| !is_plain_throw).map(line);
-        match (message.filter(|message| !message.is_empty()), detail) {
+        let headline = match (message.filter(|message| !message.is_empty()), detail) {
             (Some(message), Some(detail)) if detail.ends_with(&message) => detail,
             (Some(message), Some(detail)) if message.contains(&detail) => message,
             (Some(message), Some(detail)) => format!("{message}: {detail}"),
             (message, detail) => message.or(detail).unwrap_or_else(|| "failed".into()),
+        };
+        match &self.seed {
+            Some(seed) => format!("property failed with seed {}: {headline}", line(seed)),
+            None => headline,
         }
     }
 }

@@ -102,6 +102,7 @@ impl View<'_> {
         let message = message.as_deref().filter(|message| !is_plain_throw && !is_repeated(message));
         page.block("message", Ink::Bold, message.unwrap_or(""));
         put_value("fails for", Ink::Bad, gen_input.as_deref(), page);
+        page.block("seed", Ink::Plain, failure.seed.as_deref().unwrap_or(""));
         match (expected, actual) {
             (Some(expected), Some(actual)) if gen_input.is_none() => self.differ.put(expected, actual, page),
             _ => {

@@ -101,12 +101,6 @@
            (or fault (= "Uncaught exception, not in assertion." message)) {:fault true :message "Uncaught exception, not in assertion"}
            :else {:expected (value/pretty expected true)})))
 
-(defn- with-property
-  "Adds what it takes to repeat a failed property. As a fault, its message would not be shown."
-  [assertion {:keys [input seed]} own-message]
-  (cond-> (assoc assertion :gen-input (value/pretty input true))
-    seed (assoc :fault nil :message (str (some-> own-message (str ": ")) "property failed with seed " seed))))
-
 (defn assertion
   "A failure or an error, from its report and the state of the open test."
   [kind report {:keys [test shrunk]}]
@@ -118,7 +112,7 @@
                            (merge (reported-place report (or record/*test* test)) (comparison report))))]
     (cond-> described
       (and shrunk (= (seq contexts) (take-last (count contexts) t/*testing-contexts*)))
-      (with-property shrunk (when-not (:fault described) (:message described))))))
+      (assoc :gen-input (value/pretty (:input shrunk) true) :seed (some-> (:seed shrunk) str)))))
 
 (defn- compiler-place [thrown]
   (when (instance? Compiler$CompilerException thrown)
