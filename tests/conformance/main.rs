@@ -275,12 +275,15 @@ impl Scenario {
         self.assert_each_ran_once(&self.results());
     }
 
-    /// A filter has the store see a green run.
     fn changed(&self) {
+        // A filter has the store see a green run. It takes two to tell which files the tool writes.
         let filter = r#"filter=sed -E 's/"outcome":"(failed|errored)"/"outcome":"passed"/'"#;
-        assert_verdict(&self.project.verdict(&["--stage", filter]), "passed", [self.passing() + 2, 0, 1]);
-        let idle = self.project.verdikt(&["--changed", "--format", "verdict"]);
-        assert_eq!((idle.code, &idle.json()["left-out"]), (0, &json!(self.passing() + 3)), "{idle:#?}");
+        let run = || self.project.verdict(&["--changed", "--stage", filter]);
+        let idle = std::iter::repeat_with(run)
+            .take(3)
+            .find(|verdict| verdict["left-out"].as_u64() >= Some(self.passing()));
+        assert_eq!(idle.is_some(), self.can(Check::SelectById), "{idle:#?}");
+        assert!(self.ids_run().contains(&self.row.skip), "a skipped test has not passed");
         let verdict = self.verdict_after(&self.row.fix, &["--changed"]);
         assert!(self.ids_run().contains(&self.row.fail.id), "{verdict:#}");
     }

@@ -2,6 +2,8 @@ use crate::*;
 
 const CART: [&str; 3] = ["adds", "refunds", "discounts"];
 const STOCK: [&str; 2] = ["counts", "reserves"];
+/// It has never passed, so it is never left out.
+const SKIPPED: [&str; 1] = ["discounts"];
 
 #[test]
 fn only_what_an_edit_reaches_runs_and_the_rest_is_counted() {
@@ -10,22 +12,29 @@ fn only_what_an_edit_reaches_runs_and_the_rest_is_counted() {
     let ran = project.verdikt(&["--changed", "--format", "verdict", "--out", "junit=report.xml"]);
     assert_eq!(
         (ran.code, &ran.json()["status"], &ran.json()["left-out"]),
-        (0, &"no-tests".into(), &5.into())
+        (0, &"no-tests".into(), &4.into())
     );
 
     project.replace("lua/stock.lua", "3", "3 --[[ pieces ]]");
     let verdict = project.verdict(&["--changed", "--out", "junit=report.xml"]);
-    assert_verdict(&verdict, "passed", [2, 0, 0]);
-    assert_eq!(verdict["left-out"], 3);
+    assert_verdict(&verdict, "passed", [2, 0, 1]);
+    assert_eq!(verdict["left-out"], 2);
 }
 
 #[test]
 fn a_file_that_the_graph_cannot_place_selects_everything() {
     let project = green_shop();
     project.write(".gitignore", "*.log\n").verdict(&[]);
-    project.write("debug.log", "ignored").write("lua/stock.lua", project.read("lua/stock.lua"));
-    assert!(run(&project, &["--changed"]).is_empty());
-    for edit in ["echo 1 >rates.csv", "echo 2 >rates.csv", "mv rates.csv tests", "rm tests/rates.csv"] {
+    project.write("lua/stock.lua", project.read("lua/stock.lua"));
+    assert_eq!(run(&project, &["--changed"]), SKIPPED);
+    for edit in [
+        "echo 1 >ignored.log",
+        "echo 1 >rates.csv",
+        "chmod +x rates.csv",
+        "echo 2 >rates.csv",
+        "mv rates.csv tests",
+        "rm tests/rates.csv",
+    ] {
         project.shell(edit);
         assert_eq!(run(&project, &["--changed"]).len(), 5, "{edit}");
     }
@@ -38,7 +47,7 @@ fn a_change_stays_due_until_its_tests_have_all_passed_on_it() {
     project.replace("lua/stock.lua", "3", "4");
     assert_verdict(&project.verdict(&["-f", "reserves"]), "passed", [1, 0, 0]);
     for _ in 0..2 {
-        assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 1, 0]);
+        assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 1, 1]);
     }
 }
 
@@ -118,7 +127,7 @@ fn a_name_that_matches_nothing_is_an_error_even_if_nothing_has_changed() {
 fn output_that_is_redirected_into_the_project_is_no_change() {
     let project = green_shop();
     project.shell("verdikt >>log; verdikt --changed --format verdict >>log");
-    assert!(project.read("log").contains(r#""left-out":5"#));
+    assert!(project.read("log").contains(r#""left-out":4"#));
 }
 
 #[test]
@@ -142,17 +151,18 @@ fn one_file_of_a_go_package_does_not_stand_for_the_others() {
 }
 
 #[test]
-fn a_suite_with_unknown_imports_depends_on_the_others_in_its_language() {
+fn a_suite_that_was_observed_depends_only_on_what_it_used_of_others() {
     let project = Project::new();
     project.copy("tests/fixtures/core", "plugin").replace("plugin/tests/cart_test.lua", "equal(5", "equal(4");
     project.write("app/pytest.ini", "[pytest]\npythonpath = ../lib").write("lib/pytest.ini", "");
     project.write("app/test_app.py", "import rate\ndef test_app(): assert rate.RATE == 1");
     project.write("lib/rate.py", "RATE = 1").write("lib/test_lib.py", "def test_lib(): pass");
-    assert_verdict(&project.verdict(&[]), "passed", [6, 0, 1]);
+    assert_verdict(&project.verdict(&["--changed"]), "passed", [6, 0, 1]);
     project.replace("plugin/lua/stock.lua", "3", "1 + 2");
-    assert_eq!(run(&project, &["--changed"]), STOCK);
+    assert_eq!(run(&project, &["--changed"]), [&SKIPPED[..], &STOCK].concat());
     assert!(project.verdikt(&["history", "--format", "timings"]).stdout.contains("test_app"));
-    assert_verdict(&project.write("lib/rate.py", "RATE = 22").verdict(&["--changed"]), "failed", [1, 1, 0]);
+    let verdict = project.write("lib/rate.py", "RATE = 22").verdict(&["--changed"]);
+    assert_eq!(failed_ids(&verdict), ["app/test_app.py/test_app"]);
 }
 
 #[test]

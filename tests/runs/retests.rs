@@ -41,7 +41,8 @@ fn and_then_among_its_suite() {
         assert_verdict(&afresh(&project, &[]), "failed", [1, 1, 0]);
         let verdict = afresh(&project, &[again]);
         assert_verdict(&verdict, "failed", [1, 1, 0]);
-        assert!(note(&verdict).contains("so the whole suite ran"), "{verdict:#}");
+        // `--changed` runs everything anyway, as it cannot tell who wrote `leak`.
+        assert!(again == "--changed" || note(&verdict).contains("so the whole suite ran"), "{verdict:#}");
     }
 }
 

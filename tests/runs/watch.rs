@@ -56,7 +56,7 @@ fn a_save_runs_the_failures_then_what_it_affects_and_then_everything() {
     watch.expect("passed", [2, 0, 1]);
     watch.expect("passed", [4, 0, 1]);
     save(&project, "lua/stock.lua", "return { left = 1 + 2 }");
-    watch.expect("passed", [2, 0, 0]);
+    watch.expect("passed", [2, 0, 1]);
     watch.expect("passed", [4, 0, 1]);
 
     watch.press("/adds\n");

@@ -72,6 +72,10 @@ impl Filter<'_> {
             match &mut event.body {
                 // It is another store's number.
                 Body::Stored(_) => continue,
+                Body::Usage(_) => {
+                    self.tally.apply(event);
+                    continue;
+                }
                 Body::RunEnd(_) => {
                     self.run_end.get_or_insert(event);
                     continue;

@@ -27,7 +27,9 @@ pub fn if_due(db: &Connection, latest: i64, bytes: usize) -> Result<()> {
     db.execute("DELETE FROM chunk WHERE id < ?", [archive::first_chunk(oldest)])?;
     db.execute("DELETE FROM namespace WHERE last_run <= ?", [latest - KEPT_RUNS])?;
     let abandoned = "SELECT name FROM session WHERE name != '' AND last_run <= ?";
-    for (table, session) in [("outstanding", "session"), ("passed", "session"), ("session", "name")] {
+    for (table, session) in
+        [("outstanding", "session"), ("passed", "session"), ("usage", "session"), ("session", "name")]
+    {
         let delete = format!("DELETE FROM {table} WHERE {session} IN ({abandoned})");
         db.execute(&delete, [latest - SESSION_RUNS])?;
     }

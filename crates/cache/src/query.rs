@@ -35,6 +35,9 @@ fn answer(db: &Connection, folder: &Folder, question: &Question) -> Result<Answe
     if question.passed && !answer.has_lost_run {
         answer.passed = passed::load(db, session)?;
     }
+    if question.usage && !answer.has_lost_run {
+        answer.usage = passed::usage(db, session)?;
+    }
     if question.timings {
         let timing = |row: ledger::Namespace| Some(Timing { ms: row.ms?, ns: row.name, var: None });
         answer.timings = ledger::namespaces(db, session)?.into_iter().filter_map(timing).collect();

@@ -31,7 +31,7 @@ pub fn add(db: &Connection, session: &str, run: &protocol::Run, bytes: usize) ->
             [session],
         )?;
         db.execute(
-            "INSERT INTO passed SELECT ?, scope, digest, tests FROM passed WHERE session = ''",
+            "INSERT INTO passed SELECT ?, scope, digest, tests, skipped FROM passed WHERE session = ''",
             [session],
         )?;
     }

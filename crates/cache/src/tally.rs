@@ -32,6 +32,8 @@ pub struct Suite {
     pub covered: HashSet<Scope>,
     /// The digest of each scope.
     pub inputs: IndexMap<Scope, String>,
+    /// See [`Usage::record`].
+    pub usage: Option<String>,
     /// The digest of its source files, if tests failed.
     pub sources: String,
     /// Where each failure or error is, as the events give it.
@@ -122,6 +124,7 @@ impl Tally {
             }
             Body::Prevented(Prevented { ns, var }) => suite.prevented.push(scope(ns, var.as_deref())),
             Body::Covered(Covered { ns, var }) => _ = suite.covered.insert(scope(ns, var.as_deref())),
+            Body::Usage(usage) => return suite.usage = Some(std::mem::take(&mut usage.record)),
             Body::Sources(sources) => suite.sources = sources.digest.clone(),
             Body::Inputs(Inputs { ns, digest }) => _ = suite.inputs.insert(scope(ns, None), digest.clone()),
             _ => {}
@@ -147,6 +150,7 @@ impl Tally {
             }
             if !is_sound || !has_run {
                 suite.inputs.clear();
+                suite.usage = None;
             }
         }
     }

@@ -23,12 +23,18 @@ pub(crate) const VOLATILE_VARIABLES: &[&str] = &[
     os::RUN_MARKER,
 ];
 
+pub type Stamp = [i64; 4];
+
+pub fn hash(value: impl Hash) -> u64 {
+    Xxh3DefaultBuilder.hash_one(value)
+}
+
 pub fn digest(value: impl Hash) -> String {
-    format!("{:016x}", Xxh3DefaultBuilder.hash_one(value))
+    format!("{:016x}", hash(value))
 }
 
 /// Changes when a file is written, and when a file or a folder comes or goes.
-pub fn stamp(path: &Path) -> Option<[i64; 4]> {
+pub fn stamp(path: &Path) -> Option<Stamp> {
     let found = fs::metadata(path).ok()?;
     Some(if found.is_dir() { [0; 4] } else { os::file_stamp(&found) })
 }

@@ -10,6 +10,8 @@ pub struct Conventions {
     pub generated: &'static [&'static str],
     /// The same, for a name so common that it counts only beside one of the markers.
     pub build_folder: Option<&'static str>,
+    /// Folders of installed libraries. They are no sources either, but tests depend on them.
+    pub installed: &'static [&'static str],
     /// Keys that it adds to a `[[suite]]`. Each takes a list of strings.
     pub settings: &'static [&'static str],
     /// Flags that it adds to the command line.
@@ -30,6 +32,7 @@ impl Conventions {
         markers: &[],
         generated: &[],
         build_folder: None,
+        installed: &[],
         settings: &[],
         flags: &[],
         debugger_flags: &[],

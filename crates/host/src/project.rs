@@ -61,12 +61,38 @@ fn is_editors(path: &Path) -> bool {
 }
 
 pub fn is_generated_folder(path: &Path) -> bool {
-    let Some(name) = path.file_name().and_then(|name| name.to_str()) else { return false };
-    let is_written_by = |framework: &Conventions| {
-        let is_beside_marker = || framework.markers.iter().any(|marker| path.with_file_name(marker).exists());
-        framework.generated.contains(&name) || framework.build_folder == Some(name) && is_beside_marker()
-    };
-    name == ".git" || name == ".verdikt" || conventions::all().any(is_written_by)
+    is_cache_folder(path) || is_build_folder(path) || is_named(path, |framework| framework.installed)
+}
+
+/// Whether it is a tool's cache or an editor's own file, which no test depends on.
+pub fn is_scratch(path: &Path) -> bool {
+    is_cache_folder(path) || is_editors(path)
+}
+
+pub fn is_build_folder(path: &Path) -> bool {
+    conventions::all().any(|framework| {
+        framework.build_folder.is_some_and(|name| path.file_name() == Some(name.as_ref()))
+            && framework.markers.iter().any(|marker| path.with_file_name(marker).exists())
+    })
+}
+
+/// Whether the path is in a build folder.
+pub fn is_built(path: &Path) -> bool {
+    path.ancestors().any(is_build_folder)
+}
+
+/// Whether the path is in a folder of installed libraries.
+pub fn is_installed(path: &Path) -> bool {
+    path.ancestors().any(|folder| is_named(folder, |framework| framework.installed))
+}
+
+fn is_cache_folder(path: &Path) -> bool {
+    path.file_name().is_some_and(|name| name == ".git" || name == ".verdikt")
+        || is_named(path, |framework| framework.generated)
+}
+
+fn is_named(path: &Path, names: impl Fn(&Conventions) -> &'static [&'static str]) -> bool {
+    path.file_name().is_some_and(|own| conventions::all().flat_map(names).any(|name| own == *name))
 }
 
 /// A walk that leaves out what git would. Outside a repository, ignore files count all the same.

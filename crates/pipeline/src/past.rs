@@ -27,11 +27,12 @@ pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
         session: query.session.clone(),
         outstanding: query.retest || query.changed.is_some(),
         passed: query.changed.is_some(),
+        usage: query.changed.is_some() || query.watching,
         // Shards must all split by the same times, and this machine's are its own.
         timings: query.jobs > Some(1) && query.shard.is_none(),
         test: None,
     };
-    if !question.outstanding && !question.timings {
+    if !question.outstanding && !question.usage && !question.timings {
         return Ok(());
     }
     let answer = ask(query.project.as_ref(), &question)?;
@@ -56,6 +57,7 @@ pub(crate) fn resolve(query: &mut Query, is_runner_ours: bool) -> Result<()> {
         );
     }
     query.outstanding = answer.outstanding;
+    query.usage = answer.usage;
     query.timings.extend(answer.timings);
     if let Some(changed) = &mut query.changed {
         changed.passed = answer.passed;

@@ -75,6 +75,7 @@ kinds! {
     Warning = "warning",
     Seed = "seed",
     Cached = "cached",
+    Usage = "usage",
 }
 
 words! {
@@ -272,6 +273,13 @@ records! {
     pub struct Inputs {
         pub ns: Option<String>,
         pub digest: String,
+    }
+
+    /// What a suite's tests used when they passed. The cache keeps it, in place of passing it on.
+    pub struct Usage {
+        pub suite: SuiteId,
+        /// Only the runner of the same release reads this.
+        pub record: String,
     }
 
     /// A digest of the source files of a suite in which tests failed. It tells a retest whether

@@ -36,6 +36,8 @@ records! {
         pub changed: Option<Changed>,
         /// From the store, for `retest` and `changed`.
         pub outstanding: Vec<Target>,
+        /// From the store, for `changed` and `watching`.
+        pub usage: Vec<crate::Usage>,
         pub shard: Option<Shard>,
         /// Past times, to balance shards or to start the longest first.
         pub timings: Vec<Timing>,
@@ -121,6 +123,8 @@ records! {
         pub digest: String,
         /// How many tests it had then.
         pub tests: u32,
+        /// The vars of those that were skipped, and so have not passed.
+        pub skipped: Vec<String>,
     }
 
     #[derive(Copy)]

@@ -1,6 +1,6 @@
 //! The questions that `verdikt-cache query` answers: one JSON object in, one out.
 
-use crate::{PassedOn, RunStart, Status, SuiteError, Target, TestEnd, Timing};
+use crate::{PassedOn, RunStart, Status, SuiteError, Target, TestEnd, Timing, Usage};
 
 records! {
     /// Each key asks for the key of the same name in the answer.
@@ -9,6 +9,7 @@ records! {
         pub session: Option<String>,
         pub outstanding: bool,
         pub passed: bool,
+        pub usage: bool,
         /// The time of each namespace when it last ran.
         pub timings: bool,
         /// The latest result with this id, or the latest error of the namespace of this name.
@@ -24,6 +25,7 @@ records! {
         /// With `outstanding`: how the latest run began, if it was of a given command and did not pass.
         pub failed_command: Option<RunStart>,
         pub passed: Vec<PassedOn>,
+        pub usage: Vec<Usage>,
         pub timings: Vec<Timing>,
         pub test: Option<TestEnd>,
         /// The first try of `test`, if that was retried.

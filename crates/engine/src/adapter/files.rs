@@ -98,7 +98,7 @@ pub fn has_files_for(suite: &Suite, path: &Path) -> bool {
         && project::files(path, None, Vec::new()).any(|file| suite.description().is_in_language(&file))
 }
 
-/// The outside inputs of a suite whose imports cannot be followed: whatever lies beside it or above
+/// The outside inputs of a suite whose build cannot be read: whatever lies beside it or above
 /// it in the repository, but for folders with no file in its language, if it has one.
 pub fn neighbours(suite: &Suite) -> Vec<PathBuf> {
     let may_be_read = |place: &PathBuf| {

@@ -42,6 +42,8 @@ pub struct Job<'a> {
     pub interactive: bool,
     /// `-v`: the tool should tell what passing tests print.
     pub verbose: bool,
+    /// The probe or the decoder is to tell what tests have [`super::Used`].
+    pub records: bool,
     pub(crate) context: &'a Context,
     pub(crate) emit: &'a (dyn Fn(Body) + Sync),
     pub(crate) claim_module: &'a (dyn Fn(&str) + Sync),
@@ -68,6 +70,9 @@ pub struct Scope<'a> {
     pub modules: &'a [String],
     /// The roots of the run's other suites of this framework below this one, which run their own files.
     pub inner_roots: Vec<&'a Path>,
+    /// Under `--changed`: the lower a namespace's rank, the likelier it is to fail. One without is new, and
+    /// counts as 0. The parts of [`super::Work`] are already in this order.
+    pub ranks: std::collections::HashMap<String, u8>,
 }
 
 /// What a command that runs no tests has printed.

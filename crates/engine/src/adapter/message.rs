@@ -1,5 +1,6 @@
 //! What a probe or a decoder tells the engine. docs/protocol.md describes the conversation.
 
+use super::Used;
 use anyhow::Result;
 use protocol::{Body, Event, SuiteError, Test};
 use schemars::JsonSchema;
@@ -42,6 +43,8 @@ pub enum Message {
     /// The project or the user has asked the tool to print something, so all of this process's output is
     /// shown on a green run too.
     ShowOutput,
+    /// What tests have used, in a run that records. It must come before the process can end unexpectedly.
+    Used(Box<Used>),
     /// The tool's exit status says nothing that its events have not.
     Explained,
     /// A check of the whole run has failed, or may wait for all tests to pass. A retry runs the whole suite.
@@ -128,6 +131,9 @@ impl Message {
         // An offer can be large, and serde would buffer all of it to look for its tag.
         if line.starts_with(r#"{"event":"offer""#) {
             return Ok(Self::Offer(serde_json::from_str(line)?));
+        }
+        if line.starts_with(r#"{"event":"used""#) {
+            return Ok(Self::Used(serde_json::from_str(line)?));
         }
         let event = match line.contains(r#""stack":"#) {
             true => Event::from_json(&with_frames(serde_json::from_str(line)?).to_string())?,

@@ -13,6 +13,7 @@ mod probe;
 mod reports;
 mod step;
 mod suite;
+mod used;
 mod work;
 
 pub use decoder::Decoder;
@@ -30,6 +31,7 @@ pub(crate) use protocol::stands_for_namespace;
 pub use reports::Reports;
 pub use step::Step;
 pub use suite::{Suite, assign_prefixes};
+pub use used::{Function, Observation, Outline, Used};
 pub(crate) use work::is_within;
 pub use work::{Fit, Part, Share, Subtest, Work};
 
@@ -84,10 +86,22 @@ pub trait Adapter: Sync {
         None
     }
 
-    /// For `--changed`: folders and files outside its root that the suite reads. An adapter that
-    /// cannot tell gives [`files::neighbours`].
+    /// For `--changed`: folders and files outside its root that the suite's build names. The rest of its
+    /// repository counts too, but is not given to [`Self::graph`] where it belongs to another suite.
     fn outside_inputs(&self, _suite: &Suite) -> Vec<PathBuf> {
         Vec::new()
+    }
+
+    /// For `--changed`: the functions in the text of a source file that tests have [`Used`]. With `None`, any
+    /// edit of it selects all the tests that loaded it.
+    fn outline(&self, _suite: &Suite, _file: &Path, _text: &str) -> Option<Outline> {
+        None
+    }
+
+    /// With [`Description::builds_first`]: brings the compiled files that tests have [`Used`] up to date.
+    /// After an error all tests run, and their launch is left to report it.
+    fn build(&self, _job: &Job) -> Result<()> {
+        Ok(())
     }
 
     /// Provides spares and fills caches, in the background process of [`Job::prepare_next_run`].
@@ -156,6 +170,9 @@ pub struct Description {
     pub hides_running_test: bool,
     /// Arguments that ask the tool to print something. With one, its output is shown on a green run too.
     pub printing_flags: &'static [&'static str],
+    pub observation: Observation,
+    /// A run that records calls [`Adapter::build`] before it looks at what has changed.
+    pub builds_first: bool,
 }
 
 impl Description {

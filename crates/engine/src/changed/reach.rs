@@ -2,7 +2,6 @@
 
 use crate::adapter::Graph;
 use std::collections::HashMap;
-use xxhash_rust::xxh3::xxh3_64;
 
 /// Files are given by position. The whole suite is the namespace `None`.
 pub struct Reach {
@@ -31,10 +30,10 @@ impl Reach {
         reach
     }
 
-    /// A digest for each namespace, from the hash of each file's path and contents.
-    pub fn digests(&self, hashes: &[u64], settings: &str) -> HashMap<Option<String>, String> {
+    /// A digest for each namespace, from the hash of each file's path and contents, and one of all else.
+    pub fn digests(&self, hashes: &[u64], others: u64) -> HashMap<Option<String>, String> {
         let sum = |files: &[usize]| files.iter().map(|&file| hashes[file]).fold(0, u64::wrapping_add);
-        let shared = sum(&self.unplaced) ^ xxh3_64(settings.as_bytes());
+        let shared = sum(&self.unplaced) ^ others;
         let digest = |own: &[usize]| format!("{shared:016x}{:016x}", sum(&self.from(own)));
         self.namespaces.iter().map(|(ns, own)| (ns.clone(), digest(own))).collect()
     }

@@ -11,7 +11,7 @@ impl Follower<'_> {
         if let Some(stopwatch) = &mut self.stopwatch {
             stopwatch.follow(&message, self.running.iter().any(|test| test.var.is_some()));
         }
-        if !matches!(message, Message::Event(_) | Message::Spent { .. }) {
+        if !matches!(message, Message::Event(_) | Message::Spent { .. } | Message::Used(_)) {
             self.running.retain(|test| test.var.is_some());
         }
         match message {
@@ -60,6 +60,12 @@ impl Follower<'_> {
             }
             Message::Spent { .. } => {}
             Message::ShowOutput => self.printed.is_asked_for = true,
+            Message::Used(mut used) => {
+                used.ns.iter_mut().for_each(|ns| suite.localise(ns));
+                if let Some(observed) = &mut self.pass.ledger().observed {
+                    observed.used.push(*used);
+                }
+            }
             Message::Explained => self.is_explained = true,
             Message::Unchecked => self.pass.ledger().is_unchecked = true,
             Message::ToolFailed => self.has_tool_failed = true,

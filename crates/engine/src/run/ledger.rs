@@ -1,6 +1,7 @@
 //! What a pass has come to so far, in the suite's own names.
 
 use crate::adapter::Step;
+use crate::changed::Observed;
 use protocol::{SuiteError, TestEnd};
 use std::collections::{HashMap, HashSet};
 
@@ -36,6 +37,8 @@ pub struct Ledger {
     pub is_status_obscured: bool,
     /// A check of the whole run may be made only once all its tests pass.
     pub is_unchecked: bool,
+    /// Only in a pass that records.
+    pub observed: Option<Observed>,
 }
 
 impl Ledger {

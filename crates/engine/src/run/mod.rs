@@ -25,6 +25,7 @@ mod suite;
 mod tries;
 
 use crate::adapter::Suite;
+use crate::changed::Trees;
 use crate::context::{Context, in_parallel};
 use crate::process::Stop;
 use crate::select::Criteria;
@@ -133,24 +134,28 @@ fn run_suites(
     let (context, query) = (&*context, &context.query);
     remarks.into_iter().for_each(|remark| context.emit(0, remark));
     let criteria = Criteria::new(query, &suites, &extensions)?;
+    let trees = Trees::new(query, &extensions);
     let ends = Mutex::new(Vec::new());
     in_parallel(suites.iter().collect(), context.jobs(), |suite| {
         let has_only_a_step = query.retest
             && failed_steps.contains_key(&suite.id)
             && query.outstanding.iter().all(|target| target.suite != suite.id);
-        suite::run(context, &criteria, suite, !has_only_a_step).map(|end| ends.lock().unwrap().push(end))
+        suite::run(context, &criteria, &trees, suite, !has_only_a_step)
+            .map(|end| ends.lock().unwrap().push(end))
     })?;
-    let ends = ends.into_inner().unwrap();
+    let mut ends = ends.into_inner().unwrap();
     if ends.iter().all(|end| end.is_finished && !end.has_failures) {
         for end in ends.iter().take_while(|_| !context.stop.is_set()) {
             steps::finish(context, &criteria, end, failed_steps.get(&end.suite.id).copied())?;
         }
     }
+    ends.iter_mut().for_each(|end| suite::remember(context, &criteria, end));
+    trees.close();
     let stopped = context.stop.is_set() || ends.iter().any(|end| end.has_bailed);
     let are_errors_excused = report_bystanders(context, &criteria, &ends);
     let finished = ends.iter().all(|end| end.is_finished) && are_errors_excused && !stopped;
     let left_out = || ends.iter().map(|end| &end.left_out);
-    let has_left_out = left_out().any(|left| left.is_everything || !left.namespaces.is_empty());
+    let has_left_out = left_out().any(|left| !left.is_empty());
     // A name may only have seemed to match nothing because the run never got to it.
     if finished && !query.dry_run {
         let has_unseen_names = left_out().any(|left| left.is_everything && left.namespaces.is_empty());

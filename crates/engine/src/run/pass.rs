@@ -40,15 +40,21 @@ impl<'a> Pass<'a> {
     /// Runs what is selected, and returns whether it got to the end.
     pub fn run(&self) -> bool {
         if !self.is_stopped() {
-            self.run_drivers().unwrap_or_else(|error| self.fail(error));
+            self.with_job(|job| self.run_drivers(job)).unwrap_or_else(|error| self.fail(error));
         }
         let ledger = self.ledger();
         let has_all_results = self.query.list || ledger.ended >= ledger.planned;
         ledger.errors.is_empty() && !ledger.has_bailed && !self.is_stopped() && has_all_results
     }
 
-    fn run_drivers(&self) -> Result<()> {
+    /// Builds what the tests use, and returns whether that went well.
+    pub fn build(&self) -> bool {
+        self.with_job(|job| self.suite.adapter.build(job)).is_ok()
+    }
+
+    fn with_job(&self, work: impl FnOnce(&Job) -> Result<()>) -> Result<()> {
         self.claim_launcher_modules()?;
+        let records = self.ledger().observed.is_some();
         let (query, emit) = (self.query, |body| self.emit(body));
         let job = Job {
             suite: self.suite,
@@ -64,11 +70,16 @@ impl<'a> Pass<'a> {
             no_capture: query.no_capture,
             interactive: query.interactive,
             verbose: query.verbose,
+            records,
             context: self.context,
             emit: &emit,
             claim_module: &|name| self.selector.claim_module(name),
         };
-        for driver in self.suite.adapter.open(&job)? {
+        work(&job)
+    }
+
+    fn run_drivers(&self, job: &Job) -> Result<()> {
+        for driver in self.suite.adapter.open(job)? {
             if self.is_stopped() {
                 super::outstanding::report_unstarted(self);
                 break;
@@ -205,6 +216,7 @@ impl<'a> Pass<'a> {
                     ledger.own_retries.insert(test.id(), test.attempt - self.earlier.attempt);
                 }
                 ledger.ended += 1;
+                ledger.observed.iter_mut().for_each(|observed| observed.add(test));
                 if !self.query.outstanding.is_empty() || self.earlier.attempt > 0 {
                     ledger.reported.extend(test.lineage());
                     ledger.skipped.extend((test.outcome == Outcome::Skipped).then(|| test.id()));

@@ -74,7 +74,9 @@ pub fn wanted_namespaces(pass: &Pass, found: &[Namespace]) -> Vec<Part> {
         let is_only_possible = *role == Role::Possible && has_sure_ones;
         is_wanted.then(|| Part { is_named, is_only_possible, ..Part::whole(name) })
     };
-    found.iter().filter_map(part).collect()
+    let mut parts: Vec<Part> = found.iter().filter_map(part).collect();
+    parts.sort_by_key(|part| selector.rank(&part.ns));
+    parts
 }
 
 /// Whether the tests must be listed, and not only their namespaces.

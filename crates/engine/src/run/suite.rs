@@ -4,11 +4,12 @@ use super::ledger::Ledger;
 use super::pass::Pass;
 use super::{outstanding, reruns};
 use crate::adapter::{Step, Suite};
-use crate::changed::{Changes, LeftOut};
+use crate::changed::{self, Changes, LeftOut, Ran, Trees};
 use crate::context::Context;
 use crate::select::{Criteria, Selector};
 use anyhow::Result;
 use protocol::{Sources, SuiteError};
+use std::collections::HashSet;
 
 pub struct SuiteEnd<'a> {
     pub suite: &'a Suite,
@@ -20,6 +21,8 @@ pub struct SuiteEnd<'a> {
     pub is_status_obscured: bool,
     /// By `--changed`.
     pub left_out: LeftOut,
+    /// What it is to know next time, if the suite ran to its end.
+    pub passed: Option<(Changes<'a>, Ran)>,
     /// The digest of its source files, where that was needed.
     pub sources: Option<String>,
     /// Why it could not run, if it may have none of the tests that the user named.
@@ -28,18 +31,32 @@ pub struct SuiteEnd<'a> {
 
 /// Unless `has_tests_to_run`, only a step of it is wanted.
 pub fn run<'a>(
-    context: &Context,
-    criteria: &Criteria,
+    context: &'a Context,
+    criteria: &Criteria<'a>,
+    trees: &'a Trees<'a>,
     suite: &'a Suite,
     has_tests_to_run: bool,
 ) -> Result<SuiteEnd<'a>> {
     let query = &context.query;
-    std::thread::scope(|scope| {
-        let mut changes = Changes::survey(scope, query, suite, criteria.suites);
-        let left_out = changes.left_out()?;
-        let selector = Selector::new(criteria, suite, left_out.namespaces.clone());
-        let earlier = reruns::first(query, &suite.id, &selector, changes.sources());
+    let selector = || Selector::new(criteria, suite, Default::default());
+    let records = changed::records(query, suite) && !query.list;
+    let is_built =
+        !(records && suite.description().builds_first && has_tests_to_run && selector().wants_suite())
+            || Pass::new(context, suite, selector(), Default::default()).build();
+    let (changes, digest) = (Changes::new(query, suite, criteria.suites, trees), changed::Sources::default());
+    let left_out = if is_built { changes.left_out()? } else { LeftOut::default() };
+    let (end, ran) = std::thread::scope(|scope| {
+        scope.spawn(|| {
+            match query.command.is_empty() && !query.dry_run && !query.list {
+                true => digest.read(query, suite),
+                false => digest.give_up(),
+            }
+            changes.survey();
+        });
+        let selector = selector().without(left_out.clone());
+        let earlier = reruns::first(query, &suite.id, &selector, digest.clone());
         let pass = Pass::new(context, suite, selector, earlier);
+        pass.ledger().observed = records.then(Default::default);
         if left_out.is_everything {
             // The adapter will not be there to say that they exist.
             left_out.namespaces.iter().for_each(|ns| _ = pass.selector.wants_namespace(ns, &[]));
@@ -56,13 +73,13 @@ pub fn run<'a>(
             let ledger = pass.ledger();
             (!ledger.failed.is_empty(), ledger.has_bailed)
         };
-        let sources =
-            (has_failures || query.shard.is_some()).then(|| changes.sources().wait().cloned()).flatten();
+        let sources = (has_failures || query.shard.is_some()).then(|| digest.wait().cloned()).flatten();
         if let Some(digest) = sources.clone().filter(|_| has_failures) {
             pass.emit(Sources { digest });
         }
-        changes.end_tests();
+        digest.give_up();
         let is_cut_short = pass.is_stopped() || has_bailed;
+        let mut ran = None;
         if is_real && is_cut_short && is_wanted {
             outstanding::report_prevented(&pass);
         } else if is_real && !is_cut_short {
@@ -72,14 +89,17 @@ pub fn run<'a>(
             if is_wanted && is_finished && query.retest {
                 outstanding::report_unmended(&pass);
             }
-            report_inputs(&pass, changes, is_wanted);
+            ran = Some(what_ran(&pass, is_finished));
+            ran.iter().flat_map(|ran| changes.explain(&left_out, ran)).for_each(|event| pass.emit(event));
+            // The digests hold `--arg`, and a retest may have used other arguments.
+            ran.take_if(|_| !is_wanted || pass.given_args() != query.args);
         }
         if query.fail_fast && has_failures {
             context.stop.halt();
         }
         let Ledger { bystander_errors, passed_step, is_status_obscured, .. } =
             std::mem::take(&mut *pass.ledger());
-        Ok(SuiteEnd {
+        let end = SuiteEnd {
             suite,
             is_finished,
             has_bailed,
@@ -89,18 +109,35 @@ pub fn run<'a>(
             left_out,
             sources,
             bystander_errors,
-        })
-    })
+            passed: None,
+        };
+        (end, ran)
+    });
+    Ok(SuiteEnd { passed: ran.map(|ran| (changes, ran)), ..end })
 }
 
-fn report_inputs(pass: &Pass, changes: Changes, has_run: bool) {
-    // The digests hold `--arg`, and a retest may have used other arguments.
-    let is_as_surveyed = has_run && pass.given_args() == pass.query.args;
-    let (ran, wanted) = (pass.ledger().namespaces.clone(), pass.selector.wanted());
-    let ran_whole = |ns: Option<&str>| match ns {
-        // One that was wanted whole and gave no result has no tests.
-        Some(ns) => pass.selector.is_whole(ns) && (ran.contains(ns) || wanted.contains(ns)),
-        None => pass.selector.is_whole_suite(),
-    };
-    changes.report(|ns| is_as_surveyed && ran_whole(ns)).into_iter().for_each(|event| pass.emit(event));
+fn what_ran(pass: &Pass, is_finished: bool) -> Ran {
+    let (selector, mut ledger) = (&pass.selector, pass.ledger());
+    let has_all_results = ledger.ended >= ledger.planned && ledger.held.is_empty();
+    // One that was wanted whole and gave no result has no tests.
+    let names: HashSet<String> = selector.wanted().into_iter().chain(ledger.namespaces.clone()).collect();
+    let is_complete = |ns: &String| has_all_results && selector.is_whole_but_for_unchanged(ns);
+    Ran {
+        namespaces: names.iter().map(|ns| (ns.clone(), is_complete(ns))).collect(),
+        whole: names.into_iter().filter(|ns| selector.is_whole(ns)).collect(),
+        with_errors: ledger.errors.iter().flatten().cloned().collect(),
+        is_whole: selector.is_whole_suite(),
+        has_found_all: is_finished && !pass.query.retest && selector.within(None).is_whole_suite(),
+        observed: ledger.observed.take().unwrap_or_default(),
+    }
+}
+
+/// Tells the store what has passed, once no suite will write any more files.
+pub fn remember(context: &Context, criteria: &Criteria, end: &mut SuiteEnd) {
+    let events = end.passed.take().map(|(changes, ran)| changes.remember(&ran)).unwrap_or_default();
+    if !events.is_empty() {
+        let selector = Selector::new(criteria, end.suite, Default::default());
+        let pass = Pass::new(context, end.suite, selector, Default::default());
+        events.into_iter().for_each(|event| pass.emit(event));
+    }
 }

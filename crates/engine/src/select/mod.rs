@@ -12,10 +12,11 @@ pub use balance::distribute;
 pub use criteria::Criteria;
 
 use crate::adapter::{Suite, Unit};
+use crate::changed::LeftOut;
 use criteria::Asked;
 use names::Names;
 use protocol::{PathSelector, Test, TestEnd, test_id};
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,6 +33,9 @@ pub struct Selector<'a> {
     /// Namespaces that `--changed` leaves out, but for the tests in `outstanding`.
     unchanged: HashSet<String>,
     outstanding: Names,
+    /// The tests that it leaves out of other namespaces.
+    unchanged_tests: HashMap<String, HashSet<String>>,
+    ranks: HashMap<String, u8>,
     /// Empty if the whole suite is selected.
     paths: Vec<&'a PathSelector>,
     inner_roots: Vec<&'a Path>,
@@ -79,6 +83,8 @@ impl<'a> Selector<'a> {
                 .then(outstanding),
             unchanged,
             outstanding: outstanding(),
+            unchanged_tests: HashMap::new(),
+            ranks: HashMap::new(),
             is_elsewhere: !query.paths.is_empty() && whole.is_empty() && paths.is_empty(),
             paths,
             partial: Mutex::default(),
@@ -86,6 +92,22 @@ impl<'a> Selector<'a> {
             reserved: Mutex::default(),
             wanted: Mutex::default(),
         }
+    }
+
+    /// The selection less what `--changed` leaves out.
+    pub fn without(mut self, left_out: LeftOut) -> Self {
+        left_out.skipped.iter().for_each(|(ns, var)| self.outstanding.add_test(ns, var));
+        Self {
+            unchanged: left_out.namespaces,
+            unchanged_tests: left_out.tests,
+            ranks: left_out.ranks,
+            ..self
+        }
+    }
+
+    /// See [`crate::Scope::ranks`].
+    pub fn rank(&self, ns: &str) -> u8 {
+        self.ranks.get(ns).copied().unwrap_or(0)
     }
 
     /// What the user selected within these namespaces, or with `None` in the whole suite, whatever has
@@ -117,6 +139,7 @@ impl<'a> Selector<'a> {
         !self.criteria.looks_at_tests()
             && !has_tests(&self.names)
             && !has_tests(&self.again)
+            && self.unchanged_tests.is_empty()
             && !self.unchanged.iter().any(|ns| self.outstanding.touches(ns))
             && self.paths.iter().all(|one| !one.picks_tests())
             && !self.shards_by_test()
@@ -258,6 +281,11 @@ impl<'a> Selector<'a> {
 
     /// Whether all of this namespace runs, if it runs at all.
     pub fn is_whole(&self, ns: &str) -> bool {
+        self.is_whole_but_for_unchanged(ns) && !self.unchanged_tests.contains_key(ns)
+    }
+
+    /// The same, but for single tests that `--changed` leaves out.
+    pub fn is_whole_but_for_unchanged(&self, ns: &str) -> bool {
         !self.criteria.looks_at_tests()
             && self.named_in(ns).is_none()
             && !self.partial.lock().unwrap().contains(ns)
@@ -278,7 +306,9 @@ impl<'a> Selector<'a> {
                 partial.insert(test.ns.clone());
             }
         }
-        picks
+        let is_unchanged =
+            |test: &Test| self.unchanged_tests.get(&test.ns).is_some_and(|all| all.contains(&test.var));
+        tests.iter().zip(picks).map(|(test, pick)| pick && !is_unchanged(test)).collect()
     }
 
     fn matching(&self, tests: &[Test]) -> Vec<bool> {

@@ -50,6 +50,10 @@ impl Names {
         Self { namespaces: all.into_iter().map(|ns| (ns, Vec::new())).collect(), ..Self::default() }
     }
 
+    pub(super) fn add_test(&mut self, ns: &str, var: &str) {
+        self.ids.entry(test_id(ns, var)).or_default();
+    }
+
     /// The namespaces and the ids.
     pub(super) fn all(&self) -> impl Iterator<Item = &str> {
         self.namespaces.keys().chain(self.ids.keys()).map(String::as_str)

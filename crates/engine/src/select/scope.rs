@@ -26,6 +26,7 @@ impl<'a> Selector<'a> {
             excluded_tags: &query.exclude,
             modules: &query.modules,
             inner_roots: self.inner_roots.clone(),
+            ranks: self.ranks.clone(),
         }
     }
 

@@ -49,6 +49,6 @@ impl Adapter for Ctest {
     /// The cache holds the build's options.
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
         let cache = BuildFolder::of(suite).map(|folder| folder.path.join(build_folder::CACHE));
-        engine::files::neighbours(suite).into_iter().chain(cache).collect()
+        Vec::from_iter(cache)
     }
 }

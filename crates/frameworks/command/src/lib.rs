@@ -2,10 +2,8 @@
 
 use anyhow::{Context, Result};
 use engine::{
-    Adapter, Conventions, Description, Discovery, Driver, Drivers, Job, Launch, Output, Reports, Suite, Unit,
-    Work,
+    Adapter, Conventions, Description, Discovery, Driver, Drivers, Job, Launch, Output, Reports, Unit, Work,
 };
-use std::path::PathBuf;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&AnyCommand];
 
@@ -20,10 +18,6 @@ impl Adapter for AnyCommand {
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         Ok(vec![Box::new(Configured(job))])
-    }
-
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
     }
 }
 

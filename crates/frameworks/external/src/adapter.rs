@@ -5,7 +5,7 @@ use crate::driver::ExternalDriver;
 use crate::marker::Marker;
 use crate::program::Program;
 use anyhow::Result;
-use engine::{Adapter, Description, Drivers, Folder, Job, Suite};
+use engine::{Adapter, Description, Drivers, Folder, Job};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -80,9 +80,5 @@ impl Adapter for External {
 
     fn open<'a>(&self, job: &'a Job<'a>) -> Result<Drivers<'a>> {
         Ok(vec![Box::new(ExternalDriver::open(job, self.program)?)])
-    }
-
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
     }
 }

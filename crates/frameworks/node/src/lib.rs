@@ -11,7 +11,7 @@ mod tool;
 
 use anyhow::Result;
 use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Step, Suite, Unit};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 use test_script::TestScript;
 use tool::Tool;
@@ -20,7 +20,7 @@ pub const ADAPTERS: &[&dyn Adapter] = &[&Tool::Jest, &Tool::Vitest, &Tool::Mocha
 
 pub const CONVENTIONS: Conventions = Conventions {
     markers: &["package.json"],
-    generated: &["node_modules"],
+    installed: &["node_modules"],
     debugger_flags: &["--inspect", "--inspect-brk", "--inspect-wait", "--inspectBrk"],
     ..Conventions::NONE
 };
@@ -59,9 +59,5 @@ impl Adapter for Tool {
             Step::Script => script.hides_checks().then(|| script.in_full()),
         };
         text.map(|text| shell::script(suite, &text))
-    }
-
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
     }
 }

@@ -13,6 +13,8 @@ const PROBE: &[(&str, &str)] = engine::probe_files! {
     "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/checks.py" "verdikt_probe/cov.py"
     "verdikt_probe/explain.py" "verdikt_probe/fixtures.py" "verdikt_probe/lines.py"
     "verdikt_probe/plan.py" "verdikt_probe/plugin.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
+    "verdikt_probe/used/__init__.py" "verdikt_probe/used/calls.py" "verdikt_probe/used/plugin.py"
+    "verdikt_probe/used/scopes.py" "verdikt_probe/used/system.py"
     "verdikt_probe/timing.py"
     "verdikt_probe/debugger.py" "verdikt_probe/printing.py"
 };
@@ -93,6 +95,8 @@ impl<'a> Session<'a> {
         settings["is-whole"] = work.is_whole.into();
         settings["explain"] = job.explains().into();
         settings["share"] = share.into();
+        settings["record"] = json!(job.suite.folders().last().filter(|_| job.records));
+        settings["ranks"] = json!(job.scope.ranks);
         settings.to_string()
     }
 

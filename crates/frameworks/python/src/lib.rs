@@ -3,12 +3,13 @@
 mod choice;
 mod driver;
 mod environment;
+mod outline;
 mod project;
 mod unittest;
 
 use anyhow::Result;
-use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Suite};
-use std::path::{Path, PathBuf};
+use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Observation, Outline, Suite};
+use std::path::Path;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Pytest, &unittest::Unittest, &unittest::Django];
 
@@ -23,7 +24,8 @@ pub const CONVENTIONS: Conventions = Conventions {
         "setup.py",
         "tox.ini",
     ],
-    generated: &[".mypy_cache", ".pytest_cache", ".ruff_cache", ".venv", "__pycache__"],
+    generated: &[".mypy_cache", ".pytest_cache", ".ruff_cache", "__pycache__"],
+    installed: &[".venv"],
     debugger_flags: &["--pdb", "--trace"],
     ..Conventions::NONE
 };
@@ -32,7 +34,13 @@ struct Pytest;
 
 impl Adapter for Pytest {
     fn describe(&self) -> Description {
-        Description { name: "pytest", extensions: &["py"], file_namespaces: true, ..Description::default() }
+        Description {
+            name: "pytest",
+            extensions: &["py"],
+            file_namespaces: true,
+            observation: Observation::Alone,
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
@@ -47,7 +55,7 @@ impl Adapter for Pytest {
         Ok(vec![Box::new(driver::Session::new(job)?)])
     }
 
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
+    fn outline(&self, _: &Suite, file: &Path, text: &str) -> Option<Outline> {
+        self.describe().is_in_language(file).then(|| outline::of(text))?
     }
 }

@@ -40,10 +40,6 @@ impl Adapter for Unittest {
         }
         Ok(searches.into_iter().map(|(words, files)| Box::new(Run { job, words, files }) as _).collect())
     }
-
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
-    }
 }
 
 pub struct Django;
@@ -70,10 +66,6 @@ impl Adapter for Django {
         words.extend(workers(job)?.map(|count| format!("--parallel={count}")));
         words.extend(job.suite.config.test_paths.iter().cloned());
         Ok(vec![Box::new(Run { job, words, files: Vec::new() })])
-    }
-
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
     }
 }
 

@@ -4,8 +4,8 @@ mod driver;
 mod project;
 
 use anyhow::Result;
-use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Suite};
-use std::path::{Path, PathBuf};
+use engine::{Adapter, Conventions, Description, Drivers, Folder, Job};
+use std::path::Path;
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Rspec];
 
@@ -32,9 +32,5 @@ impl Adapter for Rspec {
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         Ok(vec![Box::new(driver::Session(job))])
-    }
-
-    fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
-        engine::files::neighbours(suite)
     }
 }

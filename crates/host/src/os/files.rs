@@ -6,9 +6,9 @@ use nix::unistd::{AccessFlags, access, geteuid};
 use std::fs::{self, DirBuilder, File};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, DirEntryExt, MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// Makes a folder, and any missing parents, that only this user can enter.
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
@@ -90,6 +90,21 @@ pub fn wait_for(readable: &[&File], writable: Option<&File>, timeout: Option<Dur
 /// A value that changes whenever a file is written or replaced, even if its time is set back.
 pub fn file_stamp(metadata: &fs::Metadata) -> [i64; 4] {
     [metadata.ino() as i64, metadata.size() as i64, metadata.ctime(), metadata.ctime_nsec()]
+}
+
+/// Whether a file has been written, replaced or given another mode since then.
+pub fn is_changed_since(metadata: &fs::Metadata, time: SystemTime) -> bool {
+    let at = UNIX_EPOCH + Duration::new(metadata.ctime().max(0) as u64, metadata.ctime_nsec() as u32);
+    (time..=SystemTime::now()).contains(&at)
+}
+
+pub fn mode(metadata: &fs::Metadata) -> u32 {
+    metadata.mode()
+}
+
+/// Changes when the entry is replaced, and costs no further system call.
+pub fn inode(entry: &fs::DirEntry) -> u64 {
+    entry.ino()
 }
 
 /// The files that stdout and stderr have been redirected to. Finds none on a system without `/proc`.

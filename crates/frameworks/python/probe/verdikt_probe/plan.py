@@ -94,6 +94,8 @@ class Planner:
         items[:] = [item for item, pick in zip(found, picks) if pick]
         self.planned = [{"ns": test["ns"], "var": test["var"]} for test, pick in zip(tests, picks) if pick]
         self.tests = {item.nodeid: test for item, test in zip(items, self.planned)}
+        if self.settings["ranks"]:
+            items.sort(key=lambda item: self.settings["ranks"].get(relative(item.path), 0))
         if self.channel.has_asked:
             picked = (test for test, pick in zip(self.skipped, picks[len(found) :]) if pick)
             self.channel.send(*({"event": "test-end", **test} for test in picked))

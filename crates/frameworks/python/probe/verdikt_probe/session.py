@@ -8,6 +8,7 @@ PYTEST_DONT_REWRITE
 from __future__ import annotations
 
 import os
+import sys
 from typing import Any, Generator
 
 import pytest
@@ -24,11 +25,19 @@ from .results import Reporter
 # An xdist worker inherits none, and gets its own from the controller.
 inherited_channel = Channel.from_environment()
 
+#: Tells an xdist worker to record, and where the project's own code is.
+RECORD_VARIABLE = "VERDIKT_RECORD"
+RECORDER = "verdikt-recorder"
+
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
     settings, options = inherited_channel.settings if inherited_channel else {}, early_config.known_args_namespace
     share = None
+    top = settings.get("record") or os.environ.pop(RECORD_VARIABLE, None)
+    # Python 3.7 does not tell which files are opened, so its tests depend on everything.
+    if top and hasattr(sys, "addaudithook"):
+        record(top, early_config)
     if settings and getattr(options, "cov_source", None) and not options.no_cov:
         if settings["share"]:
             from .cov import Share
@@ -61,6 +70,9 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     for name, value in channel.settings["options"].items():
         if hasattr(config.option, name):
             setattr(config.option, name, value)
+    recorder = config.pluginmanager.get_plugin(RECORDER)
+    if recorder:
+        recorder.channel = channel
     session = Session(channel, config)
     config.pluginmanager.register(session)
     if not channel.settings["interactive"]:
@@ -72,6 +84,14 @@ def pytest_cmdline_main(config: pytest.Config) -> Generator[None, Any, None]:
     outcome = yield
     if not worker_input:
         session.end(outcome.excinfo[1] if outcome.excinfo else outcome.get_result())
+
+
+def record(top: str, config: pytest.Config) -> None:
+    preference, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    from .used.plugin import Recorder
+
+    sys.dont_write_bytecode = preference
+    config.pluginmanager.register(Recorder(top, config), RECORDER)
 
 
 class Session:
@@ -89,6 +109,10 @@ class Session:
             planner, fixtures = Planner(self.channel), Fixtures(self.channel)
             for plugin in (planner, fixtures, Reporter(self.channel, planner, fixtures)):
                 plugins.register(plugin)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self) -> None:
+        os.environ[RECORD_VARIABLE] = self.channel.settings["record"] or ""
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
