@@ -271,3 +271,14 @@ fn a_suite_that_fail_fast_keeps_from_starting_is_outstanding_if_it_may_hold_a_se
         assert_verdict(&project.verdict(&["retest"]), "passed", [left, 0, 0]);
     }
 }
+
+#[test]
+fn each_gradle_build_that_has_tests_is_one_suite() {
+    let project = Project::copy_of("tests/fixtures/gradle");
+    project.write("android/settings.gradle", "").write("android/app/src/main/java/App.java", "class App {}");
+    project.write("plugin/settings.gradle.kts", "");
+    project.write("plugin/src/test/kotlin/PluginTest.kt", "class PluginTest { @Test fun applies() {} }");
+    project.write("both/pom.xml", "<project/>").write("both/settings.gradle", "");
+    project.write("both/src/test/java/BothTest.java", "class BothTest { @Test void works() {} }");
+    assert_eq!(found(&project, &[]), ["gradle .", "maven both", "gradle plugin"]);
+}

@@ -16,7 +16,7 @@ macro_rules! table {
     };
 }
 
-table! { bats busted cargo cljs clojure command ctest django go jest kaocha lua_plugin maven mocha node pytest rspec unittest vitest }
+table! { bats busted cargo cljs clojure command ctest django go gradle jest kaocha lua_plugin maven mocha node pytest rspec unittest vitest }
 
 #[test]
 fn every_framework_is_in_the_table() {
@@ -32,6 +32,12 @@ struct Scenario {
     framework: String,
     row: Row,
     project: Project,
+}
+
+impl Drop for Scenario {
+    fn drop(&mut self) {
+        self.row.teardown.iter().for_each(|script| _ = self.project.shell(script));
+    }
 }
 
 impl Scenario {

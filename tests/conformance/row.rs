@@ -9,6 +9,8 @@ use std::collections::BTreeMap;
 pub struct Row {
     /// A shell script that runs once in the copy of the project. `$TOOLS` is the `.tools` folder.
     pub setup: Option<String>,
+    /// One that runs at the end, to stop a daemon.
+    pub teardown: Option<String>,
     /// For every run. `$TOOLS` and `$PATH` are expanded.
     #[serde(default)]
     pub env: BTreeMap<String, String>,

@@ -12,6 +12,8 @@ pub struct Conventions {
     pub build_folder: Option<&'static str>,
     /// Folders of installed libraries. They are no sources either, but tests depend on them.
     pub installed: &'static [&'static str],
+    /// Text in the command line of a daemon that its tools start and share. The end of a run leaves those running.
+    pub daemons: &'static [&'static str],
     /// Keys that it adds to a `[[suite]]`. Each takes a list of strings.
     pub settings: &'static [&'static str],
     /// Flags that it adds to the command line.
@@ -33,6 +35,7 @@ impl Conventions {
         generated: &[],
         build_folder: None,
         installed: &[],
+        daemons: &[],
         settings: &[],
         flags: &[],
         debugger_flags: &[],

@@ -2,6 +2,7 @@
 
 use anyhow::{Context, Result};
 use engine::{Adapter, Conventions};
+use jvm::gradle;
 
 macro_rules! frameworks {
     ($($name:ident)*) => {
@@ -10,7 +11,7 @@ macro_rules! frameworks {
     };
 }
 
-frameworks! { clojure cljs lua python node rust go jvm ruby cmake command }
+frameworks! { clojure cljs lua python node rust go jvm gradle ruby cmake command }
 
 /// The built-in adapters, and then those on PATH, which are looked for only if the caller gets that far.
 pub fn all() -> impl Iterator<Item = &'static dyn Adapter> {

@@ -1,12 +1,16 @@
 //! Tests in Java and the other languages of the JVM. A namespace is a class, and a test is a method.
 //!
-//! Only [`maven`] knows of a build tool.
+//! Only [`maven`] and [`gradle`] know of a build tool.
 
+mod catalog;
 mod frames;
+pub mod gradle;
 mod maven;
 mod names;
 mod probe;
 mod source;
+mod tags;
+mod tool;
 
 use engine::{Adapter, Conventions};
 

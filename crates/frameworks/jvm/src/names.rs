@@ -6,7 +6,7 @@ use protocol::TestEnd;
 pub const WHOLE_CLASS: &str = "(class)";
 
 /// What reports call such a result.
-const CLASS_RESULTS: &[&str] = &["", "initializationError", "executionError"];
+const CLASS_RESULTS: &[&str] = &["", "initializationError", "executionError", "classMethod"];
 
 /// `adds` from `adds[2]`.
 pub fn method_of(var: &str) -> &str {
@@ -21,6 +21,11 @@ pub fn class_of(name: &str) -> &str {
 /// `Empty` from `shop.CartTest$Empty`.
 pub fn simple(name: &str) -> &str {
     name.rsplit(['.', '$', '@']).next().unwrap_or(name)
+}
+
+/// `shop.CartTest` from `shop.CartTest$Empty`.
+pub fn outermost(class: &str) -> &str {
+    class.split('$').next().unwrap_or(class)
 }
 
 /// Gives a result the name that its test is listed by: `adds[2]` for `adds(int)[2]`.

@@ -44,7 +44,7 @@ pub fn kill_process(pid: u32) {
     _ = kill(Pid::from_raw(pid as i32), Signal::SIGKILL);
 }
 
-/// Kills every process of a run, even if it has left its group and lost its
+/// Kills every process of a run but a tool's shared daemon, even if it has left its group and lost its
 /// parent. Finds nothing on a system without `/proc`.
 pub fn kill_marked(marker: &str) {
     let wanted = format!("{RUN_MARKER}={marker}");
@@ -52,14 +52,22 @@ pub fn kill_marked(marker: &str) {
         let Ok(pid) = entry.file_name().to_string_lossy().parse::<u32>() else { continue };
         let environment = std::fs::read(entry.path().join("environ")).unwrap_or_default();
         let is_marked = environment.split(|&byte| byte == 0).any(|pair| pair.starts_with(wanted.as_bytes()));
-        if is_marked {
+        if is_marked && !is_shared_daemon(pid) {
             match getpgid(Some(Pid::from_raw(pid as i32))) {
                 // Its group may hold children that have cleared their environment.
-                Ok(group) if group != getpgrp() => kill_group(group.as_raw() as u32),
+                Ok(group) if group != getpgrp() && !is_shared_daemon(group.as_raw() as u32) => {
+                    kill_group(group.as_raw() as u32)
+                }
                 _ => kill_process(pid),
             }
         }
     }
+}
+
+fn is_shared_daemon(pid: u32) -> bool {
+    let command_line = std::fs::read(format!("/proc/{pid}/cmdline")).unwrap_or_default();
+    let command_line = String::from_utf8_lossy(&command_line);
+    crate::conventions::all().flat_map(|framework| framework.daemons).any(|text| command_line.contains(text))
 }
 
 /// Exits with `code` three to four seconds after the parent has died, whatever this process waits for.

@@ -73,12 +73,7 @@ const ECOSYSTEMS: &[Ecosystem] = &[
             "utest.",
             "weaver.",
         ],
-        projects: &[
-            ("build.sbt", "sbt test"),
-            ("pom.xml", "mvn test"),
-            ("build.gradle.kts", "./gradlew cleanTest test"),
-            ("build.gradle", "./gradlew cleanTest test"),
-        ],
+        projects: &[("build.sbt", "sbt test"), ("pom.xml", "mvn test")],
     },
     Ecosystem {
         name: "Ruby",

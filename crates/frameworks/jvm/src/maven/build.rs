@@ -5,9 +5,10 @@ use super::command::Mvn;
 use super::extension::{self, Notice};
 use super::module::Module;
 use super::{errors, pom};
+use crate::tool;
 use anyhow::{Result, ensure};
 use engine::Job;
-use engine::stamp::{Environment, Input, Inputs, Memo, stable_environment};
+use engine::stamp::{Input, Inputs};
 use protocol::{Problem, SuiteError};
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -37,8 +38,8 @@ impl<'a> Build<'a> {
     /// The classes that Surefire runs. Maven is asked for its settings unless an earlier run has told them.
     pub fn classes(&self) -> Result<&Classes> {
         if self.described.get().is_none() && self.classes.get().is_none() {
-            match self.memo()?.read::<(Inputs, Vec<Module>)>() {
-                Some((inputs, modules)) if inputs.hold(&self.environment()) => {
+            match tool::memo(self.job, ())?.read::<(Inputs, Vec<Module>)>() {
+                Some((inputs, modules)) if inputs.hold(&tool::environment(self.job)) => {
                     _ = self.described.set(modules)
                 }
                 _ => self.ask_maven()?,
@@ -58,9 +59,9 @@ impl<'a> Build<'a> {
         let files = modules.iter().flat_map(|module| &module.inputs).chain(&configs);
         let files = std::collections::BTreeSet::<PathBuf>::from_iter(files.cloned());
         let inputs = files.into_iter().map(Input::Stamp).chain([Input::Environment]).collect();
-        let inputs = Inputs::now(inputs, &self.environment());
+        let inputs = Inputs::now(inputs, &tool::environment(self.job));
         if !inputs.changed_since(self.started) {
-            self.memo().iter().for_each(|memo| memo.write(&(&inputs, &modules)));
+            tool::memo(self.job, ()).iter().for_each(|memo| memo.write(&(&inputs, &modules)));
         }
         // A profile may depend on something that is not among the inputs, such as a file's existence.
         let known = self.described.get_or_init(|| modules.clone());
@@ -82,19 +83,5 @@ impl<'a> Build<'a> {
             ),
         }
         Ok(())
-    }
-
-    fn memo(&self) -> Result<Memo> {
-        let suite = self.job.suite;
-        Memo::new(
-            "maven",
-            (&suite.root, &suite.config.command, self.job.scope.modules, Vec::from_iter(self.job.args())),
-        )
-    }
-
-    /// A profile or a property may depend on any variable.
-    fn environment(&self) -> Environment {
-        let own = self.job.suite.config.env.iter().map(|(name, value)| (name.into(), value.into()));
-        stable_environment().into_iter().chain(own).collect()
     }
 }

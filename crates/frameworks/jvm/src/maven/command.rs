@@ -2,7 +2,7 @@
 
 use super::module::Module;
 use super::patterns::Selection;
-use crate::probe;
+use crate::{probe, tool};
 use anyhow::Result;
 use engine::{Job, text_of};
 use host::project;
@@ -88,11 +88,7 @@ impl<'a> Mvn<'a> {
     }
 
     fn command(&self) -> Command {
-        let mut command = self.launcher();
-        // Maven's own JVM lives too briefly to repay the optimising compiler. Tests get their own.
-        if self.job.suite.variable("MAVEN_OPTS").is_none() {
-            command.env("MAVEN_OPTS", "-XX:TieredStopAtLevel=1");
-        }
+        let mut command = tool::launcher(self.job, "mvnw", "mvn", "MAVEN_OPTS");
         command.arg("--batch-mode");
         if let Some(probe) = self.probe() {
             let options = self.own_options();
@@ -102,22 +98,6 @@ impl<'a> Mvn<'a> {
             command.arg(format!("-Dverdikt.listeners={}", probe.join("listeners").display()));
         }
         command
-    }
-
-    /// The configured command, the project's wrapper, or `mvn`.
-    fn launcher(&self) -> Command {
-        let suite = self.job.suite;
-        let wrapper = suite.root.ancestors().map(|folder| folder.join("mvnw")).find(|file| file.is_file());
-        match (self.job.launcher(), wrapper) {
-            (Some(configured), _) => configured,
-            (None, Some(wrapper)) if which::which(&wrapper).is_ok() => suite.command(wrapper),
-            (None, Some(wrapper)) => {
-                let mut shell = suite.command("sh");
-                shell.arg(wrapper);
-                shell
-            }
-            (None, None) => suite.command("mvn"),
-        }
     }
 
     /// What Maven is given besides our options.

@@ -5,6 +5,7 @@ use super::errors;
 use super::extension::{self, Notice};
 use super::results::{Results, Stage};
 use crate::names::{WHOLE_CLASS, class_of, simple};
+use crate::tool;
 use anyhow::Result;
 use engine::{Crash, Decoder, Message};
 use protocol::{NsEnd, NsStart, Problem, SuiteError, TestStart};
@@ -83,7 +84,7 @@ impl<'a> Console<'a> {
         if let Some(crash) = errors::crash(message) {
             self.state.crash.get_or_insert(crash);
         } else if let Some(line) = message.lines().find(|line| line.contains("failOnFlakeCount")) {
-            out.push(errors::failed_check("(flakes)", line));
+            out.push(tool::failed_check("(flakes)", line));
         } else if !self.results.has_stopped()
             && !self.results.failures.iter().any(|file| file.starts_with(reports))
         {
@@ -130,7 +131,7 @@ impl<'a> Console<'a> {
             if text.contains(":maven-surefire-plugin:") && !state.has_extension {
                 state.surefire_failure = Some(text.into());
             } else if text.contains("Coverage checks have not been met") {
-                out.push(errors::failed_check("(coverage)", text));
+                out.push(tool::failed_check("(coverage)", text));
             } else {
                 let compile_error =
                     state.compile_error.take().filter(|_| text.contains("Compilation failure"));

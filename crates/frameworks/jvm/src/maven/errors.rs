@@ -1,7 +1,8 @@
 //! What Maven's error messages mean.
 
-use engine::{Crash, Message, WHOLE_SUITE};
-use protocol::{Assertion, Outcome, Problem, SuiteError, TestEnd};
+use crate::tool;
+use engine::Crash;
+use protocol::{Problem, SuiteError};
 use regex::Regex;
 use std::sync::LazyLock;
 
@@ -34,22 +35,11 @@ pub fn crash(message: &str) -> Option<Crash> {
     Some(Crash { error, ..Crash::default() })
 }
 
-/// A failed check of a whole run, which no retry can make good.
-pub fn failed_check(name: &str, message: &str) -> Message {
-    let assertions = vec![Assertion::fault(message)];
-    TestEnd { assertions, ..TestEnd::new(WHOLE_SUITE, name, Outcome::Failed) }.into()
-}
-
 /// `/app/src/Cart.java:[12,5] cannot find symbol`
 pub fn compile_error(text: &str) -> Option<SuiteError> {
     let (file, rest) = text.split_once(":[").filter(|(file, _)| file.starts_with('/'))?;
     let (place, message) = rest.split_once("] ")?;
-    let (file, line) = (Some(file.into()), place.split(',').next()?.parse().ok());
-    Some(SuiteError {
-        file,
-        line,
-        ..SuiteError::new(Problem::Load, format!("the build did not compile: {message}"))
-    })
+    Some(tool::compile_error(file, place.split(',').next()?, message))
 }
 
 /// `The project (/app/pom.xml) has 1 error`, and then `… @ line 7, column 3`

@@ -1,6 +1,5 @@
-//! Surefire's notations for classes and for groups.
+//! Surefire's notations for classes.
 
-use crate::names::simple;
 use regex::Regex;
 
 /// Tells whether a class's name matches the patterns of `includes` or `excludes`.
@@ -28,41 +27,6 @@ fn regex(pattern: &str) -> Option<Regex> {
     Regex::new(&format!(r"(^|/){path}\.class$")).ok()
 }
 
-/// Whether a test with these tags meets an expression such as `fast, db & !(slow | shop.Flaky)`.
-pub fn has_groups(expression: &str, tags: &[String]) -> bool {
-    let spellings = [(" OR ", "|"), ("||", "|"), (",", "|"), (" AND ", "&"), ("&&", "&"), ("NOT ", "!")];
-    holds(
-        &spellings.iter().fold(expression.into(), |text: String, (word, sign)| text.replace(word, sign)),
-        tags,
-    )
-}
-
-fn holds(expression: &str, tags: &[String]) -> bool {
-    let text = expression.trim();
-    if let Some((left, right)) = split_outside_parentheses(text, '|') {
-        return holds(left, tags) || holds(right, tags);
-    }
-    if let Some((left, right)) = split_outside_parentheses(text, '&') {
-        return holds(left, tags) && holds(right, tags);
-    }
-    match text {
-        "any()" => !tags.is_empty(),
-        "none()" => tags.is_empty(),
-        _ if text.starts_with('!') => !holds(&text[1..], tags),
-        _ if text.starts_with('(') && text.ends_with(')') => holds(&text[1..text.len() - 1], tags),
-        // A category is given by its full name.
-        _ => tags.iter().any(|tag| tag == text || tag == simple(text) && tag.starts_with(char::is_uppercase)),
-    }
-}
-
-fn split_outside_parentheses(text: &str, operator: char) -> Option<(&str, &str)> {
-    let mut depth = 0;
-    text.split_once(|sign| {
-        depth += i32::from(sign == '(') - i32::from(sign == ')');
-        depth == 0 && sign == operator
-    })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -88,22 +52,6 @@ mod tests {
                 expected,
                 "{pattern}"
             );
-        }
-    }
-
-    #[test]
-    fn groups_are_expressions() {
-        for (expression, expected) in [
-            ("", false),
-            ("slow, db", true),
-            ("shop.Flaky", true),
-            ("db & !Flaky", false),
-            ("(slow | db) & (Flaky | fast)", true),
-            ("slow & db | Flaky", true),
-            ("db AND NOT slow", true),
-            ("none()", false),
-        ] {
-            assert_eq!(has_groups(expression, &["db".into(), "Flaky".into()]), expected, "{expression}");
         }
     }
 }

@@ -15,16 +15,15 @@ mod patterns;
 mod pom;
 mod results;
 
-use crate::names::method_of;
+use crate::catalog::OTHER_CLASSES;
 use crate::source::LANGUAGES;
 use anyhow::Result;
 use build::Build;
-use classes::OTHER_CLASSES;
 use engine::{
-    Adapter, Certainty, Description, Discovery, Driver, Drivers, Folder, Job, Launch, Listing, Namespace,
-    Part, Suite, Unit, Work,
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Job, Launch, Listing, Namespace, Part, Suite,
+    Unit, Work,
 };
-use protocol::{Test, TestEnd};
+use protocol::TestEnd;
 use std::path::{Path, PathBuf};
 
 pub struct Maven;
@@ -34,6 +33,7 @@ impl Adapter for Maven {
         Description {
             name: "maven",
             extensions: LANGUAGES,
+            replaces: &["gradle"],
             unit: Unit::Namespace,
             has_subtests: true,
             is_parallel: true,
@@ -66,39 +66,11 @@ impl Driver for Build<'_> {
     }
 
     fn namespaces(&self) -> Result<Vec<Namespace>> {
-        let mut namespaces = Vec::new();
-        for (name, found) in self.classes()? {
-            let mut places = Vec::new();
-            for class in found.iter().map(|one| &one.class) {
-                places.push(class.file.clone());
-                places.extend(class.tests.iter().flat_map(|test| &test.file).map(PathBuf::from));
-            }
-            places.dedup();
-            namespaces.push(Namespace { name: name.clone(), places, ..Namespace::default() });
-        }
-        Ok(namespaces)
+        Ok(self.classes()?.namespaces())
     }
 
     fn tests(&self, namespaces: &[&str]) -> Result<Vec<Listing>> {
-        let classes = self.classes()?;
-        let listing = |ns: &&str| {
-            let mut listing = Listing { ns: ns.to_string(), ..Listing::default() };
-            let found = classes.get(*ns)?;
-            for one in found {
-                let runs = |test: &Test| one.executions.iter().any(|execution| execution.takes(&test.tags));
-                let (tests, others): (Vec<_>, _) = one.class.tests.iter().cloned().partition(runs);
-                listing.tests.extend(tests);
-                listing.unavailable.extend(others.into_iter().map(|test| {
-                    let reason = format!("Surefire's `groups` or `excludedGroups` leave out {}", test.id());
-                    (test, reason)
-                }));
-            }
-            if found.iter().any(|one| one.class.has_hidden_tests) {
-                listing.certainty = Certainty::Approximate;
-            }
-            Some(listing)
-        };
-        Ok(namespaces.iter().filter_map(listing).collect())
+        Ok(self.classes()?.listings(namespaces))
     }
 
     /// Once any pattern names a method, Surefire runs only tests of the classes that are named. So a
@@ -136,11 +108,7 @@ impl Driver for Build<'_> {
 }
 
 impl Build<'_> {
-    /// Places a result at its method, or else in its class's file.
     fn locate(&self, test: &mut TestEnd) {
-        let Some(class) = self.known_classes().get(&test.ns).map(|found| &found[0].class) else { return };
-        let method = class.tests.iter().find(|method| method.var == method_of(&test.var));
-        test.file = method.map_or(Some(class.file.display().to_string()), |method| method.file.clone());
-        test.line = method.and_then(|method| method.line);
+        self.known_classes().get(&test.ns).inspect(|found| found[0].class.locate(test));
     }
 }

@@ -1,6 +1,9 @@
 //! A module's effective settings, as far as they decide which tests it has.
 
 use super::filters;
+use crate::catalog;
+use crate::tags::has_tags;
+use protocol::Test;
 use serde::{Deserialize, Serialize};
 use std::path::PathBuf;
 
@@ -73,17 +76,19 @@ impl Execution {
         patterns(&self.excludes, DEFAULT_EXCLUDES)
     }
 
-    /// Whether it runs a test that has these tags.
-    pub fn takes(&self, tags: &[String]) -> bool {
-        (self.groups.is_empty() || filters::has_groups(&self.groups, tags))
-            && !filters::has_groups(&self.excluded_groups, tags)
-    }
-
     /// Before 2.19, Surefire has no `!` in `-Dtest`, and applies one class's methods to all.
     pub fn has_simple_patterns(&self) -> bool {
         let minor =
             self.version.strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
         minor.is_some_and(|minor| minor < 19)
+    }
+}
+
+impl catalog::Execution for Execution {
+    const FILTERS: &str = "Surefire's `groups` or `excludedGroups`";
+
+    fn takes(&self, Test { tags, .. }: &Test) -> bool {
+        (self.groups.is_empty() || has_tags(&self.groups, tags)) && !has_tags(&self.excluded_groups, tags)
     }
 }
 

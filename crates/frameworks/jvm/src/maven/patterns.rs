@@ -1,7 +1,7 @@
 //! From work to the patterns of Surefire's `test` parameter.
 
-use super::classes::{Classes, OTHER_CLASSES, TestClass};
-use crate::names::method_of;
+use super::classes::Classes;
+use crate::catalog::{OTHER_CLASSES, TestClass};
 use crate::source::Class;
 use engine::{Job, Part};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -52,16 +52,9 @@ pub fn select<'a>(job: &Job, classes: &'a Classes, parts: &[Part]) -> Selection<
 /// Surefire cannot select one case of a method. The engine drops the results that were not wanted.
 fn of_class(class: &Class, part: &Part, is_by_exclusion: bool) -> Vec<String> {
     let name = escaped(&class.name);
-    let mut left_out: BTreeSet<&str> =
-        part.done.iter().map(String::as_str).filter(|var| method_of(var) == *var).collect();
-    // Older versions cannot select the methods of a parameterised class.
-    if let Some(tests) = part.tests.as_ref().filter(|_| !class.is_parameterized) {
-        let parents = part.subtests.iter().map(|subtest| subtest.parent.as_str());
-        let wanted: BTreeSet<&str> = tests.iter().map(|test| test.var.as_str()).chain(parents).collect();
-        left_out.extend(class.tests.iter().map(|test| test.var.as_str()).filter(|var| !wanted.contains(var)));
-        if !is_by_exclusion && !left_out.is_empty() {
-            return vec![format!("{name}#{}", methods(&wanted))];
-        }
+    let mut left_out = class.left_out(part);
+    if let Some(wanted) = class.wanted(part).filter(|_| !is_by_exclusion && !left_out.is_empty()) {
+        return vec![format!("{name}#{}", methods(&wanted))];
     }
     // A wildcard could leave out another test too.
     let is_ambiguous =

@@ -1,40 +1,34 @@
 //! Test classes and their methods, from the text of their sources.
 
+mod class;
 mod scan;
+
+pub use class::Class;
 
 use crate::names::simple;
 use host::project;
 use protocol::Test;
 use scan::{Mark, Method, Source, Type};
 use std::collections::{BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub const LANGUAGES: &[&str] = &["java", "kt", "groovy", "scala"];
 /// Annotations that make a test and whose names do not end with `Test`.
 const TEST_ANNOTATIONS: &[&str] = &["TestFactory", "TestTemplate", "Theory", "Property", "Example"];
 
-#[derive(Clone, Default)]
-pub struct Class {
-    /// As the JVM spells it: `shop.CartTest$Empty`.
-    pub name: String,
-    /// The class that a build tool must take for a test class for this one to run: itself, or one around it.
-    pub entry: String,
-    pub file: PathBuf,
-    /// Those that it declares and those that it inherits.
-    pub tests: Vec<Test>,
-    /// JUnit 4's `Parameterized` runs it.
-    pub is_parameterized: bool,
-    /// It may run tests that its text does not show, as a suite or a Spock specification does.
-    pub has_hidden_tests: bool,
+pub fn is_source(file: &Path) -> bool {
+    file.extension().is_some_and(|own| LANGUAGES.iter().any(|one| own == *one))
 }
 
 /// The concrete classes in these folders. The build tool decides which of them it runs.
 pub fn classes(folders: &[PathBuf]) -> Vec<Class> {
-    let is_source =
-        |file: &PathBuf| file.extension().is_some_and(|own| LANGUAGES.iter().any(|one| own == *one));
     let files = folders.iter().flat_map(|folder| project::files(folder, None, Vec::new()));
+    classes_in(files.filter(|file| is_source(file)))
+}
+
+pub fn classes_in(files: impl Iterator<Item = PathBuf>) -> Vec<Class> {
     let mut source = Source::default();
-    BTreeSet::from_iter(files.filter(is_source)).iter().for_each(|file| source.read(file));
+    BTreeSet::from_iter(files).iter().for_each(|file| source.read(file));
     let mut index = Index { source: &source, by_simple_name: HashMap::new(), members: HashMap::new() };
     for one in &source.types {
         index.by_simple_name.entry(simple(&one.name)).or_default().push(one);

@@ -1,0 +1,8 @@
+package shop;
+
+class TillTest {
+    @org.junit.jupiter.api.Test
+    void pays() {
+        throw new IllegalStateException("card declined", new RuntimeException("no network"));
+    }
+}
