@@ -17,8 +17,9 @@ Timer = Callable[[], float]
 
 
 @contextmanager
-def server(name: str, project: Path) -> Iterator[subprocess.Popen[bytes]]:
-    with subprocess.Popen(["verdikt", name], cwd=project, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+def server(name: str, project: Path, *flags: str) -> Iterator[subprocess.Popen[bytes]]:
+    words = ["verdikt", name, *flags]
+    with subprocess.Popen(words, cwd=project, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
         try:
             yield process
         finally:

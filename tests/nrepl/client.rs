@@ -31,9 +31,7 @@ impl Server {
     }
 
     pub fn connect(&self) -> Client {
-        let socket = TcpStream::connect(("127.0.0.1", self.port())).unwrap();
-        socket.set_read_timeout(Some(Duration::from_secs(200))).unwrap();
-        Client::on(socket)
+        Client::at(self.port())
     }
 
     /// A new connection, with a new session.
@@ -51,6 +49,14 @@ impl Drop for Server {
 pub struct Client<Socket = TcpStream> {
     pub socket: BufReader<Socket>,
     pub session: Option<Value>,
+}
+
+impl Client {
+    pub fn at(port: u16) -> Self {
+        let socket = TcpStream::connect(("127.0.0.1", port)).unwrap();
+        socket.set_read_timeout(Some(Duration::from_secs(200))).unwrap();
+        Self::on(socket)
+    }
 }
 
 impl<Socket: Read + Write> Client<Socket> {
@@ -89,6 +95,14 @@ impl<Socket: Read + Write> Client<Socket> {
     pub fn ask(&mut self, request: Value) -> Vec<Value> {
         self.send(request);
         self.answer()
+    }
+
+    /// The last value, as it was printed.
+    #[track_caller]
+    pub fn eval(&mut self, code: &str) -> String {
+        let answer = self.ask(json!({"op": "eval", "id": code, "code": code}));
+        let value = answer.iter().rev().find_map(|message| message["value"].as_str());
+        value.unwrap_or_else(|| panic!("{answer:#?}")).into()
     }
 
     /// Sends an op that runs tests, and returns how many assertions passed, failed and erred.

@@ -1,16 +1,20 @@
 //! What cider-nrepl answered for examples/shop, asked again of this server.
 
 use crate::client::Server;
-use crate::support::{Project, checkout, tools};
+use crate::repls::{Repl, clojure_project};
+use crate::support::checkout;
 use serde_json::{Value, json};
 use std::collections::BTreeSet;
 
+const REPORTS: &[&str] = &["ns-failing", "defspec", "output-empty-nested", "two-namespaces"];
+const FOLLOW_UPS: &[&str] = &["retest-after-failure", "retest-nothing-failed", "stacktrace-causes"];
+const REQUEST_SHAPES: &[&str] = &["namespace-not-found", "unknown-op", "client-shapes"];
+
 fn replay(names: &[&str]) {
-    let project = Project::copy_of("examples/shop");
-    let jars = std::fs::read_to_string(tools().join("clojure/1.11.1")).unwrap();
-    let classpath = Value::from_iter(["src", "test"].into_iter().chain(jars.trim().split(':')));
-    project.write("verdikt.toml", format!("[[suite]]\nframework = \"clojure\"\nclasspath = {classpath}\n"));
-    let server = Server::start(&project);
+    replay_on(&Server::start(&clojure_project("examples/shop")), names);
+}
+
+fn replay_on(server: &Server, names: &[&str]) {
     for name in names {
         let mut client = server.session();
         let file = checkout().join(format!("tests/fixtures/servers/transcripts/{name}.jsonl"));
@@ -57,17 +61,21 @@ fn essence(key: &str, value: &Value) -> Value {
         ("data", Value::String(map)) => json!(BTreeSet::from_iter(map.split(['{', ',', '}']).map(str::trim))),
         // A printed exception ends with its stack.
         (_, Value::String(text)) if text.starts_with("#error") => text.split(" :trace").next().into(),
+        ("status", Value::Array(all)) => json!(BTreeSet::from_iter(all.iter().map(Value::as_str))),
         (_, Value::Array(items)) => items.iter().map(|item| essence("", item)).collect(),
         (_, Value::Object(dict)) => {
             // For an error, cider-nrepl's `file` is where it was thrown, and not that of its `line`.
             let is_error = value["type"] == "error";
             // It also leaves the report's own `gen-input` empty.
             let is_report = dict.contains_key("results");
+            // And it does not name the seed of a failed property.
+            let is_property = !is_report && dict.contains_key("gen-input");
             let varies = |key: &str| {
                 ["session", "testing-ns"].contains(&key)
                     || key.ends_with("elapsed-time")
                     || is_error && key == "file"
                     || is_report && key == "gen-input"
+                    || is_property && key == "message"
             };
             dict.iter().filter(|(key, _)| !varies(key)).map(|(key, one)| (key, essence(key, one))).collect()
         }
@@ -77,15 +85,22 @@ fn essence(key: &str, value: &Value) -> Value {
 
 #[test]
 fn reports() {
-    replay(&["ns-failing", "defspec", "output-empty-nested", "two-namespaces"]);
+    replay(REPORTS);
 }
 
 #[test]
 fn follow_ups() {
-    replay(&["retest-after-failure", "retest-nothing-failed", "stacktrace-causes"]);
+    replay(FOLLOW_UPS);
 }
 
 #[test]
 fn request_shapes() {
-    replay(&["namespace-not-found", "unknown-op", "client-shapes"]);
+    replay(REQUEST_SHAPES);
+}
+
+#[test]
+fn all_hold_in_front_of_a_repl() {
+    let project = clojure_project("examples/shop");
+    let repl = Repl::jvm(&project);
+    replay_on(&repl.proxy(&project, &[]), &[REPORTS, FOLLOW_UPS, REQUEST_SHAPES].concat());
 }

@@ -4,6 +4,7 @@
 pub mod cljs_sources;
 pub mod java;
 pub mod jvm;
+pub mod live;
 pub mod project;
 pub mod source;
 pub mod syntax;

@@ -14,5 +14,5 @@ pub mod stamp;
 pub mod tokens;
 
 pub use adapter::*;
-pub use process::{EVENTS_VARIABLE, REPLIES_VARIABLE, Stop};
+pub use process::{EVENTS_VARIABLE, Link, REPLIES_VARIABLE, Stop};
 pub use run::{Audit, Found, run};

@@ -4,7 +4,7 @@ use crate::{conventions, paths, project, shard, timings};
 use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use protocol::var_query::VarQuery;
-use protocol::{Changed, DEFAULT_LIMIT, FrameworkFlags, Query, Shard};
+use protocol::{Changed, DEFAULT_LIMIT, FrameworkFlags, Query, Repl, Shard};
 use std::path::{Path, PathBuf};
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -85,6 +85,12 @@ pub struct Running {
     /// Give the tests the terminal, for a debugger or a prompt
     #[arg(short, long)]
     pub interactive: bool,
+    /// Run Clojure and ClojureScript tests in your REPL, at [HOST:]PORT or a socket [default: its port file]
+    #[arg(long, value_name = "ADDRESS", require_equals = true, conflicts_with_all = ["cold", "interactive"])]
+    pub repl: Option<Option<String>>,
+    /// As --repl, in this build of shadow-cljs
+    #[arg(long, value_name = "ID", conflicts_with_all = ["cold", "interactive"])]
+    pub repl_build: Option<String>,
     /// The seed, for a framework that shuffles
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
@@ -170,6 +176,11 @@ pub fn query(selection: Selection, running: Running) -> Result<Query> {
         no_capture: running.no_capture,
         interactive: running.interactive || !debugger_args.is_empty(),
         debugger_args,
+        repl: (running.repl.is_some() || running.repl_build.is_some()).then(|| Repl {
+            address: running.repl.flatten(),
+            build: running.repl_build,
+            session: None,
+        }),
         seed: running.seed,
         flags: running.flags.0,
         args,

@@ -74,6 +74,11 @@ pub struct Limits {
     /// Stop after the first test that fails.
     #[serde(alias = "fail_fast")]
     fail_fast: Option<bool>,
+    /// Run Clojure or ClojureScript tests in the project's running nREPL server, with the state that it has.
+    repl: Option<bool>,
+    /// The same, in this build of shadow-cljs.
+    #[serde(alias = "repl_build")]
+    repl_build: Option<String>,
     /// Seconds after which the whole run stops, and the results so far are returned.
     pub timeout: Option<f64>,
     /// Seconds after which one test counts as failed, and the rest go on.
@@ -119,7 +124,9 @@ impl Limits {
     pub fn add_to(&self, query: Query) -> Result<Query> {
         self.test_timeout.map(|time| seconds("test-timeout", time)).transpose()?;
         let (fail_fast, explain) = (self.fail_fast == Some(true), self.explain == Some(true));
-        Ok(Query { fail_fast, explain, timeout: self.test_timeout, ..query })
+        let repl = (self.repl == Some(true) || self.repl_build.is_some())
+            .then(|| protocol::Repl { build: self.repl_build.clone(), ..Default::default() });
+        Ok(Query { fail_fast, explain, repl, timeout: self.test_timeout, ..query })
     }
 }
 

@@ -1,10 +1,10 @@
 //! The nREPL front end: the test protocol of cider-nrepl, for every framework.
 
-pub mod bencode;
 mod connection;
 mod lookup;
 mod marks;
 mod port_file;
+mod proxy;
 mod reply;
 mod report;
 mod request;
@@ -17,6 +17,7 @@ mod trace;
 use anyhow::{Context, Result};
 use clap::{CommandFactory, Parser};
 use host::{os, stage};
+use proxy::Upstream;
 use server::Server;
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -31,7 +32,7 @@ const PROGRAM: &str = "verdikt-nrepl";
 
 /// Serves this project's tests to editors, over the nREPL test protocol
 ///
-/// It listens on 127.0.0.1 only, on Linux serves only its own user, and evaluates no code.
+/// It listens on 127.0.0.1 only, on Linux serves only its own user, and itself evaluates no code.
 #[derive(Parser)]
 #[command(name = PROGRAM, version)]
 struct Arguments {
@@ -41,6 +42,12 @@ struct Arguments {
     /// Listen on a Unix socket in place of a port
     #[arg(short, long, value_name = "PATH", conflicts_with = "port")]
     socket: Option<PathBuf>,
+    /// Stand in front of your REPL at [HOST:]PORT or a socket: run tests there, and pass on all else
+    #[arg(long, value_name = "ADDRESS")]
+    upstream: Option<String>,
+    /// Run tests from the saved files, and not in that REPL
+    #[arg(long, requires = "upstream")]
+    fresh: bool,
 }
 
 pub fn command() -> clap::Command {
@@ -52,7 +59,12 @@ pub fn main() -> ExitCode {
 }
 
 fn listen(arguments: Arguments) -> Result<()> {
-    let server = Arc::new(Server::new(host::args::here()?));
+    let here = host::args::here()?;
+    let upstream = arguments
+        .upstream
+        .map(|given| Upstream::new(given, here.cwd.as_ref(), arguments.fresh))
+        .transpose()?;
+    let server = Arc::new(Server::new(here, upstream));
     match arguments.socket {
         Some(path) => on_socket(server, &std::path::absolute(path)?),
         None => on_port(server, arguments.port.unwrap_or(0)),

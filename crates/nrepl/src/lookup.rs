@@ -1,6 +1,7 @@
 //! An editor's questions about tests: where one is, and whether a var is one.
 
 use crate::connection::Task;
+use crate::request::Request;
 use crate::timed;
 use anyhow::Result;
 use protocol::store::{Answer, Question};
@@ -16,8 +17,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 const IS_TEST: [&str; 2] = ["(clojure.core/-> ", " var clojure.core/meta (clojure.core/contains? :test))"];
 
 pub fn info(task: &Task) -> Result<()> {
-    // `symbol` is the older name, which Calva sends.
-    let symbol: String = task.request.required("sym").or_else(|_| task.request.required("symbol"))?;
+    let symbol = task.request.symbol()?;
     let ns: String = task.request.optional("ns")?.unwrap_or_default();
     if task.shown.lock().unwrap().unmarkable.remove(&symbol) {
         task.reply.done(&["no-info"]);
@@ -42,7 +42,7 @@ pub fn info(task: &Task) -> Result<()> {
             let url = file_url(&Path::new(&task.query.project).join(&file));
             let info =
                 json!({"ns": ns, "name": name, "file": url, "resource": file, "line": line, "column": 1});
-            task.reply.done_with(info, &[]);
+            task.reply.done_with(if task.request.op == "lookup" { json!({"info": info}) } else { info }, &[]);
         }
         _ => task.reply.done(&["no-info"]),
     }
@@ -56,10 +56,14 @@ pub fn ns_path(task: &Task) -> Result<()> {
     Ok(())
 }
 
+/// The var, if the request is an editor's question of whether that is a test.
+pub fn var_in_question(request: &Request) -> Option<&str> {
+    request.get("code").as_str()?.strip_prefix(IS_TEST[0])?.strip_suffix(IS_TEST[1])
+}
+
 pub fn eval(task: &Task) -> Result<()> {
-    let code = task.request.get("code").as_str().unwrap_or_default();
     let ns = task.request.get("ns").as_str().unwrap_or("user");
-    if let Some(var) = code.strip_prefix(IS_TEST[0]).and_then(|rest| rest.strip_suffix(IS_TEST[1])) {
+    if let Some(var) = var_in_question(&task.request) {
         task.reply.send(json!({"ns": ns, "value": is_test(task, ns, var)?.to_string()}));
         task.reply.done(&[]);
     } else {

@@ -1,6 +1,6 @@
 //! The messages that answer one request.
 
-use crate::bencode;
+use repl::bencode;
 use serde_json::{Value, json};
 use std::fs::File;
 use std::io::{self, BufWriter, Write};

@@ -1,11 +1,11 @@
 //! The report as a message, with each failure placed where an editor can use it.
 
-use crate::bencode::{self, write_dict, write_list};
 use crate::connection::Task;
 use crate::marks::Marks;
 use crate::shown::Place;
 use protocol::report::{AssertionResult, Report};
 use protocol::{AssertionKind, Run, test_id};
+use repl::bencode::{self, write_dict, write_list};
 use serde_json::json;
 use std::path::Path;
 

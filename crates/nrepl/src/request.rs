@@ -11,7 +11,7 @@ use std::time::Duration;
 pub struct Request {
     pub op: String,
     pub session: Option<String>,
-    message: Value,
+    pub message: Value,
 }
 
 impl Request {
@@ -41,6 +41,11 @@ impl Request {
 
     pub fn required<T: DeserializeOwned>(&self, key: &str) -> Result<T> {
         self.optional(key)?.with_context(|| format!("the request has no `{key}`"))
+    }
+
+    /// `symbol` is the older name, which Calva sends.
+    pub fn symbol(&self) -> Result<String> {
+        self.required("sym").or_else(|_| self.required("symbol"))
     }
 
     /// A positive number of milliseconds, as an integer or a string. Anything else is as if absent.

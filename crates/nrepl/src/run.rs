@@ -5,11 +5,28 @@ use crate::reply::Reply;
 use crate::{report, timed};
 use anyhow::Result;
 use protocol::{Body, Event, Problem, Query, Run, Status, Stream};
+use repl::UnknownSession;
 use serde_json::json;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub fn answer(task: &Task) -> Result<()> {
-    let query = task.request.select(task.query.clone())?;
+    let mut query = task.request.select(task.query.clone())?;
+    let Some(proxy) = task.proxy.filter(|proxy| !proxy.upstream.is_fresh) else { return run(task, query) };
+    match proxy.enter(&task.job, &task.earlier, &mut query) {
+        Ok(client) => {
+            let result = run(task, query);
+            // nREPL takes a tenth of a second to close a session, which the next run need not wait for.
+            std::thread::spawn(move || drop(client));
+            return result;
+        }
+        Err(_) if task.job.is_interrupted.load(Relaxed) => task.reply.done(&["interrupted"]),
+        Err(error) if error.is::<UnknownSession>() => task.reply.done(&["unknown-session", "error"]),
+        Err(error) => return Err(error),
+    }
+    Ok(())
+}
+
+fn run(task: &Task, query: Query) -> Result<()> {
     if query.namespaces.len() > 1 && has(&roll_call(task, &query), Problem::NamespaceNotFound) {
         task.reply.miss("namespace-not-found");
         return Ok(());

@@ -1,5 +1,6 @@
 //! What all clients share: the sessions, and the work that can be stopped.
 
+use crate::proxy::Upstream;
 use pipeline::Stopper;
 use protocol::Query;
 use serde_json::Value;
@@ -15,6 +16,8 @@ const TIME_TO_STOP: Duration = Duration::from_secs(10);
 pub struct Server {
     /// Everything in the project.
     pub query: Query,
+    pub upstream: Option<Upstream>,
+    /// With an upstream, it has them.
     pub sessions: Mutex<BTreeSet<String>>,
     /// Oldest first.
     jobs: Mutex<Vec<Arc<Job>>>,
@@ -40,8 +43,14 @@ impl Job {
 }
 
 impl Server {
-    pub fn new(query: Query) -> Self {
-        Self { query, sessions: Mutex::default(), jobs: Mutex::default(), job_ended: Condvar::new() }
+    pub fn new(query: Query, upstream: Option<Upstream>) -> Self {
+        Self {
+            query,
+            upstream,
+            sessions: Mutex::default(),
+            jobs: Mutex::default(),
+            job_ended: Condvar::new(),
+        }
     }
 
     pub fn project(&self) -> &Path {
@@ -79,7 +88,15 @@ impl Server {
 
     pub fn shut_down(&self) {
         self.interrupt(|_| true);
+        self.wait_for(|_| true);
+    }
+
+    /// Gives jobs that are stopping the time to answer.
+    pub fn wait_for(&self, is_wanted: impl Fn(&Job) -> bool) {
         let jobs = self.jobs.lock().unwrap();
-        drop(self.job_ended.wait_timeout_while(jobs, TIME_TO_STOP, |jobs| !jobs.is_empty()));
+        drop(
+            self.job_ended
+                .wait_timeout_while(jobs, TIME_TO_STOP, |jobs| jobs.iter().any(|job| is_wanted(job))),
+        );
     }
 }

@@ -156,7 +156,7 @@ records! {
         /// Asks the parser to decode the output in this format, or `auto`, unless the source
         /// turns out to send results of its own.
         pub decode: Option<String>,
-        /// `spare` or `cold`, where a runtime can be started ahead of a run.
+        /// `spare` or `cold`, where a runtime can be started ahead of a run, or `repl` for the user's own.
         pub startup: Option<String>,
     }
 

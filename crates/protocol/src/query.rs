@@ -66,6 +66,8 @@ records! {
         pub debugger_args: Vec<String>,
         /// The report shows what passing tests print.
         pub verbose: bool,
+        /// Run the tests in a runtime that the user keeps, where their framework can.
+        pub repl: Option<Repl>,
         pub seed: Option<u64>,
         #[serde(flatten)]
         pub flags: FrameworkFlags,
@@ -74,6 +76,15 @@ records! {
         pub session: Option<String>,
         /// The files that the reports go to, absolute. Writing them is no change to the project.
         pub reports: Vec<String>,
+    }
+
+    pub struct Repl {
+        /// `PORT`, `HOST:PORT` or the path of a socket. Absent, the project's port file says.
+        pub address: Option<String>,
+        /// Which of its builds to enter, where it has several.
+        pub build: Option<String>,
+        /// An open session of the REPL to evaluate in.
+        pub session: Option<String>,
     }
 
     pub struct PathSelector {

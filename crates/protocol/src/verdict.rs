@@ -32,7 +32,7 @@ pub struct Verdict {
     /// How many more failures there are than are listed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub omitted: Option<u64>,
-    /// `spare` or `cold`, for a runtime that can be started ahead of a run.
+    /// `spare` or `cold`, for a runtime that can be started ahead of a run, or `repl` for the user's own.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub startup: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]

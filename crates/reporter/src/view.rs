@@ -142,7 +142,9 @@ impl<'a> View<'a> {
         let Run { start, end, stored, .. } = self.run;
         let facts = [
             end.ms.map(words::duration),
-            self.run.startup().map(|startup| format!("{startup} start")),
+            self.run.startup().map(|startup| {
+                if startup == "repl" { "in the REPL".into() } else { format!("{startup} start") }
+            }),
             start.shard.map(|shard| format!("shard {}/{}", shard.index, shard.count)),
             start.seed.map(|seed| format!("seed {seed}")),
             stored.map(|number| format!("run {number}")),

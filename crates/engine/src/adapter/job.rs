@@ -135,6 +135,11 @@ impl Job<'_> {
         Ok(command)
     }
 
+    /// The user's own runtime, if the tests are to run there.
+    pub fn repl(&self) -> Option<&protocol::Repl> {
+        self.context.query.repl.as_ref()
+    }
+
     /// Whether spares are used and left. They are not under `--cold`, or in CI.
     pub fn keeps_spares(&self) -> bool {
         self.suite.keeps_spares(&self.context.query)

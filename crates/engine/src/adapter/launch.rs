@@ -1,7 +1,9 @@
 //! One process that runs tests, and how to follow it.
 
 use super::Decoder;
+use crate::process::{Link, Relay};
 use crate::spare::Warmup;
+use anyhow::Result;
 use protocol::{Test, TestEnd};
 use std::process::Command;
 use std::time::Duration;
@@ -32,6 +34,8 @@ pub struct Launch<'a> {
     /// The process can be started early: a spare with one of these can stand in for the command. The
     /// best come first. See [`crate::spare`].
     pub warmups: Vec<Warmup>,
+    /// See [`Self::in_repl`].
+    pub relay: Option<Relay>,
 }
 
 pub type Locate<'a> = Box<dyn FnMut(&mut TestEnd) + 'a>;
@@ -64,11 +68,19 @@ impl<'a> Launch<'a> {
             locate: None,
             benign_exits: &[],
             warmups: Vec::new(),
+            relay: None,
         }
     }
 
     pub fn probed(command: Command, greeting: String) -> Self {
         Self { has_probe: true, greeting: Some(greeting), ..Self::new(command, Output::Shown) }
+    }
+
+    /// No process is started: `relay` speaks for a probe in the REPL at this address.
+    pub fn in_repl(address: &str, relay: impl FnOnce(&mut Link) -> Result<()> + Send + 'static) -> Self {
+        let mut shown = Command::new("repl");
+        shown.arg(address);
+        Self { has_probe: true, relay: Some(Box::new(relay)), ..Self::new(shown, Output::Shown) }
     }
 
     pub fn decoded(command: Command, decoder: impl Decoder + 'a) -> Self {

@@ -173,6 +173,8 @@ pub struct Description {
     pub observation: Observation,
     /// A run that records calls [`Adapter::build`] before it looks at what has changed.
     pub builds_first: bool,
+    /// It heeds [`Job::repl`]. Under `--repl`, the suites of other frameworks run as usual.
+    pub runs_in_repl: bool,
 }
 
 impl Description {

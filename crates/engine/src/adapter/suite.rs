@@ -49,6 +49,10 @@ impl Suite {
         ["0", "false", "off"].iter().any(|word| value.eq_ignore_ascii_case(word))
     }
 
+    pub(crate) fn is_in_repl(&self, query: &Query) -> bool {
+        query.repl.is_some() && self.description().runs_in_repl
+    }
+
     pub(crate) fn keeps_spares(&self, query: &Query) -> bool {
         !query.cold && (self.variable("CI").is_none_or(|value| value.is_empty()) || self.is_off("CI"))
     }

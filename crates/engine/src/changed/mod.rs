@@ -70,7 +70,8 @@ impl LeftOut {
 /// Whether a run of the suite is to record what its tests use.
 pub fn records(query: &Query, suite: &Suite) -> bool {
     let goes_by_record = query.changed.as_ref().map_or(query.watching, |changed| changed.rev.is_none());
-    goes_by_record && is_comparable(query) && suite.description().observation != Observation::None
+    let can_observe = suite.description().observation != Observation::None && !suite.is_in_repl(query);
+    goes_by_record && is_comparable(query) && can_observe
 }
 
 /// A tag can bring in tests and code that other runs do not see.

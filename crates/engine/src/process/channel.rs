@@ -3,6 +3,7 @@
 use anyhow::Result;
 use host::os;
 use std::fs::File;
+use std::io::{self, PipeReader, PipeWriter};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -38,6 +39,13 @@ impl Channel {
         let (events, replies) =
             (os::open_fifo(&folder.join("events"))?, os::open_fifo(&folder.join("replies"))?);
         Ok(Self { events, replies, folder: folder.into(), _owned: None })
+    }
+
+    /// A channel without names, for a thread of our own, and that thread's ends of it.
+    pub(super) fn unnamed() -> Result<(Self, PipeWriter, PipeReader)> {
+        let ((events, to_events), (from_replies, replies)) = (io::pipe()?, io::pipe()?);
+        let (events, replies) = (os::nonblocking(events)?, os::nonblocking(replies)?);
+        Ok((Self { events, replies, folder: PathBuf::new(), _owned: None }, to_events, from_replies))
     }
 
     /// Tells the command where the channel is.

@@ -1,10 +1,12 @@
 //! One running process, and everything that it writes, read on one thread.
 
 mod channel;
+mod relay;
 mod stop;
 mod target;
 
 pub use channel::{Channel, EVENTS_VARIABLE, REPLIES_VARIABLE};
+pub use relay::{Link, Relay};
 pub use stop::Stop;
 pub(crate) use target::Target;
 
@@ -187,6 +189,9 @@ impl Process {
         let is_overdue = self.kill_at.take_if(|until| *until <= Instant::now()).is_some();
         if is_overdue {
             self.target.kill(self.end.is_some());
+        }
+        if let (Some(_), Target::Relay { failure, .. }) = (&self.end, &self.target) {
+            failure.try_recv().map_or(Ok(()), Err)?;
         }
         Ok(self.end.clone().filter(|_| is_overdue || self.pipes.is_empty()))
     }

@@ -1,6 +1,9 @@
 //! How to end a process together with all that it has started.
 
+use crossbeam_channel::Receiver;
 use host::os::{self, Terminal};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub(crate) enum Target {
     /// It leads a process group.
@@ -8,6 +11,8 @@ pub(crate) enum Target {
     /// It shares our group, so that the shell's job control holds for it too. Its children are found by
     /// their marker. The terminal gets its settings back when this is dropped.
     Interactive { pid: u32, marker: String, _terminal: Option<Terminal> },
+    /// It is a [thread](super::Relay), which can only be asked.
+    Relay { is_stopped: Arc<AtomicBool>, failure: Receiver<anyhow::Error> },
 }
 
 impl Target {
@@ -15,6 +20,7 @@ impl Target {
         match self {
             Self::Group(leader) => os::terminate_group(*leader),
             Self::Interactive { pid, .. } => os::terminate_process(*pid),
+            Self::Relay { is_stopped, .. } => is_stopped.store(true, Ordering::Relaxed),
         }
     }
 
@@ -28,6 +34,7 @@ impl Target {
                 }
                 os::kill_marked(marker);
             }
+            Self::Relay { .. } => self.terminate(),
         }
     }
 }

@@ -140,6 +140,9 @@ fn start(
     launch: &mut Launch,
     account: &mut Vec<Explanation>,
 ) -> Result<(Process, Option<&'static str>)> {
+    if let Some(relay) = launch.relay.take() {
+        return Ok((Process::relay(relay)?, Some("repl")));
+    }
     let one_pipe = !matches!(launch.output, Output::Shown);
     let can_start_early = !launch.warmups.is_empty();
     if can_start_early {

@@ -31,7 +31,7 @@ use crate::process::Stop;
 use crate::select::Criteria;
 use crate::select::Selector;
 use crate::stamp::digest;
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use pass::Pass;
 use protocol::stream::Writer;
 use protocol::{Body, Note, Problem, Query, RunEnd, RunStart, SuiteError, SuiteId};
@@ -133,6 +133,10 @@ fn run_suites(
     let failed_steps = steps::take_outstanding(&mut context.query);
     let (context, query) = (&*context, &context.query);
     remarks.into_iter().for_each(|remark| context.emit(0, remark));
+    ensure!(
+        query.repl.is_none() || query.retest || suites.iter().any(|suite| suite.is_in_repl(query)),
+        "none of the selected suites can run in a REPL: leave out --repl"
+    );
     let criteria = Criteria::new(query, &suites, &extensions)?;
     let trees = Trees::new(query, &extensions);
     let ends = Mutex::new(Vec::new());

@@ -92,8 +92,8 @@ impl<'a> Pass<'a> {
     }
 
     fn run_work(&self, driver: &dyn Driver, work: Work) -> Result<()> {
-        let is_parallel = self.suite.description().is_parallel;
-        let threads = if is_parallel || self.query.list { 1 } else { self.context.jobs() };
+        let is_alone = self.suite.description().is_parallel || self.suite.is_in_repl(self.query);
+        let threads = if is_alone || self.query.list { 1 } else { self.context.jobs() };
         let works = plan::share_out(self, driver, work, threads);
         crate::context::in_parallel(works, threads, |work| series::run(self, driver, work))
     }
@@ -123,6 +123,9 @@ impl<'a> Pass<'a> {
     /// What a dry run does in place of starting a command.
     pub fn show_command(&self, command: &Command) -> Result<()> {
         self.context.emit(self.context.open_source(self.source_for(command)), SourceEnd::default());
+        if self.suite.is_in_repl(self.query) {
+            return Ok(());
+        }
         let missing = |_| cannot_start(command, &std::io::ErrorKind::NotFound.into());
         which::which(command.get_program()).map(drop).map_err(missing)
     }

@@ -65,7 +65,7 @@ pub fn finish(
 ) -> Result<()> {
     let (query, suite, passed) = (&context.query, end.suite, end.passed_step);
     let due = match outstanding {
-        _ if query.list || !suite.root.is_dir() => None,
+        _ if query.list || suite.is_in_repl(query) || !suite.root.is_dir() => None,
         Some(step) => query.selects_only_by_the_past().then_some(step),
         None if !answers_for_steps(criteria, suite)? => None,
         None => Some(if end.is_status_obscured { Step::Script } else { Step::After }),

@@ -64,6 +64,8 @@ pub fn run<'a>(
         let is_selected = has_tests_to_run && pass.selector.wants_suite() && !left_out.is_everything;
         let is_wanted = is_selected && suite.root.is_dir();
         let is_real = !query.list && !query.dry_run;
+        // What a REPL runs need not be what is saved, so its results say nothing of the files.
+        let is_in_repl = suite.is_in_repl(query);
         let mut is_finished = !is_wanted || pass.run();
         if is_wanted && is_real {
             is_finished &= reruns::widen(&pass);
@@ -74,7 +76,7 @@ pub fn run<'a>(
             (!ledger.failed.is_empty(), ledger.has_bailed)
         };
         let sources = (has_failures || query.shard.is_some()).then(|| digest.wait().cloned()).flatten();
-        if let Some(digest) = sources.clone().filter(|_| has_failures) {
+        if let Some(digest) = sources.clone().filter(|_| has_failures && !is_in_repl) {
             pass.emit(Sources { digest });
         }
         digest.give_up();
@@ -92,7 +94,7 @@ pub fn run<'a>(
             ran = Some(what_ran(&pass, is_finished));
             ran.iter().flat_map(|ran| changes.explain(&left_out, ran)).for_each(|event| pass.emit(event));
             // The digests hold `--arg`, and a retest may have used other arguments.
-            ran.take_if(|_| !is_wanted || pass.given_args() != query.args);
+            ran.take_if(|_| !is_wanted || is_in_repl || pass.given_args() != query.args);
         }
         if query.fail_fast && has_failures {
             context.stop.halt();

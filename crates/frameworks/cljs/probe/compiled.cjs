@@ -1,4 +1,4 @@
-// Starts the probe on an unoptimised build, whose namespaces are global objects:
+// Starts the probe on an unoptimised build:
 // `node compiled.cjs cljs.main|shadow-cljs FOLDER`, where the folder holds `main.cjs`.
 
 'use strict';
@@ -6,8 +6,8 @@
 const { existsSync, readFileSync, realpathSync } = require('node:fs');
 const { SourceMap } = require('node:module');
 const { join, relative } = require('node:path');
-const { projectFile } = require('./failure.cjs');
-const { cljs, get, items } = require('./runtime.cjs');
+const globals = require('./globals.cjs');
+const { cljs, get, host, items } = require('./runtime.cjs');
 const { callSitesOf, recordCallSites } = require('./stacks.cjs');
 
 const [tool, given] = process.argv.splice(2);
@@ -15,12 +15,6 @@ const output = realpathSync(given);
 const scope = /** @type {any} */ (globalThis);
 /** @type {Map<string, SourceMap>} */
 const sourceMaps = new Map();
-
-/** @param {string} name Such as `a.b-c` or `a.b-c/d?`. */
-function resolve(name) {
-  const parts = name.split(/[./]/).map(part => scope.cljs.core.munge(part));
-  return parts.reduce((object, part) => object?.[part], scope);
-}
 
 /**
  * A namespace that runs its own tests as it loads would run them twice, or end the process.
@@ -73,18 +67,6 @@ function framesOf(error) {
   return sites?.slice(0, end < 0 ? undefined : end).map(toSource);
 }
 
-/**
- * A var for a test that keeps none, as with `defspec`.
- * @param {string} ns
- * @param {string} name
- * @param {unknown} test
- */
-function varOf(ns, name, test) {
-  const fields = Object.entries({ ns: cljs('symbol', ns), name: cljs('symbol', name), test });
-  const meta = cljs('hash-map', ...fields.flatMap(([key, value]) => [cljs('keyword', key), value]));
-  return new scope.cljs.core.Var(() => test, cljs('symbol', ns, name), meta);
-}
-
 const loadMain = () => require(join(output, 'main.cjs'));
 
 const cljsMain = {
@@ -92,15 +74,6 @@ const cljsMain = {
   load(ns) {
     loadMain();
     withoutRunning(() => scope.goog.require(cljs('munge', ns)));
-  },
-  /** @param {string} ns */
-  vars(ns) {
-    const members = resolve(ns);
-    if (members.test_ns_hook) return [varOf(ns, 'test-ns-hook', members.test_ns_hook)];
-    const tests = Object.entries(members).filter(([, member]) => typeof member === 'function' && member.cljs$lang$test);
-    const vars = tests.map(([key, one]) => one.cljs$lang$var ?? varOf(ns, cljs('demunge', key), one.cljs$lang$test));
-    // Another name for a test is not another test.
-    return [...new Set(vars)].filter(variable => String(get(cljs('meta', variable), 'ns')) === ns);
   },
 };
 
@@ -116,26 +89,12 @@ const shadow = {
 
 recordCallSites();
 require('./main.cjs')({
+  ...globals,
   ...(tool === 'shadow-cljs' ? shadow : cljsMain),
-  resolve,
-  isAsync: value => cljs('cljs.test/async?', value),
-  onReport(type, method) {
-    const key = cljs('vector', cljs('keyword', 'cljs.test/default'), cljs('keyword', type));
-    cljs('-add-method', scope.cljs.test.report, key, method);
-  },
-  print(value) {
-    const { core } = scope.cljs;
-    const { _STAR_print_length_STAR_, _STAR_print_level_STAR_ } = core;
-    try {
-      return Object.assign(core, { _STAR_print_length_STAR_: 50, _STAR_print_level_STAR_: 4 }).pr_str(value);
-    } finally {
-      Object.assign(core, { _STAR_print_length_STAR_, _STAR_print_level_STAR_ });
-    }
-  },
   // Only a list has a line, so `(is false)` is found by its frame.
   placesOf: report =>
     get(report, 'line') > 0
       ? [{ file: get(report, 'file'), line: get(report, 'line') }]
-      : (framesOf(new Error()) ?? []).filter(frame => projectFile(frame.file)).slice(0, 1),
+      : (framesOf(new Error()) ?? []).filter(frame => host.projectFile(frame.file)).slice(0, 1),
   unwrap: error => ({ error, frames: framesOf(error) }),
 });

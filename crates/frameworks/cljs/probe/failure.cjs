@@ -2,10 +2,7 @@
 
 'use strict';
 
-const { existsSync } = require('node:fs');
-const { resolve } = require('node:path');
-const { placeAt } = require('./explain.cjs');
-const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
+const { cljs, get, host, items, runtime, settings } = require('./runtime.cjs');
 const { diff, pretty } = require('./value.cjs');
 
 /**
@@ -16,18 +13,6 @@ const { diff, pretty } = require('./value.cjs');
  */
 
 const UNCAUGHT = 'Uncaught exception, not in assertion';
-
-/**
- * The project's own file of this name, which may start from a source folder.
- * @param {unknown} name
- */
-function projectFile(name) {
-  if (typeof name !== 'string') return undefined;
-  const { root, folders } = settings();
-  const file = [...folders, root].map(folder => resolve(folder, name)).find(existsSync);
-  const isOwn = file?.startsWith(`${root}/`) && !/\/(node_modules|\.nbb|\.shadow-cljs)\//.test(file.slice(root.length));
-  return isOwn ? file : undefined;
-}
 
 /**
  * The exception, and then what caused it.
@@ -42,7 +27,7 @@ function chain(thrown, room = settings().limits.causes) {
     class: data ? 'cljs.core/ExceptionInfo' : isError ? String(error.name) : 'thrown',
     message: isError ? error.message : pretty(error),
     data: data ? pretty(data) : undefined,
-    stacktrace: frames?.map(frame => ({ ...frame, file: projectFile(frame.file) ?? frame.file })),
+    stacktrace: frames?.map(frame => ({ ...frame, file: host.projectFile(frame.file) ?? frame.file })),
     stack: !frames && isError ? String(error.stack).replace(error.message, '') : undefined,
   };
   return [cause, ...(error?.cause != null && room > 1 ? chain(error.cause, room - 1) : [])];
@@ -60,7 +45,8 @@ function headline(cause) {
  */
 function exception(thrown, { file, line }) {
   const causes = chain(thrown);
-  return { type: 'error', error: headline(causes[0]), causes: [...causes, placeAt({ file, line })] };
+  const place = { class: '', message: '', stacktrace: [{ file, line }] };
+  return { type: 'error', error: headline(causes[0]), causes: [...causes, place] };
 }
 
 /**
@@ -80,7 +66,7 @@ function fault(thrown, test, fixture = false) {
  * @returns {Place}
  */
 function reportedPlace(report, test) {
-  const places = runtime.placesOf(report).map(({ file, line }) => ({ file: projectFile(file), line }));
+  const places = runtime.placesOf(report).map(({ file, line }) => ({ file: host.projectFile(file), line }));
   const own = places.filter(({ file, line }) => file && line);
   return own.find(({ file }) => file === test.file) ?? own[0] ?? { file: test.file, line: test.line };
 }
@@ -145,4 +131,4 @@ function loadError(ns, thrown) {
   return { event: 'suite-error', problem: 'load', ns, message, causes };
 }
 
-module.exports = { assertion, exception, fault, loadError, projectFile };
+module.exports = { assertion, exception, fault, loadError };

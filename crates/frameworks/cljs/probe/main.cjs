@@ -1,59 +1,77 @@
-// Loads cljs.test namespaces, offers their tests to the runner, and runs those that it picks.
+// Runs the probe in a Node process of its own.
 
 'use strict';
 
+const { existsSync } = require('node:fs');
+const { resolve } = require('node:path');
+const { StringDecoder } = require('node:string_decoder');
 const { lead } = require('./channel.cjs');
-const { loadError, projectFile } = require('./failure.cjs');
+const { loadError } = require('./failure.cjs');
 const { waitForIdle, watchTimers } = require('./late.cjs');
 const record = require('./record.cjs');
-const { guard, isStopped, runNamespace } = require('./run.cjs');
-const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
+const { abandon, addUncaught, isStopped } = require('./run.cjs');
+const { host, runtime, settings } = require('./runtime.cjs');
+const { runPicked, testsIn } = require('./suite.cjs');
 
-/** Metadata that every test has, and so is no tag. */
-const USUAL_KEYS = /^(test|ns|name|file|(end-)?(line|column)|doc|arglists|source)$/;
+// Bound now, before a test can mock them.
+const { setImmediate } = globalThis;
+const exit = process.exit.bind(process);
 
-/**
- * @param {string} ns
- * @param {unknown} variable
- * @returns {import('./run.cjs').Runnable}
- */
-function runnable(ns, variable) {
-  const [meta, declared] = [cljs('meta', variable), settings().namespaces[ns]];
-  const keys = [...items(meta)]
-    .map(entry => [...items(entry)])
-    .filter(([key, value]) => cljs('keyword?', key) && value);
-  const tags = keys.map(([key]) => String(key).slice(1)).filter(key => !USUAL_KEYS.test(key));
-  const [name, doc] = [String(get(meta, 'name')), get(meta, 'doc')];
-  const [line = get(meta, 'line'), last] = Object.hasOwn(declared?.lines ?? {}, name) ? declared.lines[name] : [];
-  const test = {
-    ns,
-    var: name,
-    file: declared?.file ?? projectFile(get(meta, 'file')),
-    line: line ?? undefined,
-    'end-line': last,
-    doc: typeof doc === 'string' ? doc : undefined,
-    tags: [...new Set([...(declared?.tags ?? []), ...tags])],
-  };
-  return { test, variable, isHook: name === 'test-ns-hook' };
+/** @param {unknown} name */
+function projectFile(name) {
+  if (typeof name !== 'string') return undefined;
+  const { root, folders } = settings();
+  const file = [...folders, root].map(folder => resolve(folder, name)).find(existsSync);
+  const isOwn = file?.startsWith(`${root}/`) && !/\/(node_modules|\.nbb|\.shadow-cljs)\//.test(file.slice(root.length));
+  return isOwn ? file : undefined;
+}
+
+function takeOutput() {
+  for (const stream of /** @type {const} */ (['stdout', 'stderr'])) {
+    const decoder = new StringDecoder();
+    process[stream].write = (/** @type {string | Uint8Array} */ chunk, /** @type {any[]} */ ...rest) => {
+      record.addOutput(stream, decoder.write(chunk));
+      if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1));
+      return true;
+    };
+  }
 }
 
 /**
- * In source order. A test whose line is unknown stays where it is.
- * @param {string} ns
+ * Takes charge of what would end the process, unless the project has a handler of its own.
+ * @returns {() => void} Call it when no test is left to wait for.
  */
-function testsIn(ns) {
-  const tests = runtime.vars(ns).map(variable => runnable(ns, variable));
-  return tests.every(({ test }) => test.line) ? tests.sort((a, b) => Number(a.test.line) - Number(b.test.line)) : tests;
+function guard() {
+  const onIdle = () => abandon('never called `done`');
+  process.on('beforeExit', onIdle);
+  for (const event of /** @type {const} */ (['uncaughtException', 'unhandledRejection'])) {
+    process.on(event, (/** @type {unknown} */ thrown) => process.listenerCount(event) > 1 || addUncaught(thrown));
+  }
+  return () => void process.off('beforeExit', onIdle);
 }
 
 /** @param {import('./runtime.cjs').Runtime} given */
 async function main(given) {
-  Object.assign(runtime, given);
   const channel = lead(() => false);
   channel.isShared = false;
   delete process.env.VERDIKT_CHANNEL;
+  Object.assign(runtime, given);
+  Object.assign(
+    host,
+    /** @satisfies {import('./runtime.cjs').Host} */ ({
+      settings: /** @type {any} */ (channel.settings),
+      send: (...events) => channel.send(...events),
+      sendLater: event => void channel.unsent.push(event),
+      ask: question => channel.ask(question),
+      projectFile,
+      nextTurn: () => new Promise(setImmediate),
+      isOver: () => false,
+      // Whatever handles the tests have left open.
+      end: () => exit(0),
+    }),
+  );
   Error.stackTraceLimit = settings().limits.frames;
-  record.takeOutput();
+  takeOutput();
   const stopExpectingDone = guard();
   watchTimers();
 
@@ -72,16 +90,8 @@ async function main(given) {
     record.finish(loading !== undefined, loadError(loading, thrown));
   }
 
-  const offered = [...found.values()].flat();
-  const picks = channel.ask({ event: 'offer', tests: offered.map(one => one.test) });
-  const chosen = new Set(offered.filter((_, at) => picks[at]));
-  record.takeReports();
-  for (const [ns, all] of found) {
-    const tests = all.filter(one => chosen.has(one));
-    if (tests.length > 0 && !isStopped()) await runNamespace(ns, tests);
-  }
   // The runner of shadow-cljs ends its process with the last test.
-  if (chosen.size > 0 && !isStopped() && !runtime.start) {
+  if ((await runPicked(found)) && !isStopped() && !runtime.start) {
     stopExpectingDone();
     await waitForIdle();
   }
@@ -89,8 +99,4 @@ async function main(given) {
 }
 
 /** @param {import('./runtime.cjs').Runtime} given */
-module.exports = given => {
-  main(given).catch(error =>
-    record.finish(false, { event: 'suite-error', message: `the probe failed: ${error?.stack}` }),
-  );
-};
+module.exports = given => void main(given).catch(record.crash);

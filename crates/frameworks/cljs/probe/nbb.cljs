@@ -1,8 +1,9 @@
 (ns verdikt.nbb
-  "Starts the probe on nbb."
+  "What the probe needs of nbb."
   (:require ["node:module" :as module]
             [cljs.test :as t]
             [clojure.data]
+            [nbb.classpath :as classpath]
             [nbb.core :as nbb]
             [sci.core :as sci]))
 
@@ -12,15 +13,21 @@
 ;; Only a list has a line, so one such as (is false) leaves its place here as it runs.
 (def last-place (atom nil))
 
-(alter-var-root #'t/try-expr
-                (fn [expand]
-                  (fn [whole env message form]
-                    (let [line (:line (meta form))
-                          expansion (expand whole env message form)]
-                      (swap! assertion-files update [line form] conj *file*)
-                      (if line
-                        expansion
-                        `(do (reset! last-place ['~form ~*file* ~(:line (meta whole))]) ~expansion))))))
+(defn redefine
+  "Returns the function that undoes it."
+  [v value]
+  (let [before @v]
+    (alter-var-root v (constantly value))
+    #(alter-var-root v (constantly before))))
+
+(defn noting-places [expand]
+  (fn [whole env message form]
+    (let [line (:line (meta form))
+          expansion (expand whole env message form)]
+      (swap! assertion-files update [line form] conj *file*)
+      (if line
+        expansion
+        `(do (reset! last-place ['~form ~*file* ~(:line (meta whole))]) ~expansion)))))
 
 (defn places [{:keys [line expected]}]
   (let [[form file own-line] @last-place]
@@ -29,14 +36,35 @@
       (for [file (@assertion-files [line expected])]
         #js {:file file :line line}))))
 
-(def run-tests t/run-tests)
+(defn interns [ns-name]
+  (some-> (find-ns (symbol ns-name)) ns-interns))
 
-(defn load-namespace
-  "One that runs its own tests as it loads would run them twice, or end the process."
-  [ns-name file]
-  (when-not (some-> (find-ns (symbol ns-name)) ns-interns seq)
-    (alter-var-root #'t/run-tests (constantly (constantly nil)))
-    (.then (nbb/load-file file) #(alter-var-root #'t/run-tests (constantly run-tests)))))
+(defn load-tests
+  "A file that runs its own tests as it loads would run them twice, or end the process."
+  [file]
+  (let [undos [(redefine #'t/run-tests (constantly nil)) (redefine #'t/try-expr (noting-places @#'t/try-expr))]]
+    (.finally (nbb/load-file file) (fn [] (run! #(%) undos)))))
+
+(defn unload [ns-name]
+  (doseq [[var-name v] (interns ns-name)
+          :when (or (:test (meta v)) ('#{cljs-test-once-fixtures cljs-test-each-fixtures} var-name))]
+    (ns-unmap (symbol ns-name) var-name)))
+
+(defn on-report [kind method]
+  (let [dispatch [::t/default (keyword kind)]
+        before (get-method t/report dispatch)
+        use-method #(defmethod t/report dispatch [report] (% report))]
+    (use-method method)
+    #(use-method before)))
+
+(defn on-print [out err]
+  (let [undos [(redefine #'*print-fn* out) (redefine #'*print-err-fn* err) (redefine #'*print-newline* true)]]
+    (fn [] (run! #(%) undos))))
+
+(defn add-folders
+  "A REPL is often started without the tests on its classpath."
+  [folders]
+  (run! classpath/add-classpath (remove (set (.split (str (classpath/get-classpath)) ":")) folders)))
 
 (defn frame [{:keys [ns file line] :as element}]
   #js {:name (str ns (some->> (:name element) (str "/"))) :file file :line line})
@@ -55,13 +83,20 @@
 
 (def async-type (type (t/async done (done))))
 
-(def main ((module/createRequire *file*) "./main.cjs"))
+(def runtime
+  #js {:resolve #(some-> (resolve (symbol %)) deref)
+       :load (fn [ns-name file] (when (empty? (interns ns-name)) (load-tests file)))
+       :reload load-tests
+       :addFolders add-folders
+       :isLoaded (comp some? seq interns)
+       :unload unload
+       :vars #(to-array (filter (comp :test meta) (vals (interns %))))
+       :isAsync #(instance? async-type %)
+       :onReport on-report
+       :onPrint on-print
+       :print #(binding [*print-length* 50 *print-level* 4] (pr-str %))
+       :placesOf (comp to-array places)
+       :unwrap unwrap})
 
-(main #js {:resolve #(some-> (resolve (symbol %)) deref)
-           :load load-namespace
-           :vars #(to-array (filter (comp :test meta) (vals (ns-interns (symbol %)))))
-           :isAsync #(instance? async-type %)
-           :onReport (fn [kind method] (defmethod t/report [::t/default (keyword kind)] [report] (method report)))
-           :print #(binding [*print-length* 50 *print-level* 4] (pr-str %))
-           :placesOf (comp to-array places)
-           :unwrap unwrap})
+(defn start [main-file]
+  (((module/createRequire main-file) main-file) runtime))

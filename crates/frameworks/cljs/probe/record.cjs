@@ -3,9 +3,7 @@
 
 'use strict';
 
-const { StringDecoder } = require('node:string_decoder');
-const { channel } = require('./channel.cjs');
-const { cljs, get, runtime, settings } = require('./runtime.cjs');
+const { changes, cljs, get, host, runtime, settings } = require('./runtime.cjs');
 const failure = require('./failure.cjs');
 
 /**
@@ -17,9 +15,8 @@ const failure = require('./failure.cjs');
 /** Past this many, a test's passed assertions are only counted. */
 const MOST_ASSERTIONS = 10_000;
 
-// Bound now, before a test can mock them.
+// Bound now, before a test can mock it.
 const now = performance.now.bind(performance);
-const exit = process.exit.bind(process);
 
 /** @type {Open} */
 let open = { assertions: [], failures: 0, started: now() };
@@ -50,20 +47,16 @@ function addReport(type, report) {
 
 /** Takes the place of cljs.test's reporter. Call it after loading, as a project may define its own. */
 function takeReports() {
-  for (const type of ['pass', 'fail', 'error']) runtime.onReport(type, report => addReport(type, report));
+  changes.push(...['pass', 'fail', 'error'].map(type => runtime.onReport(type, report => addReport(type, report))));
 }
 
-/** Files what is printed under the test that is open. */
-function takeOutput() {
-  for (const stream of /** @type {const} */ (['stdout', 'stderr'])) {
-    const decoder = new StringDecoder();
-    process[stream].write = (/** @type {string | Uint8Array} */ chunk, /** @type {any[]} */ ...rest) => {
-      const text = decoder.write(chunk);
-      channel().send({ event: 'output', stream, text, ns: open.test?.ns, var: open.test?.var });
-      if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1));
-      return true;
-    };
-  }
+/**
+ * Files what is printed under the test that is open.
+ * @param {'stdout' | 'stderr'} stream
+ * @param {string} text
+ */
+function addOutput(stream, text) {
+  host.send({ event: 'output', stream, text, ns: open.test?.ns, var: open.test?.var });
 }
 
 /** A library's own type of report fails the test if its method counts a failure. */
@@ -86,7 +79,7 @@ function endTest() {
   const reason = unasserted ? skipped : undefined;
   const outcome = has('error') ? 'errored' : has('fail') ? 'failed' : reason ? 'skipped' : 'passed';
   const result = { outcome, reason, assertions, unasserted, ms: msSince(started) };
-  channel().unsent.push({ event: 'test-end', ns: test.ns, var: test.var, file: test.file, line: test.line, ...result });
+  host.sendLater({ event: 'test-end', ns: test.ns, var: test.var, file: test.file, line: test.line, ...result });
   open = { assertions: [], failures: 0, started: now() };
 }
 
@@ -96,7 +89,7 @@ function endTest() {
  */
 function startTest(test) {
   endTest();
-  channel().send({ event: 'test-start', ns: test.ns, var: test.var });
+  host.send({ event: 'test-start', ns: test.ns, var: test.var });
   Object.assign(open, { test, started: now(), skipped: 'a fixture did not call it' });
 }
 
@@ -106,7 +99,7 @@ function msSince(time) {
 }
 
 /**
- * Ends the process, whatever handles the tests have left open.
+ * Ends the run.
  * @param {boolean} resume Another process is to do the rest.
  * @param {Event[]} errors
  */
@@ -114,12 +107,19 @@ function finish(resume, ...errors) {
   // What has failed after the last test could stem from any of them.
   if (!open.test && open.failures > 0 && errors.length === 0) open.test = { ns: '(suite)', var: '(late)' };
   endTest();
-  channel().send(...errors, { event: 'done', resume });
-  return exit(0);
+  host.send(...errors, { event: 'done', resume });
+  host.end();
+}
+
+/** @param {any} error */
+function crash(error) {
+  finish(false, { event: 'suite-error', message: `the probe failed: ${error?.stack}` });
 }
 
 module.exports = {
   add,
+  addOutput,
+  crash,
   current: () => open,
   endTest,
   entered: () => delete open.skipped,
@@ -128,6 +128,5 @@ module.exports = {
   msSince,
   now,
   startTest,
-  takeOutput,
   takeReports,
 };

@@ -2,10 +2,9 @@
 
 'use strict';
 
-const { channel } = require('./channel.cjs');
 const { exception, fault } = require('./failure.cjs');
 const record = require('./record.cjs');
-const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
+const { cljs, get, host, items, runtime, settings } = require('./runtime.cjs');
 
 /**
  * @typedef {{test: import('./record.cjs').Test, variable: any, isHook: boolean}} Runnable
@@ -13,13 +12,13 @@ const { cljs, get, items, runtime, settings } = require('./runtime.cjs');
  */
 
 // Bound now, before a test can mock them.
-const { clearTimeout, setImmediate, setTimeout } = globalThis;
+const { clearTimeout, setTimeout } = globalThis;
 const LONGEST_DELAY = 2 ** 31 - 1;
 
 /** @type {((value: null) => void) | undefined} Ends the wait for an async test or fixture. */
 let stopWaiting;
 
-const isStopped = () => settings().failFast && record.hasFailed();
+const isStopped = () => host.isOver() || (settings().failFast && record.hasFailed());
 
 /**
  * @param {unknown} thrown
@@ -40,24 +39,13 @@ function abandon(cause) {
   record.finish(false, { event: 'suite-error', problem: 'timeout', message, ns, var: name, file, line });
 }
 
-/**
- * Takes charge of what would end the process, unless the project has a handler of its own.
- * @returns {() => void} Call it when no test is left to wait for.
- */
-function guard() {
-  const onIdle = () => abandon('never called `done`');
-  process.on('beforeExit', onIdle);
-  for (const event of /** @type {const} */ (['uncaughtException', 'unhandledRejection'])) {
-    process.on(event, (/** @type {unknown} */ thrown) => {
-      if (process.listenerCount(event) > 1) return;
-      // What threw will most likely never call `done`.
-      stopWaiting?.(null);
-      if (record.current().test) return addFault(thrown);
-      const { error, causes } = exception(thrown, {});
-      channel().send({ event: 'suite-error', message: `uncaught outside any test: ${error}`, causes });
-    });
-  }
-  return () => void process.off('beforeExit', onIdle);
+/** @param {unknown} thrown */
+function addUncaught(thrown) {
+  // What threw will most likely never call `done`.
+  stopWaiting?.(null);
+  if (record.current().test) return addFault(thrown);
+  const { error, causes } = exception(thrown, {});
+  host.send({ event: 'suite-error', message: `uncaught outside any test: ${error}`, causes });
 }
 
 /**
@@ -68,7 +56,9 @@ async function settle(result) {
   if (!runtime.isAsync(result)) return;
   const { timeout } = settings();
   const left = Math.min((timeout ?? 0) * 1000 - record.msSince(record.current().started), LONGEST_DELAY);
-  const timer = timeout ? setTimeout(abandon, left, `timed out after ${timeout} s`).unref() : undefined;
+  const timer = timeout ? setTimeout(abandon, left, `timed out after ${timeout} s`) : undefined;
+  // A browser's timer is only a number.
+  timer?.unref?.();
   const done = new Promise(resolve => (stopWaiting = resolve));
   const finish = stopWaiting;
   try {
@@ -162,9 +152,11 @@ function runAwaited(waiting, { once, each }) {
       if (isStopped()) break;
       waiting.shift();
       record.startTest(one.test);
+      await host.catchUp?.();
+      if (host.isOver()) break;
       await within(each, () => body(one)).catch(thrown => addFault(thrown, true));
       // Node tells of a rejected promise only now.
-      await new Promise(setImmediate);
+      await host.nextTurn();
     }
   });
 }
@@ -179,7 +171,9 @@ async function runNamespace(ns, tests) {
     tests[0].isHook ? [] : [...items(runtime.resolve(`${ns}/cljs-test-${kind}-fixtures`))];
   const fixtures = { once: declared('once'), each: declared('each') };
   const areMaps = new Set([...fixtures.once, ...fixtures.each].map(one => cljs('map?', one)));
-  channel().send({ event: 'ns-start', ns }, { event: 'loading', ns, timed: true });
+  host.send({ event: 'ns-start', ns }, { event: 'loading', ns, timed: true });
+  await host.catchUp?.();
+  if (host.isOver()) return;
   cljs('cljs.test/set-env!', cljs('cljs.test/empty-env'));
   record.current().started = started;
   let faults = /** @type {unknown[]} */ ([]);
@@ -189,7 +183,7 @@ async function runNamespace(ns, tests) {
   } catch (thrown) {
     faults = [thrown];
   }
-  await new Promise(setImmediate);
+  await host.nextTurn();
   const unstarted = isStopped() ? [] : waiting;
   if (unstarted.length === 0) faults.forEach(thrown => addFault(thrown, true));
   for (const { test } of unstarted) {
@@ -197,7 +191,7 @@ async function runNamespace(ns, tests) {
     faults.forEach(thrown => addFault(thrown, true));
   }
   record.endTest();
-  channel().unsent.push({ event: 'ns-end', ns, ms: record.msSince(started) });
+  host.sendLater({ event: 'ns-end', ns, ms: record.msSince(started) });
 }
 
-module.exports = { guard, isStopped, runNamespace };
+module.exports = { abandon, addUncaught, isStopped, runNamespace, stopWaiting: () => stopWaiting?.(null) };

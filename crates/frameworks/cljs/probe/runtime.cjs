@@ -1,11 +1,11 @@
-// What the probe needs of nbb or of a compiled build, and the way to call ClojureScript from here.
+// What the probe needs of nbb or of a compiled build, and of the process or the REPL that it is in.
+// Also the way to call ClojureScript from here.
 
 'use strict';
 
-const { channel } = require('./channel.cjs');
-
 /**
  * @typedef {import('./channel.cjs').Event} Event
+ * @typedef {() => void} Undo
  * @typedef {{name: string, file?: string, line?: number}} Frame
  *
  * @typedef {object} Namespace
@@ -28,16 +28,36 @@ const { channel } = require('./channel.cjs');
  * @property {(name: string) => any} resolve The value of a qualified name, if it has one.
  * @property {() => string[]} [start] Loads a whole build, and returns its namespaces with tests.
  * @property {(ns: string, file?: string) => unknown} load May return a promise.
+ * @property {(file: string) => Promise<unknown>} [reload] In a REPL. Without it, the runner has the file compiled.
+ * @property {(folders: string[]) => void} [addFolders] To the classpath of a REPL.
+ * @property {(ns: string) => boolean} isLoaded
+ * @property {(ns: string) => void} unload Takes its tests and fixtures away, as its file may have lost some.
  * @property {(ns: string) => any[]} vars
  * @property {(value: unknown) => boolean} isAsync
- * @property {(type: string, method: (report: any) => void) => void} onReport
+ * @property {(type: string, method: (report: any) => void) => Undo} onReport
+ * @property {(out: (text: string) => void, err: (text: string) => void) => Undo} onPrint
  * @property {(value: unknown) => string} print With bounds on length and depth.
  * @property {(report: any) => {file?: string, line?: number}[]} placesOf Where the assertion may have been written.
  * @property {(thrown: any) => {error: any, frames?: Frame[]} | null} unwrap The project's own error, with its
  *   frames in ClojureScript if they are known.
+ *
+ * @typedef {object} Host
+ * @property {Settings} settings
+ * @property {(...events: Event[]) => void} send
+ * @property {(event: Event) => void} sendLater With the next that is sent.
+ * @property {(question: Event) => boolean[] | Promise<boolean[]>} ask
+ * @property {() => Promise<unknown> | undefined} [catchUp] Waits until the runner has what was sent, if it must.
+ * @property {(name: unknown) => string | undefined} projectFile The project's own file of this name, which may
+ *   start from a source folder.
+ * @property {() => Promise<unknown>} nextTurn Of the event loop.
+ * @property {() => boolean} isOver
+ * @property {() => void} end
  */
 
 const runtime = /** @type {Runtime} */ ({});
+const host = /** @type {Host} */ ({});
+/** @type {Undo[]} For a REPL, which is to be left as it was. */
+const changes = [];
 
 /** @type {Map<string, (...args: any[]) => any>} */
 const functions = new Map();
@@ -70,9 +90,6 @@ function* items(collection) {
   for (let rest = cljs('seq', collection); rest != null; rest = cljs('next', rest)) yield cljs('first', rest);
 }
 
-/** @returns {Settings} */
-function settings() {
-  return /** @type {any} */ (channel().settings);
-}
+const settings = () => host.settings;
 
-module.exports = { cljs, get, items, runtime, settings };
+module.exports = { changes, cljs, get, host, items, runtime, settings };

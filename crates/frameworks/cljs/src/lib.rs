@@ -1,11 +1,12 @@
 //! ClojureScript, with cljs.test.
 //!
 //! The project's sources and build files say which [`runtime`] it tests on. One probe in JavaScript
-//! runs the tests on [`nbb`], or on what the [`compiler`] or [`shadow`]-cljs has built.
+//! runs the tests on [`nbb`], or on what the [`compiler`] or [`shadow`]-cljs has built, or in a [`live`] REPL.
 
 mod compiler;
 mod graph;
 mod lines;
+mod live;
 mod nbb;
 mod runtime;
 mod session;
@@ -32,7 +33,12 @@ struct CljsTest;
 
 impl Adapter for CljsTest {
     fn describe(&self) -> Description {
-        Description { name: "cljs", extensions: &["cljs", "cljc"], ..Description::default() }
+        Description {
+            name: "cljs",
+            extensions: &["cljs", "cljc"],
+            runs_in_repl: true,
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
@@ -49,6 +55,9 @@ impl Adapter for CljsTest {
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         let session = Arc::new(Session::new(job)?);
+        if job.repl().is_some() {
+            return Ok(vec![Box::new(live::Live::open(session)?)]);
+        }
         let mut drivers: Drivers = Vec::new();
         for runtime in Runtime::of(job.suite, &session.sources) {
             match runtime {

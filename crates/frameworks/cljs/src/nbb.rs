@@ -33,8 +33,11 @@ impl Driver for Nbb<'_> {
             command.arg("--classpath").arg(joined(&classpath));
         }
         // nbb looks for nbb.edn and node_modules from a script's own folder, and for an expression from here.
-        let script = serde_json::to_string(&session.probe.join("nbb.cljs"))?;
-        command.args(session.job.args()).arg("-e").arg(format!("(nbb.core/load-file {script})"));
+        let [script, main] = ["nbb.cljs", "main.cjs"].map(|name| serde_json::json!(session.probe.join(name)));
+        command
+            .args(session.job.args())
+            .arg("-e")
+            .arg(format!("(nbb.core/load-file {script}) (verdikt.nbb/start {main})"));
         Ok(Some(session.launch(command, work.namespaces().collect())))
     }
 }

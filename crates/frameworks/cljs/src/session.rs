@@ -5,19 +5,19 @@ use anyhow::{Context, Result, ensure};
 use clojure_tools::cljs_sources::{Source, Sources, folders};
 use clojure_tools::jvm::joined;
 use engine::{Job, LIMITS, Launch, Namespace, text_of};
-use serde_json::{Map, json};
+use serde_json::{Map, Value, json};
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-const PROBE: &[(&str, &str)] = engine::probe_files! {
-    "compile.clj" "compiled.cjs" "failure.cjs" "late.cjs" "main.cjs" "nbb.cljs" "record.cjs"
-    "run.cjs" "runtime.cjs" "stacks.cjs" "value.cjs"
+pub const PROBE: &[(&str, &str)] = engine::probe_files! {
+    "compile.clj" "compiled.cjs" "failure.cjs" "globals.cjs" "late.cjs" "live.cjs" "main.cjs" "nbb.cljs"
+    "record.cjs" "repl.cjs" "run.cjs" "runtime.cjs" "stacks.cjs" "suite.cjs" "value.cjs"
 };
 
 /// The probe times what it awaits, and this lets it say so first.
-const GRACE: Duration = Duration::from_millis(500);
+pub const GRACE: Duration = Duration::from_millis(500);
 
 pub struct Session<'a> {
     pub job: &'a Job<'a>,
@@ -65,6 +65,10 @@ impl<'a> Session<'a> {
 
     /// The probe loads the namespaces in `load`.
     pub fn launch(&self, command: Command, load: Vec<&str>) -> Launch<'_> {
+        Launch { grace: GRACE, ..Launch::probed(command, self.settings(&load).to_string()) }
+    }
+
+    pub fn settings(&self, load: &[&str]) -> Value {
         let (job, all) = (self.job, &self.sources.0);
         let describe = |test: &Source| {
             let needs_lines = job.list || job.scope.files_with_lines.contains(&test.file.as_path());
@@ -75,7 +79,7 @@ impl<'a> Session<'a> {
                 json!({"file": test.file, "line": test.line, "tags": test.tags, "lines": lines}),
             )
         };
-        let settings = json!({
+        json!({
             "root": job.suite.root,
             "namespaces": self.sources.tests().chain(self.tests()).map(describe).collect::<Map<_, _>>(),
             "load": load,
@@ -84,8 +88,7 @@ impl<'a> Session<'a> {
             "failFast": job.fail_fast,
             "timeout": job.timeout,
             "limits": LIMITS,
-        });
-        Launch { grace: GRACE, ..Launch::probed(command, settings.to_string()) }
+        })
     }
 
     /// Node on what `tool` has compiled into `output`, which need not be within the project.

@@ -159,14 +159,18 @@ impl Shadow<'_> {
             .and_then(|at| said[at..].split_once('\n'))
             .map_or(said, |(_, rest)| rest);
         let place = Regex::new(r"(?m)^ ?File: (.+?):(\d+)(?::\d+)?$").unwrap().captures(report);
-        let is_excerpt = Regex::new(r"^( ?File: |-{5}|\s*\d+ \|)").unwrap();
-        let prose: Vec<&str> = report.lines().filter(|line| !is_excerpt.is_match(line)).collect();
         let message =
-            format!("the build :{} did not compile: {}", self.id, clip::one_line(&prose.join("\n"), 400));
+            format!("the build :{} did not compile: {}", self.id, clip::one_line(&prose(report), 400));
         SuiteError {
             file: place.as_ref().map(|found| found[1].into()),
             line: place.and_then(|found| found[2].parse().ok()),
             ..SuiteError::new(Problem::Load, message)
         }
     }
+}
+
+/// A compiler's report without its rules and its excerpt of the source.
+pub fn prose(report: &str) -> String {
+    let is_excerpt = Regex::new(r"^( ?File: |-{5}|\s*\d+ \|)").unwrap();
+    Vec::from_iter(report.lines().filter(|line| !is_excerpt.is_match(line))).join("\n")
 }

@@ -3,7 +3,7 @@
 use crate::namespaces::{self, Namespace};
 use crate::probe::{self, Settings};
 use crate::speed::{self, Load, Starter};
-use crate::{cognitect, other_runner, polylith};
+use crate::{cognitect, live, other_runner, polylith};
 use anyhow::{Result, ensure};
 use clojure_tools::cljs_sources::is_clojurescript_only;
 use clojure_tools::project::{self, Project};
@@ -19,7 +19,12 @@ pub struct ClojureTest;
 
 impl Adapter for ClojureTest {
     fn describe(&self) -> Description {
-        Description { name: "clojure", extensions: &["clj", "cljc"], ..Description::default() }
+        Description {
+            name: "clojure",
+            extensions: &["clj", "cljc"],
+            runs_in_repl: true,
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
@@ -45,6 +50,9 @@ impl Adapter for ClojureTest {
         namespaces::place_tests(&mut project, suite)?;
         let patterns = patterns.flatten().filter(|_| suite.config.test_paths.is_empty());
         let all = namespaces::find(&project, &suite.root, patterns.as_ref());
+        if job.repl().is_some() {
+            return live::drivers(job, all, project.folders(), project.selector);
+        }
         let starter = (!has_launcher).then(|| Starter::new(job, &project)).transpose()?;
         Ok(vec![Box::new(Tests { job, project, all, starter })])
     }

@@ -1,12 +1,14 @@
 //! Clojure, with [`clojure_test`] or [`kaocha`].
 //!
 //! The build tool gives the classpath, the engine picks among the project's [`namespaces`], and a
-//! [`probe`] in the project's JVM loads and runs them. [`speed`] has that JVM start sooner.
+//! [`probe`] in the project's JVM loads and runs them. [`speed`] has that JVM start sooner. The
+//! probe can also run in a [`live`] REPL.
 
 mod clojure_test;
 mod cognitect;
 mod graph;
 mod kaocha;
+mod live;
 mod namespaces;
 mod other_runner;
 mod polylith;

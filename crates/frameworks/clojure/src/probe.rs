@@ -9,7 +9,7 @@ use std::process::Command;
 
 pub const FILES: &[(&str, &str)] = probe_files!(
     "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/compiled.clj"
-    "verdikt/failure.clj" "verdikt/kaocha.clj"
+    "verdikt/failure.clj" "verdikt/kaocha.clj" "verdikt/live.clj"
     "verdikt/launch.clj" "verdikt/packing.clj" "verdikt/probe.clj" "verdikt/record.clj" "verdikt/rehearsal.clj"
     "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/training.clj" "verdikt/value.clj" "verdikt/watch.clj"
 );

@@ -87,6 +87,12 @@ pub fn wait_for(readable: &[&File], writable: Option<&File>, timeout: Option<Dur
     }
 }
 
+/// Whether a read would not wait, now or within the time.
+pub fn is_readable(file: &File, within: Duration) -> bool {
+    let timeout = PollTimeout::try_from(within).unwrap_or(PollTimeout::MAX);
+    poll(&mut [PollFd::new(file.as_fd(), PollFlags::POLLIN)], timeout).is_ok_and(|count| count > 0)
+}
+
 /// A value that changes whenever a file is written or replaced, even if its time is set back.
 pub fn file_stamp(metadata: &fs::Metadata) -> [i64; 4] {
     [metadata.ino() as i64, metadata.size() as i64, metadata.ctime(), metadata.ctime_nsec()]

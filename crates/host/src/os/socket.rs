@@ -1,6 +1,7 @@
-//! The local socket between the coordinator and a stage.
+//! Sockets: the local one between the coordinator and a stage, and those to other programs.
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Stream, prelude::*};
+use std::fs::File;
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
 use std::path::Path;
@@ -23,3 +24,24 @@ pub fn connected_sockets(path: &Path) -> io::Result<(Socket, Stdio)> {
 pub fn inherited_socket(descriptor: impl AsFd) -> io::Result<Socket> {
     Ok(descriptor.as_fd().try_clone_to_owned()?.into())
 }
+
+/// A socket of either kind, to read and write.
+pub fn socket_file(socket: impl Into<OwnedFd>) -> File {
+    socket.into().into()
+}
+
+/// Ends a connection for every thread that uses it.
+pub fn hang_up(socket: &File) {
+    _ = inherited_socket(socket).and_then(|socket| socket.shutdown(std::net::Shutdown::Both));
+}
+
+/// Call it before each read. A peer with Nagle's algorithm holds a small message back until the one before
+/// is acknowledged, which Linux would put off for 40 ms.
+#[cfg(target_os = "linux")]
+pub fn acknowledge_at_once(socket: &File) {
+    use std::os::linux::net::TcpStreamExt;
+    _ = socket.as_fd().try_clone_to_owned().and_then(|own| std::net::TcpStream::from(own).set_quickack(true));
+}
+
+#[cfg(not(target_os = "linux"))]
+pub fn acknowledge_at_once(_: &File) {}

@@ -23,7 +23,7 @@ fn write_value(value: &Value, out: &mut impl Write) -> io::Result<()> {
             for (nth, (key, value)) in entries.into_iter().enumerate() {
                 write!(out, "{}:{key} ", if nth > 0 { ", " } else { "" })?;
                 match (key.as_str(), value.as_str()) {
-                    ("status", Some(word)) | ("startup", Some(word @ ("spare" | "cold"))) => {
+                    ("status", Some(word)) | ("startup", Some(word @ ("spare" | "cold" | "repl"))) => {
                         write!(out, ":{word}")?
                     }
                     _ => write_value(value, out)?,

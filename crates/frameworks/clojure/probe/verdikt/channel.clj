@@ -40,7 +40,11 @@
   (delay (BufferedReader. (InputStreamReader. (FileInputStream. (System/getenv "VERDIKT_REPLIES")) "UTF-8"))))
 
 (def ^:dynamic *sink*
-  "A stream that takes the place of the runner, during a rehearsal."
+  "A stream that takes the place of the runner, during a rehearsal or in a REPL."
+  nil)
+
+(def ^:dynamic *ask*
+  "In a REPL, the function that waits for the runner's next line."
   nil)
 
 (defn emit [event fields]
@@ -51,7 +55,8 @@
 (defn receive
   "The runner's next line. If it has gone, nobody is left to run tests for."
   []
-  (or (.readLine ^BufferedReader @replies)
+  (or (some-> *ask* (apply nil))
+      (.readLine ^BufferedReader @replies)
       (.halt (Runtime/getRuntime) 1)))
 
 (def printer
@@ -74,7 +79,7 @@
                   (let [printed (.toByteArray buffer)]
                     (.reset buffer)
                     printed))]
-    (if-some [test @printer]
+    (if-some [test (or @printer (when-not original {}))]
       (emit :output (assoc test :stream stream :text (text-of printed)))
       (doto original (.write printed 0 (alength printed)) .flush))))
 
@@ -89,12 +94,24 @@
               (send-buffer (:stream capture) (:buffer capture) (:original capture))))
           @captures)))
 
-(defn- capture [stream writer-var original]
-  (let [buffer (ByteArrayOutputStream.)
-        writer (OutputStreamWriter. buffer "UTF-8")]
+(defn- writer-to [^ByteArrayOutputStream buffer stream original]
+  (let [writer (OutputStreamWriter. buffer "UTF-8")]
     (swap! captures conj {:stream stream :buffer buffer :writer writer :original original})
-    (alter-var-root writer-var (constantly (if (= :stderr stream) (java.io.PrintWriter. writer true) writer)))
+    (if (= :stderr stream) (java.io.PrintWriter. writer true) writer)))
+
+(defn- capture [stream writer-var original]
+  (let [buffer (ByteArrayOutputStream.)]
+    (alter-var-root writer-var (constantly (writer-to buffer stream original)))
     (PrintStream. buffer true "UTF-8")))
+
+(defn with-output
+  "Collects only what `f` prints, where the process and its streams are not ours."
+  [f]
+  (reset! captures [])
+  (reset! printer nil)
+  (binding [*out* (writer-to (ByteArrayOutputStream.) :stdout nil)
+            *err* (writer-to (ByteArrayOutputStream.) :stderr nil)]
+    (f)))
 
 (defn capture-output
   "Collects what any thread prints, from Clojure or from Java."
@@ -114,8 +131,7 @@
   "Gives the streams back, for what is printed as the process ends."
   []
   (send-output)
-  (let [out (:original (first @captures))
-        err (:original (second @captures))]
+  (when-some [[out err] (seq (keep :original @captures))]
     (System/setOut out)
     (System/setErr err)
     (alter-var-root #'*out* (constantly (OutputStreamWriter. ^PrintStream out "UTF-8")))

@@ -4,7 +4,12 @@
             [verdikt.channel :as channel]
             [verdikt.record :as record]))
 
-(def ^:private original-report t/report)
+(def ^:private original-report
+  "In a REPL, the user may have put a plain function in its place."
+  (if (instance? clojure.lang.MultiFn t/report)
+    t/report
+    (doto (clojure.lang.MultiFn. "report" :type :default #'clojure.core/global-hierarchy)
+      (.addMethod :default (constantly nil)))))
 
 (def ^:private counters (atom nil))
 
@@ -143,21 +148,25 @@
   [f]
   (with-redefs [t/report reporter] (f)))
 
-(defn- run [settings]
+(defn reporting? []
+  (identical? reporter (.getRawRoot #'t/report)))
+
+(defn run [settings]
   (let [selector (some-> (:selector settings) load-string)
         ;; Leiningen's selector may be a pair: one for namespaces, and one for tests.
         load? (if (vector? selector) (some-fn (comp (set (:named settings)) str) (first selector)) identity)
         select (if (vector? selector) (second selector) (or selector identity))
         namespaces (into [] (comp (map symbol) (filter load?) (keep record/load-namespace)) (:namespaces settings))
         chosen (choose (map tests-in namespaces) (fn [v] (select (assoc (metadata v) :leiningen.test/var v))))
-        stopped? (fn [] (and (:fail-fast settings) @record/failed?))]
+        cancelled? (:cancelled? settings (constantly false))
+        stopped? (fn [] (or (cancelled?) (and (:fail-fast settings) @record/failed?)))]
     (with-reporter
       (fn []
         (run! (fn [namespace]
                 (when (and (chosen namespace) (not (stopped?)))
                   (run-namespace namespace (chosen namespace) stopped?)))
               namespaces)
-        (record/await-tasks)))))
+        (when-not (cancelled?) (record/await-tasks))))))
 
 (defn serve
   "Does what the runner's settings say, and ends the process."

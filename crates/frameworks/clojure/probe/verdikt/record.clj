@@ -230,6 +230,11 @@
   (channel/send-output)
   (channel/emit :suite-error (describe "load-error" ns-name thrown)))
 
+(defn forget-half-loaded
+  "A library counts as loaded once its ns form has run, even if the rest of it then fails."
+  []
+  (dosync (alter @#'clojure.core/*loaded-libs* (partial reduce disj) (remove find-ns (loaded-libs)))))
+
 (defn load-namespace
   "Returns the namespace, or reports why it does not load."
   [lib]
@@ -239,8 +244,7 @@
     (the-ns lib)
     (catch Throwable thrown
       (load-failed (str lib) thrown)
-      ;; A library counts as loaded once its ns form has run, even if the rest of it then fails.
-      (dosync (alter @#'clojure.core/*loaded-libs* (partial reduce disj) (remove find-ns (loaded-libs))))
+      (forget-half-loaded)
       nil)))
 
 (def ^:private finished? (atom false))
@@ -248,6 +252,12 @@
 (def tests-over?
   "Only the framework's own hooks are left to run."
   (atom false))
+
+(defn reset
+  "Forgets the last run, in a REPL that has many."
+  [new-limits]
+  (run! (fn [[place value]] (reset! place value))
+        [[state {:assertions []}] [late {}] [started-namespaces #{}] [failed? false] [finished? false] [limits new-limits]]))
 
 (defn finish [& [stopped?]]
   (when (compare-and-set! finished? false true)

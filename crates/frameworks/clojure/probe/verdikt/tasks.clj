@@ -11,13 +11,14 @@
 
 (defn- working?
   "Whether the thread computes, or is in the code of a test and will go on by itself. An idle pool
-  or a listening server is neither."
+  or a listening server is neither. In a REPL, a thread outside the tests' code is the user's."
   [prefixes ^Thread thread]
   (let [state (.getState thread)
         frames (.getStackTrace thread)
         in-tests? (fn [^StackTraceElement frame] (some #(.startsWith (.getClassName frame) ^String %) prefixes))
         native? (some-> ^StackTraceElement (first frames) .isNativeMethod)]
     (cond
+      (and channel/*ask* (not-any? in-tests? frames)) false
       (= state Thread$State/TIMED_WAITING) (some in-tests? frames)
       (= state Thread$State/RUNNABLE) (or (not native?) (some in-tests? frames))
       :else (= state Thread$State/BLOCKED))))
@@ -46,7 +47,7 @@
   "It takes two idle moments in a row, as a task may be on its way to a thread."
   [ns-names]
   (let [prefixes (map #(str (namespace-munge %) "$") ns-names)
-        busy? #(or (sleeping-go-block?) (some (partial working? prefixes) (other-threads)))
+        busy? #(or (and (not channel/*ask*) (sleeping-go-block?)) (some (partial working? prefixes) (other-threads)))
         started (System/nanoTime)
         within? (fn [seconds] (< (- (System/nanoTime) started) (* seconds 1e9)))]
     (loop [was-idle? false]
@@ -56,4 +57,4 @@
           (or idle? (within? most-seconds) (and (within? 30) (some reporting? (other-threads))))
           (do (Thread/sleep 2) (recur idle?))
           :else (channel/emit :note {:text (str "a task that the tests started was still running " most-seconds
-                                                " s after them, and was ended")}))))))
+                                                " s after them" (when-not channel/*ask* ", and was ended"))}))))))

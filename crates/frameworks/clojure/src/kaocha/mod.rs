@@ -8,7 +8,7 @@ use crate::namespaces::{self, Namespace};
 use crate::polylith;
 use crate::probe::{self, Settings};
 use crate::speed::{self, Load, Starter};
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use engine::spare::Spares;
 use engine::stamp::Memo;
 use engine::{
@@ -54,6 +54,9 @@ impl Adapter for Kaocha {
     }
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
+        if job.repl().is_some() {
+            return in_repl(job);
+        }
         let direct = match start::find(job)? {
             Some(start) => Some((Starter::new(job, &start.project)?, start)),
             None => None,
@@ -89,6 +92,18 @@ impl Adapter for Kaocha {
     fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {
         speed::prepare(data, spares)
     }
+}
+
+/// Kaocha would load the namespaces anew, so clojure.test runs them, as it does for an editor.
+fn in_repl<'a>(job: &'a Job) -> Result<Drivers<'a>> {
+    ensure!(
+        job.args().next().is_none(),
+        "Kaocha takes no part in a REPL's run, so its arguments have no use"
+    );
+    let all = namespaces::anywhere(&job.suite.root);
+    let folders = BTreeSet::from_iter(all.iter().filter_map(Namespace::source_root));
+    let selector = "(complement (some-fn :kaocha/skip :kaocha/pending))";
+    crate::live::drivers(job, all, Vec::from_iter(folders), Some(selector.into()))
 }
 
 struct Tests<'a> {

@@ -1,20 +1,35 @@
 //! Bencode as nREPL speaks it, to and from JSON values. Reading is bounded.
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Map, Value};
 use std::io::{self, BufRead, Read, Write};
 
-/// What one request may hold.
-const MAX_BYTES: u64 = 16 << 20;
-const MAX_VALUES: usize = 200_000;
-const MAX_DEPTH: usize = 32;
+/// What one message may hold.
+#[derive(Clone, Copy)]
+pub struct Limits {
+    bytes: u64,
+    values: usize,
+    depth: usize,
+}
+
+impl Limits {
+    pub const REQUEST: Self = Self { bytes: 16 << 20, values: 200_000, depth: 32 };
+    /// A REPL may print a value of any size.
+    pub const RESPONSE: Self = Self { bytes: 2 << 30, values: 50_000_000, depth: 500 };
+}
+
+pub struct Message {
+    /// A key whose value is the empty list, which is how nREPL writes nil, is left out.
+    pub value: Value,
+    /// As it was written.
+    pub bytes: Vec<u8>,
+}
 
 /// The length of the longest 64-bit number.
 const NUMBER_BYTES: usize = 20;
 
-/// The next message, or `None` if the input ends before one begins. A key whose value is the
-/// empty list, which is how nREPL writes nil, is left out.
-pub fn read(input: &mut impl BufRead) -> Result<Option<Value>> {
+/// The next message, or `None` if the input ends before one begins.
+pub fn read(input: &mut impl BufRead, limits: Limits) -> Result<Option<Message>> {
     // Someone who types at the server ends each message with a line break.
     while input.fill_buf()?.first().is_some_and(u8::is_ascii_whitespace) {
         input.consume(1);
@@ -22,20 +37,22 @@ pub fn read(input: &mut impl BufRead) -> Result<Option<Value>> {
     if input.fill_buf()?.is_empty() {
         return Ok(None);
     }
-    Decoder { input, bytes: 0, values: 0 }.value(0).map(Some)
+    let mut decoder = Decoder { input, limits, bytes: Vec::new(), values: 0 };
+    Ok(Some(Message { value: decoder.value(0)?, bytes: decoder.bytes }))
 }
 
 struct Decoder<R> {
     input: R,
-    bytes: u64,
+    limits: Limits,
+    bytes: Vec<u8>,
     values: usize,
 }
 
 impl<R: BufRead> Decoder<R> {
     fn value(&mut self, depth: usize) -> Result<Value> {
         self.values += 1;
-        ensure!(self.values <= MAX_VALUES, "it holds more than {MAX_VALUES} values");
-        ensure!(depth <= MAX_DEPTH, "it is nested more than {MAX_DEPTH} deep");
+        ensure!(self.values <= self.limits.values, "it holds more than {} values", self.limits.values);
+        ensure!(depth <= self.limits.depth, "it is nested more than {} deep", self.limits.depth);
         if self.skip(b'i')? {
             Ok(self.number::<i64>(b'e')?.into())
         } else if self.skip(b'l')? {
@@ -61,23 +78,25 @@ impl<R: BufRead> Decoder<R> {
     fn text(&mut self) -> Result<String> {
         let first = self.peek()?;
         ensure!(first.is_ascii_digit(), "`{}` is out of place", first.escape_ascii());
-        let length = self.number(b':')?;
-        self.bytes = self.bytes.saturating_add(length);
-        ensure!(self.bytes <= MAX_BYTES, "it is larger than {} MiB", MAX_BYTES >> 20);
-        let mut bytes = Vec::new();
-        ensure!((&mut self.input).take(length).read_to_end(&mut bytes)? as u64 == length, "it is cut short");
-        Ok(String::from_utf8_lossy(&bytes).into())
+        let length: u64 = self.number(b':')?;
+        let (start, most) = (self.bytes.len(), self.limits.bytes);
+        ensure!(length.saturating_add(start as u64) <= most, "it is larger than {} MiB", most >> 20);
+        ensure!(
+            (&mut self.input).take(length).read_to_end(&mut self.bytes)? as u64 == length,
+            "it is cut short"
+        );
+        Ok(String::from_utf8_lossy(&self.bytes[start..]).into())
     }
 
     /// Stops at the first byte that cannot belong, and so never waits for more of a bad message.
     fn number<N: std::str::FromStr>(&mut self, end: u8) -> Result<N> {
         let mut digits = String::new();
         while !self.skip(end)? {
-            match self.peek()? {
-                digit @ (b'0'..=b'9' | b'-') if digits.len() < NUMBER_BYTES => digits.push(digit.into()),
-                other => bail!("`{digits}{}` is not a number", other.escape_ascii()),
-            }
-            self.input.consume(1);
+            let next = self.peek()?;
+            let is_digit = matches!(next, b'0'..=b'9' | b'-') && digits.len() < NUMBER_BYTES;
+            ensure!(is_digit, "`{digits}{}` is not a number", next.escape_ascii());
+            digits.push(next.into());
+            self.skip(next)?;
         }
         digits.parse().ok().with_context(|| format!("`{digits}` is not a number"))
     }
@@ -90,6 +109,7 @@ impl<R: BufRead> Decoder<R> {
     fn skip(&mut self, byte: u8) -> Result<bool> {
         let is_next = self.peek()? == byte;
         self.input.consume(is_next.into());
+        self.bytes.extend(is_next.then_some(byte));
         Ok(is_next)
     }
 }
@@ -155,6 +175,10 @@ mod tests {
         }
     }
 
+    fn read(input: &mut impl BufRead) -> Result<Option<Value>> {
+        Ok(super::read(input, Limits::REQUEST)?.map(|message| message.value))
+    }
+
     fn encoded(value: &Value) -> Vec<u8> {
         let mut bytes = Vec::new();
         write(&mut bytes, value).unwrap();
@@ -170,6 +194,9 @@ mod tests {
             let mut input = io::BufReader::with_capacity(piece, bytes.as_slice());
             assert_eq!(Vec::from_iter(std::iter::from_fn(|| read(&mut input).unwrap())), values);
         }
+        let mut input = bytes.as_slice();
+        let messages = std::iter::from_fn(|| super::read(&mut input, Limits::REQUEST).unwrap());
+        assert_eq!(Vec::from_iter(messages.flat_map(|message| message.bytes)), bytes);
     }
 
     #[test]
@@ -192,7 +219,7 @@ mod tests {
     fn each_limit_is_named() {
         for (input, cause) in [
             ("l".repeat(1_000_000), "nested more than 32"),
-            (format!("l{}", "0:".repeat(MAX_VALUES)), "more than 200000 values"),
+            (format!("l{}", "0:".repeat(Limits::REQUEST.values)), "more than 200000 values"),
             ("18446744073709551615:".into(), "larger than 16 MiB"),
             (format!("l{}", format!("9000000:{}", "x".repeat(9_000_000)).repeat(2)), "larger than 16 MiB"),
             (format!("i{}", "9".repeat(1000)), "not a number"),

@@ -1,0 +1,93 @@
+//! `--repl` on the JVM. The checks share one REPL, which is slow to start.
+
+use crate::calc::{calc, terminate};
+use crate::client::{Client, Server, op};
+use crate::repls::{PRICES, Repl, TILL, clojure_project};
+use crate::support::{Project, Ran, assert_error, assert_verdict, eventually, failed_ids};
+use serde_json::Value;
+use std::process::{Child, Stdio};
+
+#[test]
+fn tests_run_in_the_users_repl() {
+    let project = clojure_project(TILL);
+    let mut repl = Repl::jvm(&project);
+    let mut user = repl.session();
+    user.eval("(require 'clojure.test) (def reporter clojure.test/report) (ns mine) :first :second");
+    sees_state_and_edits(&project, &mut repl.session(), "clojure");
+    is_interrupted(&project, &mut repl.session());
+    let state = "[*1 *2 (str *ns*) (identical? user/reporter clojure.test/report)]";
+    assert_eq!(user.eval(state), r#"[:second :first "mine" true]"#);
+    assert_eq!(user.ask(op("ls-sessions"))[0]["sessions"].as_array().unwrap().len(), 3);
+    assert!(!project.read("../repl.log").contains("ERROR"), "{}", project.read("../repl.log"));
+
+    let port = format!("--repl={}", repl.port);
+    assert_error(&clojure_project(TILL).verdict(&[&port]), "belongs to another project");
+    assert_error(&project.verdict(&["--repl", "--framework", "cljs"]), "evaluates Clojure");
+    let build = ["--framework", "cljs", "--repl-build", "a\") (System/exit 0"];
+    assert_error(&project.verdict(&build), "is not that of shadow-cljs");
+
+    let run = start_stuck_run(&project, &mut user);
+    repl.kill();
+    assert_error(&Ran::from(run.wait_with_output().unwrap()).verdict(), "was lost");
+    assert_error(&project.verdict(&["--repl"]), "no REPL is listening");
+}
+
+/// What holds in a REPL of any kind.
+pub fn sees_state_and_edits(project: &Project, user: &mut Client, framework: &str) {
+    let (source, tests) = ("src/till/price.cljc", "test/till/price_test.cljc");
+    let with = |args: &[&str]| project.verdict(&[args, &["--repl", "--framework", framework]].concat());
+    let run = || with(&["--ns", PRICES]);
+    let first = run();
+    assert_verdict(&first, "passed", [2, 0, 0]);
+    assert_eq!([&first["startup"], &first["raw-tail"]], ["repl", "adding up ✓"]);
+    // The pass says nothing of the saved files.
+    assert_verdict(&with(&["--ns", PRICES, "--changed"]), "passed", [2, 0, 0]);
+    assert_verdict(&with(&["--var", "till.price-test/has-its-fixture"]), "passed", [1, 0, 0]);
+
+    user.eval("(reset! till.price/rate 3)");
+    let failure = &run()["failures"][0];
+    assert_eq!([&failure["file"], &failure["message"]], [tests, "expected 6, got 9"]);
+    assert_eq!(failure["line"], 11);
+    assert_verdict(&with(&["retest"]), "failed", [0, 1, 0]);
+    user.eval("(reset! till.price/rate 2)");
+    assert_verdict(&with(&["retest"]), "passed", [1, 0, 0]);
+
+    project.replace(source, "(* @rate", "(+ @rate");
+    assert_eq!(failed_ids(&run()), ["till.price-test/doubles-it"]);
+    project.replace(source, "(+ @rate", "(* @rate").replace(tests, "(is @open?)", "(is (@open?)");
+    // It stays broken, although what was loaded before would pass.
+    [run(), run()].iter().for_each(|verdict| assert_error(verdict, "did not load"));
+    project.replace(tests, "(is (@open?)", "(is @open?)").replace(tests, "doubles-it", "renamed");
+    assert_verdict(&run(), "passed", [2, 0, 0]);
+}
+
+fn is_interrupted(project: &Project, user: &mut Client) {
+    let timed = project.verdict(&["--repl", "--ns", "till.stuck-test", "--timeout", "2"]);
+    assert_verdict(&timed, "failed", [2, 1, 0]);
+    assert_eq!(failed_ids(&timed), ["till.stuck-test/sleeps"]);
+    terminate(&mut start_stuck_run(project, user));
+    // The next run has waited for that one to end.
+    assert_verdict(&project.verdict(&["--repl", "--ns", PRICES]), "passed", [2, 0, 0]);
+    assert_eq!(user.eval("@till.stuck-test/stage"), ":woken");
+}
+
+fn start_stuck_run(project: &Project, user: &mut Client) -> Child {
+    let args = ["--repl", "--ns", "till.stuck-test", "--format", "verdict"];
+    let run = project.command("verdikt").args(args).stdout(Stdio::piped()).spawn().unwrap();
+    eventually("the test sleeps", || user.eval("@till.stuck-test/stage") == ":asleep");
+    run
+}
+
+#[test]
+fn a_missing_repl_is_named() {
+    let project = clojure_project(TILL);
+    let run = |flag: &str| -> Value { project.verdict(&[flag]) };
+    assert_error(&run("--repl"), "found no .nrepl-port");
+    assert_error(&run("--repl=0"), "a port from 1 to 65535");
+    assert_error(&run("--repl=gone.sock"), "no REPL is listening");
+    let server = Server::start(&project);
+    assert_error(&run("--repl"), "evaluates no code");
+    project.write(".nrepl-port", format!("localhost:{}", server.port()));
+    assert_error(&run("--repl"), "does not hold a port");
+    assert_error(&calc().verdict(&["--repl"]), "none of the selected suites can run in a REPL");
+}
