@@ -108,6 +108,8 @@ fn a_change_to_a_path_dependency_outside_the_project_counts() {
         .write("app/src/lib.rs", "extern crate lib; #[test] fn ok() { assert!(lib::OK) }")
         .write("app/.gitignore", "Cargo.lock");
     assert_verdict(&project.verdict(&["-C", "app"]), "passed", [1, 0, 0]);
+    // The first run has written Cargo.lock.
+    assert_verdict(&project.verdict(&["-C", "app", "--changed"]), "passed", [1, 0, 0]);
     assert_eq!(project.verdict(&["-C", "app", "--changed"])["status"], "no-tests");
     project.replace("lib/src/lib.rs", "true", "false");
     assert_verdict(&project.verdict(&["-C", "app", "--changed"]), "failed", [0, 1, 0]);

@@ -3,13 +3,14 @@
 mod pytest;
 #[path = "../support/mod.rs"]
 mod support;
+mod unobserved;
 
 use support::*;
 
 /// The vars of the tests that a run gave results for, in order.
 fn run(project: &Project, args: &[&str]) -> Vec<String> {
     let ran = project.verdikt(&[args, &["--format", "events"]].concat());
-    assert_eq!(ran.events("suite-error"), [(); 0].map(|_| serde_json::Value::Null), "{ran:#?}");
+    assert_eq!(ran.events("suite-error"), Vec::<serde_json::Value>::new(), "{ran:#?}");
     ran.events("test-end").iter().map(|end| end["var"].as_str().unwrap().into()).collect()
 }
 

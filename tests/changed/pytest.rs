@@ -3,6 +3,9 @@ use crate::*;
 /// The virtualenvs of a Python that is watched with a trace function, and of one with `sys.monitoring`.
 const PYTHONS: [&str; 2] = ["pytest", "pytest-new"];
 
+/// It depends on everything, so it is outside the project's `testpaths` until a test needs it.
+const CHILD: &str = include_str!("../fixtures/changed/python/test_child.py");
+
 fn recorded(venv: &str, files: &[(&str, &str)]) -> Project {
     let project = Project::copy_of("tests/fixtures/changed/python");
     std::os::unix::fs::symlink(tools().join(venv), project.path(".venv")).unwrap();
@@ -30,8 +33,8 @@ fn an_edit_of_a_body_selects_the_tests_that_entered_it() {
 fn what_one_test_leaves_for_others_counts_for_all() {
     for venv in PYTHONS {
         let project = recorded(venv, &[]);
-        // In a memoised function, in a hand-written cache and in a fixture of the session.
-        for body in ["return 2", "return 3", "return 9"] {
+        // In a memoised function, in hand-written caches and in a fixture of the session.
+        for body in ["return 2", "return 3", "return 4", "return 9"] {
             project.replace("shop/prices.py", body, &format!("{body} + 0"));
             assert!(changed(&project).contains(&"test_later_to_ask".into()), "{body}");
         }
@@ -85,10 +88,9 @@ fn code_that_no_test_has_entered_can_still_break_them() {
 
 #[test]
 fn libraries_child_processes_and_imported_test_files_count() {
-    let child = "import subprocess, sys\ndef test_child():\n    assert subprocess.check_output([sys.executable, 'shop/report.py']) == b'Sales\\n'";
     let library = "import sys\nsys.path.append('../site-packages')\nimport lib\nfrom test_base import ONE\ndef test_lib(): assert lib.ONE == ONE";
     let files = [
-        ("tests/test_child.py", child),
+        ("tests/test_child.py", CHILD),
         ("tests/test_lib.py", library),
         ("tests/test_base.py", "ONE = 1"),
         ("../site-packages/lib.py", "ONE = 1"),
@@ -118,4 +120,12 @@ fn the_workers_of_xdist_record_too() {
         recorded("pytest-plugins", &[("verdikt.toml", "[[suite]]\nframework = 'pytest'\nargs = ['-n2']")]);
     project.replace("shop/prices.py", "-price", "price");
     assert_verdict(&project.verdict(&["--changed"]), "failed", [0, 1, 0]);
+}
+
+#[test]
+fn no_mutant_of_a_sample_is_missed() {
+    let project = recorded("pytest-new", &[("tests/test_child.py", CHILD)]);
+    let script = checkout().join("scripts/bench/mutants.py");
+    let ran: Ran = project.command("python3").arg("-B").arg(script).args([".", "8"]).output().unwrap().into();
+    assert!(ran.code == 0 && ran.stdout.contains(" of 8 caught") && !ran.stdout.starts_with('0'), "{ran:#?}");
 }

@@ -31,6 +31,8 @@ pub struct Used {
     pub variables: Vec<String>,
     /// All environment variables.
     pub environment: bool,
+    /// Native code has run, and may have read any of the suite's files that is neither code nor prose.
+    pub data: bool,
     /// Something that cannot be seen into, such as a child process, which may have used anything.
     pub everything: bool,
     /// Folders in which the tool looked for tests. A change starts the tool, and makes no test out of date.

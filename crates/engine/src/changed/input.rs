@@ -117,6 +117,13 @@ impl<'a> State<'a> {
                 && (!path.exists() || self.tests_started.is_some_and(is_new) || self.is_written(input))
     }
 
+    pub fn data_files(&self) -> Vec<PathBuf> {
+        let is_prose = |file: &Path| file.extension().is_some_and(|end| end == "md" || end == "rst");
+        let is_data =
+            |file: &PathBuf| !self.trees.is_code(file) && !is_prose(file) && !self.trees.is_report(file);
+        project::files(&self.suite.root, None, Vec::new()).filter(is_data).collect()
+    }
+
     pub fn parts(&mut self, file: &Path) -> &Parts {
         self.parts.entry(file.into()).or_insert_with(|| Parts::read(self.suite, file))
     }

@@ -103,6 +103,9 @@ impl<'a, 'b> Writer<'a, 'b> {
         let mut set = self.positions_of(&used.files, Input::Contents);
         set.extend(self.positions_of(&used.checked, Input::Presence));
         set.extend(self.positions_of(&used.folders, Input::Listing));
+        if used.data {
+            set.extend(self.positions_of(&self.now.data_files(), Input::Contents));
+        }
         for file in &used.loaded {
             set.extend(self.load(&self.absolute(file), used.ns.is_some()));
         }

@@ -60,7 +60,8 @@ impl Outputs {
 
     /// Notes a write, and returns whether it is taken to be the run's. The file then keeps the hash `kept`.
     pub fn admit(&mut self, write: &Write, kept: Option<u64>) -> bool {
-        let patterns = [Some(pattern(write.path)), write.new.map(pattern_of_new)];
+        let [top, own] = [write.new, write.new.and(Some(write.path))].map(|new| new.map(pattern_of_new));
+        let patterns = [Some(pattern(write.path)), top, own];
         let is_edited_by_hand = || {
             let tracked = self.tracked.get_or_init(|| git::tracked(&self.project).into_iter().collect());
             write.is_source || tracked.contains(write.path)

@@ -87,10 +87,14 @@ impl<'a> Trees<'a> {
 
     /// Whether it is the run that has written this file. See [`Outputs::admit`].
     pub fn is_output(&self, path: &Path, new: Option<&Path>, is_ignored: bool, kept: Option<u64>) -> bool {
-        let is_code = path.extension().is_some_and(|own| self.extensions.iter().any(|one| own == *one));
         let contents = path.metadata().map_or(0, |found| contents(path, &found, !is_ignored));
-        let write = Write { path, new, is_source: is_code && !is_ignored, contents };
+        let write = Write { path, new, is_source: self.is_code(path) && !is_ignored, contents };
         self.outputs().lock().unwrap().admit(&write, kept)
+    }
+
+    /// Whether it is in the language of any framework.
+    pub fn is_code(&self, path: &Path) -> bool {
+        path.extension().is_some_and(|own| self.extensions.iter().any(|one| own == *one))
     }
 
     pub fn is_report(&self, path: &Path) -> bool {

@@ -63,10 +63,27 @@ pub fn of(root: &Path, files: &[PathBuf]) -> Graph {
     }
     graph.requires.extend(extensions(&sources));
     // Clojure loads user.clj before any test.
-    for &user in by_name.get("user").into_iter().flatten() {
-        graph.namespaces.iter_mut().for_each(|(_, own)| own.push(user));
-    }
+    let for_all = sources.iter().filter(|source| source.declared.name == "user" || acts_as_it_loads(source));
+    let for_all: Vec<usize> = for_all.map(|source| source.at).collect();
+    graph.namespaces.iter_mut().for_each(|(_, own)| own.extend(&for_all));
     graph
+}
+
+/// Whether a file does more than define its own vars, as when it registers a spec or extends a library. A
+/// test sees that whoever has required it.
+fn acts_as_it_loads(source: &Source) -> bool {
+    const HARMLESS: &[&str] = &["comment", "declare", "import", "ns", "require", "set!", "use-fixtures"];
+    Reader::new(&source.text, ":clj").any(|form| {
+        form.call().is_some_and(|(head, arguments)| match head.rsplit('/').next().unwrap_or(head) {
+            "def" => head != "def",
+            // A multimethod of the file itself reaches no further than its other vars.
+            "defmethod" => arguments
+                .first()
+                .and_then(Form::word)
+                .is_none_or(|name| name.contains('/') || name.starts_with("print-")),
+            name => !name.starts_with("def") && !HARMLESS.contains(&name),
+        })
+    })
 }
 
 /// Each file that defines a multimethod or a protocol, with each that extends one of that name. A caller
@@ -145,6 +162,17 @@ fn loaded_later(text: &str) -> Option<Vec<String>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_file_acts_if_it_does_more_than_define_its_own_vars() {
+        let acts = |text: &str| {
+            acts_as_it_loads(&Source { at: 0, declared: Declaration::default(), text: text.into() })
+        };
+        assert!(!acts("(ns a) (def x 1) (t/deftest y) (defmethod area :a [_]) (comment (run))"));
+        for text in ["(s/def :user/id int?)", "(defmethod ig/init-key :db [_ _])", "(swap! b/all conj 1)"] {
+            assert!(acts(text), "{text}");
+        }
+    }
 
     #[test]
     fn a_definition_reaches_its_extensions() {

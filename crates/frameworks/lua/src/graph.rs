@@ -46,6 +46,8 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
         if is_test(&files[at]) {
             graph.namespaces.push((project::relative(&files[at], root), vec![at]));
             sharers.extend(shares_globals(&text).then_some(at));
+        } else if is_lua(&at) {
+            sharers.extend((shares_globals(&text) || changes_modules(&text)).then_some(at));
         }
     }
     graph.requires.extend(hub.into_iter().flat_map(|hub| scripts.iter().map(move |&to| (hub, to))));
@@ -56,7 +58,21 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
     graph
 }
 
-/// Whether a test file defines something for the files that run after it.
+/// Whether a module, as it loads, calls or assigns to anything but the tables that it has made itself.
+fn changes_modules(text: &str) -> bool {
+    const HARMLESS: &[&str] = &["", "else", "elseif", "end", "local", "return", "setmetatable", "until"];
+    let first_word =
+        |line: &'_ str| line.find(|c: char| !c.is_alphanumeric() && c != '_').unwrap_or(line.len());
+    let locals = text.lines().filter_map(|line| line.strip_prefix("local "));
+    let own: Vec<&str> =
+        locals.filter(|rest| !rest.contains("require")).map(|rest| &rest[..first_word(rest)]).collect();
+    let statements = text.lines().map(|line| line.strip_prefix("function ").unwrap_or(line));
+    statements
+        .map(|line| &line[..first_word(line)])
+        .any(|word| !HARMLESS.contains(&word) && !own.contains(&word))
+}
+
+/// Whether a file defines something for the files that run after it.
 fn shares_globals(text: &str) -> bool {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
     let defines = |line: &str| {

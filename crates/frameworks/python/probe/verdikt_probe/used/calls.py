@@ -9,6 +9,7 @@ from __future__ import annotations
 import functools
 import sys
 import threading
+from contextlib import suppress
 from opcode import opmap
 from sys import _getframe
 from types import CodeType, FrameType
@@ -35,14 +36,22 @@ def is_function(code: CodeType) -> bool:
     return bool(code.co_flags & optimized) and not code.co_name.startswith("<")
 
 
+def changes_self(code: CodeType) -> bool:
+    stores = {opmap["STORE_ATTR"], opmap["STORE_SUBSCR"]}
+    is_method = code.co_varnames[:1] == ("self",) and code.co_name != "__init__"
+    return is_method and ("setdefault" in code.co_names or not stores.isdisjoint(code.co_code[::2]))
+
+
 class Calls:
     def __init__(self, scopes: Scopes) -> None:
         self.scopes = scopes
         #: The files whose calls are seen, and those of them that hold tests.
         self.files: set[str] = set()
         self.test_files: set[str] = set()
-        #: Whether each function, by its file and line, may keep a result for later calls.
-        self.is_cache: dict[tuple[str, int], bool] = {}
+        #: Whether each function, by its file and line, may keep a result for later tests. `None` if it does
+        #: when `self` is among the `lasting` objects.
+        self.is_cache: dict[tuple[str, int], bool | None] = {}
+        self.lasting: dict[int, object] = {}
         #: Those that are not reported again until `rearm`.
         self.silenced: list[CodeType] = []
         self.tool = next((tool for tool in FREE_TOOLS if monitoring and not monitoring.get_tool(tool)), None)
@@ -100,14 +109,26 @@ class Calls:
 
         return tracer
 
+    def keep(self, value: object, depth: int = 1) -> None:
+        """Notes that an object outlasts tests, as does what it holds."""
+        kind = type(value)
+        if kind.__module__ != "builtins" and not issubclass(kind, type) and id(value) not in self.lasting:
+            self.lasting[id(value)] = value
+            with suppress(AttributeError, TypeError):
+                for inner in list(object.__getattribute__(value, "__dict__").values()) if depth else ():
+                    self.keep(inner, depth - 1)
+
     def enter_cache(self, key: tuple[str, int], frame: FrameType) -> bool:
         """Later tests may get its result without entering it, or anything that it calls."""
         if key not in self.is_cache:
-            self.is_cache[key] = self.keeps_results(frame)
-        if self.is_cache[key]:
+            self.is_cache[key] = self.keeps_results(frame) or (None if changes_self(frame.f_code) else False)
+        is_cache = self.is_cache[key]
+        if is_cache is None:
+            is_cache = id(frame.f_locals.get("self")) in self.lasting
+        if is_cache:
             self.scopes.suite.functions.add(key)
             self.share_until_return(frame)
-        return self.is_cache[key]
+        return is_cache
 
     def keeps_results(self, frame: FrameType) -> bool:
         """Whether the function stores in a module, a class or a closure, or a caching library has called it."""

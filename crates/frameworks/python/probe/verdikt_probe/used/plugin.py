@@ -101,7 +101,9 @@ class Recorder:
             self.calls.switch(self.namespace(request.node.path))
         elif fixturedef.scope != "function":
             self.calls.switch(self.scopes.suite)
-        yield
+        outcome = yield
+        if fixturedef.scope != "function" and not outcome.excinfo:
+            self.calls.keep(outcome.get_result())
         if self.scopes.current is not outer:
             self.calls.switch(outer)
 

@@ -51,7 +51,8 @@ class Scopes:
         self.lasting: dict[int, FrameType] = {}
         #: Those that were running when the test started, and so serve others too.
         self.old_threads: set[int | None] = set()
-        self.own_files: dict[str, bool] = {}
+        #: The script that starts pytest may lie in the project's virtualenv.
+        self.own_files = {sys.argv[0]: False}
 
     def is_own(self, file: str) -> bool:
         """Whether it is the project's code, and no library."""

@@ -74,8 +74,9 @@ class System:
         sys.addaudithook(observing)
         sys.meta_path.insert(0, self)
         # These have no audit events.
-        for name in ("stat", "lstat", "access"):
-            self.wrap(os, name, self.on_stat)
+        self.wrap(os, "stat", self.on_stat)
+        self.wrap(os, "lstat", self.on_stat)
+        self.wrap(os, "access", lambda path, *rest: self.note("files", path))
         self.wrap(_posixsubprocess, "fork_exec", self.on_opaque)
         self.wrap(type(os.environ), "__getitem__", self.on_variable)
         self.wrap(type(os.environ), "__iter__", self.on_environment)
@@ -114,8 +115,13 @@ class System:
             self.made.add(self.absolute(path))
         elif not flags & os.O_WRONLY:
             name, by = self.absolute(path), user(_getframe(2))
-            if not (name.endswith((".py", ".pyc")) and (by == "import" or is_tool(by))):
+            if name.endswith((".py", ".pyc")):
+                self.note("files", None if by == "import" or is_tool(by) else name)
+            elif by in self.calls.test_files or is_tool(by):
                 self.note("files", name or None)
+            elif name and name not in self.made:
+                # An application or a library may keep what it has read, in any way.
+                self.scopes.suite.lists["files"].add(name)
 
     def on_stat(self, path: Any, *rest: object) -> None:
         name, by = self.absolute(path), user(_getframe(2))
@@ -207,3 +213,8 @@ class System:
                 self.modules.add(file)
                 if not is_standard(file) and not file.startswith(PROBE):
                     self.scopes.suite.lists["files"].add(file)
+                    # Native code opens files without an audit event.
+                    self.scopes.suite.flags.update(["data"] if file.endswith(".so") and not is_tool(file) else [])
+            if isinstance(file, str) and self.scopes.is_own(file):
+                for value in list(names.values()):
+                    self.calls.keep(value)
