@@ -83,7 +83,7 @@ pub enum Action {
         #[command(flatten)]
         running: Running,
     },
-    /// End the spare JVMs
+    /// End the spare processes
     Stop {
         /// First let the background work fill the caches, as CI should before it saves them
         #[arg(long)]

@@ -1,4 +1,4 @@
-"""verdikt beside pytest itself, on tests so quick that only the overhead shows."""
+"""verdikt beside pytest itself, without spares, on tests so quick that only the overhead shows."""
 
 from pathlib import Path
 
@@ -15,6 +15,6 @@ def run(scratch: Path) -> None:
             text = "".join(f"def test_{n}():\n    assert sum(range({n})) >= 0\n" for n in range(tests))
             (project / f"tests/test_{file}.py").write_text(text)
         # Without cached bytecode, rewriting the assertions would hide everything else.
-        env = {"PYTHONDONTWRITEBYTECODE": ""}
+        env = {"PYTHONDONTWRITEBYTECODE": "", "CI": "true"}
         ours, native = (Command([program], project, env=env) for program in ["verdikt", ".venv/bin/pytest"])
         beside_native(f"pytest, {files * tests} tests", ours, "pytest", native, runs)

@@ -7,6 +7,7 @@ mod support;
 
 mod differential;
 mod life;
+mod pytest;
 
 use serde_json::Value;
 use std::path::PathBuf;

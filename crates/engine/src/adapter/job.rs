@@ -61,6 +61,8 @@ pub struct Scope<'a> {
     pub named_files: Vec<PathBuf>,
     /// Nothing is selected but what is named.
     pub is_by_name: bool,
+    /// Every namespace under `paths` is wanted, or without any paths every one.
+    pub is_by_path: bool,
     /// Single tests are picked, and not only whole namespaces, so offers need their tags and docs.
     pub picks_tests: bool,
     /// `--include` and `--exclude`.

@@ -21,6 +21,14 @@ impl<'a> Selector<'a> {
             files_with_lines: with_lines.map(|one| Path::new(&one.path)).collect(),
             named_files: BTreeSet::from_iter(named.filter_map(file_of)).into_iter().collect(),
             is_by_name: only.is_some(),
+            is_by_path: only.is_none()
+                && !self.paths().any(|path| self.is_foreign(path))
+                && query.changed.is_none()
+                && query.shard.is_none()
+                && [&query.modules, &query.include_regexps, &query.exclude_regexps]
+                    .iter()
+                    .all(|all| all.is_empty())
+                && self.inner_roots.is_empty(),
             picks_tests: !self.wants_whole_namespaces(),
             included_tags: &query.include,
             excluded_tags: &query.exclude,

@@ -13,6 +13,7 @@ mod memory;
 mod notes;
 mod pool;
 mod preparer;
+mod setting;
 mod supervisor;
 
 pub use detach::BACKGROUND_FLAG;
@@ -21,6 +22,7 @@ pub(crate) use pool::claim;
 pub use pool::{await_preparers, stop_all};
 pub(crate) use preparer::Request;
 pub use preparer::Spares;
+pub use setting::{Setting, is_script};
 
 use anyhow::{Result, bail};
 

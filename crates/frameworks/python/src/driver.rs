@@ -1,5 +1,6 @@
 //! pytest's command line, and the settings of the probe.
 
+use crate::spare::Invocation;
 use crate::{environment, project};
 use anyhow::Result;
 use engine::{Discovery, Driver, Job, LIMITS, Launch, Namespace, Role, Work, install_probe};
@@ -7,6 +8,8 @@ use host::project::relative;
 use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Duration;
 use tempfile::TempDir;
 
 const PROBE: &[(&str, &str)] = engine::probe_files! {
@@ -17,14 +20,22 @@ const PROBE: &[(&str, &str)] = engine::probe_files! {
     "verdikt_probe/used/scopes.py" "verdikt_probe/used/system.py"
     "verdikt_probe/timing.py"
     "verdikt_probe/debugger.py" "verdikt_probe/printing.py"
+    "spare/sitecustomize.py" "verdikt_probe/customize.py" "verdikt_probe/spare/__init__.py"
+    "verdikt_probe/spare/effects.py" "verdikt_probe/spare/notes.py" "verdikt_probe/spare/stack.py"
+    "verdikt_probe/spare/waiting.py"
 };
 
 pub const NO_TESTS_COLLECTED: i32 = 5;
+
+/// A longer run would gain less from a spare than the spare's audit hook costs it.
+const LONGEST_FOR_SPARES: Duration = Duration::from_secs(30);
 
 pub struct Session<'a> {
     job: &'a Job<'a>,
     /// Only under `-j`: where its processes pool their coverage.
     pool: Option<TempDir>,
+    /// The first launch that could have been started early.
+    invocation: OnceLock<Invocation>,
 }
 
 impl Driver for Session<'_> {
@@ -43,7 +54,8 @@ impl Driver for Session<'_> {
         let job = self.job;
         let Some(places) = self.places() else { return Ok(None) };
         let mut command = environment::pytest(job)?;
-        environment::prepend(&mut command, "PYTHONPATH", &install_probe(PROBE)?)?;
+        let (probe, own_words) = (install_probe(PROBE)?, command.get_args().len());
+        environment::prepend(&mut command, "PYTHONPATH", &probe)?;
         command.args(["-p", "verdikt_probe.plugin", "--continue-on-collection-errors"]);
         command.args(job.fail_fast.then_some("-x"));
         command.args(job.no_capture.then_some("--capture=no"));
@@ -51,10 +63,23 @@ impl Driver for Session<'_> {
         command.args(job.scope.inner_roots.iter().map(|root| format!("--ignore={}", root.display())));
         command.args(job.args()).args(places);
         command.envs(job.no_capture.then_some(("PYTHONUNBUFFERED", "1")));
+        let mut settings = self.settings(work);
+        settings["args"] = command.get_args().skip(own_words).map(|word| word.to_string_lossy()).collect();
+        let invocation = Invocation::of(&command, own_words, &probe, &settings, self.wanted_paths(work));
+        let warmups = invocation.iter().map(Invocation::warmup).collect();
+        invocation.into_iter().for_each(|first| _ = self.invocation.set(first));
         Ok(Some(Launch {
             benign_exits: &[NO_TESTS_COLLECTED],
-            ..Launch::probed(command, self.settings(work))
+            warmups,
+            ..Launch::probed(command, settings.to_string())
         }))
+    }
+
+    fn after(&self, _work: &Work, time: Duration) {
+        let is_worthwhile = self.job.keeps_spares() && !self.job.list && time < LONGEST_FOR_SPARES;
+        if let Some(invocation) = self.invocation.get().filter(|_| is_worthwhile) {
+            self.job.prepare_next_run(invocation);
+        }
     }
 }
 
@@ -78,10 +103,10 @@ pub fn common_settings(job: &Job) -> serde_json::Value {
 impl<'a> Session<'a> {
     pub fn new(job: &'a Job) -> Result<Self> {
         let is_parallel = job.jobs.is_some_and(|jobs| jobs != 1);
-        Ok(Self { job, pool: is_parallel.then(TempDir::new).transpose()? })
+        Ok(Self { job, pool: is_parallel.then(TempDir::new).transpose()?, invocation: OnceLock::new() })
     }
 
-    fn settings(&self, work: &Work) -> String {
+    fn settings(&self, work: &Work) -> serde_json::Value {
         let job = self.job;
         // These are set where the plugin that has them is installed.
         let mut options = serde_json::Map::new();
@@ -97,7 +122,15 @@ impl<'a> Session<'a> {
         settings["share"] = share.into();
         settings["record"] = json!(job.suite.folders().last().filter(|_| job.records));
         settings["ranks"] = json!(job.scope.ranks);
-        settings.to_string()
+        settings
+    }
+
+    /// The starts of the names of the files that will be wanted, if paths alone decide that.
+    fn wanted_paths(&self, work: &Work) -> Option<Vec<String>> {
+        let (scope, root) = (&self.job.scope, &self.job.suite.root);
+        let starts = scope.paths.iter().map(|path| format!("{}/", relative(path, root)));
+        let starts = starts.chain(scope.paths.is_empty().then(String::new));
+        (scope.is_by_path && self.pool.is_none() && !work.is_restart).then(|| starts.collect())
     }
 
     /// The arguments that tell pytest where to look, or `None` if nothing selected is here. Without

@@ -5,9 +5,11 @@ mod driver;
 mod environment;
 mod outline;
 mod project;
+mod spare;
 mod unittest;
 
 use anyhow::Result;
+use engine::spare::Spares;
 use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Observation, Outline, Suite};
 use std::path::Path;
 
@@ -57,5 +59,9 @@ impl Adapter for Pytest {
 
     fn outline(&self, _: &Suite, file: &Path, text: &str) -> Option<Outline> {
         self.describe().is_in_language(file).then(|| outline::of(text))?
+    }
+
+    fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {
+        serde_json::from_str::<spare::Invocation>(data)?.provide(spares)
     }
 }

@@ -12,7 +12,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const PROBE: &[(&str, &str)] = engine::probe_files! {
-    "sitecustomize.py" "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/explain.py"
+    "sitecustomize.py" "verdikt_probe/customize.py"
+    "verdikt_probe/__init__.py" "verdikt_probe/channel.py" "verdikt_probe/explain.py"
     "verdikt_probe/lines.py" "verdikt_probe/unit/__init__.py" "verdikt_probe/unit/hooks.py"
     "verdikt_probe/unit/plan.py" "verdikt_probe/unit/results.py"
 };

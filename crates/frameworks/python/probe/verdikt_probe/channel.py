@@ -27,11 +27,14 @@ def hide_probe() -> None:
 
 
 class Channel:
+    #: In a process that was started ahead of its run, this reads the replies.
+    spare: Any = None
+
     def __init__(self, events: str, replies: str, settings: Event | None, is_shared: bool = False) -> None:
         self.folder = os.path.dirname(events)
         self.events = open(events, "ab")
         self.replies = open(replies, "rb")
-        self.settings: Event = settings or loads(self.replies.readline())
+        self.settings: Event = settings or (self.spare.settings() if self.spare else loads(self.replies.readline()))
         LIMITS.update(self.settings["limits"])
         self.address = {"events": events, "replies": replies, "settings": self.settings}
         #: Other processes write to the same pipe.
@@ -58,7 +61,7 @@ class Channel:
         """The reply to the last event. Workers must all collect alike, so only the first one asks."""
         if not self.is_shared:
             self.write(*events)
-            return self.read_reply()
+            return self.read_reply(events[-1])
         from hashlib import sha256
 
         path = os.path.join(self.folder, sha256(os.fsencode(topic)).hexdigest())
@@ -67,7 +70,7 @@ class Channel:
             self.has_asked = not answer.tell()
             if self.has_asked:
                 self.write(*events)
-                answer.write(encode(self.read_reply()))
+                answer.write(encode(self.read_reply(events[-1])))
             answer.seek(0)
             picks: list[bool] = loads(answer.read())
         flock(self.lock, LOCK_UN)
@@ -79,5 +82,6 @@ class Channel:
         self.events.write("".join(lines).encode("utf-8", "replace"))
         self.events.flush()
 
-    def read_reply(self) -> list[bool]:
-        return [pick == ord("1") for pick in self.replies.readline().strip()]
+    def read_reply(self, question: Event) -> list[bool]:
+        line = self.spare.reply_to(question) if self.spare else self.replies.readline()
+        return [pick == ord("1") for pick in line.strip()]

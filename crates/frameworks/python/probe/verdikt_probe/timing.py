@@ -13,6 +13,12 @@ from .channel import Channel
 from .explain import is_project
 
 
+def now() -> float:
+    """For a spare, time begins when its run comes."""
+    origin: float | None = Channel.spare.claimed_at if Channel.spare else 0.0
+    return 0.0 if origin is None else perf_counter() - origin
+
+
 def is_library(name: str) -> bool:
     file = getattr(sys.modules.get(name), "__file__", None)
     return not isinstance(file, str) or not is_project(file)
@@ -23,7 +29,7 @@ class Timing:
 
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
-        self.started = perf_counter()
+        self.started = now()
         self.in_libraries = 0.0
         # importlib holds this lock around each import. Unlike an import hook, it adds no frame to the
         # stack, so warnings and tracebacks stay as they are.
@@ -32,13 +38,13 @@ class Timing:
 
         class TimedLock(self.lock):  # type: ignore[name-defined,misc]
             def __enter__(self) -> None:
-                self.since, self.before = perf_counter(), timing.in_libraries
+                self.since, self.before = now(), timing.in_libraries
                 super().__enter__()
 
             def __exit__(self, *error: object) -> None:
                 super().__exit__(*error)
                 if is_library(self._name):
-                    timing.in_libraries = self.before + perf_counter() - self.since
+                    timing.in_libraries = self.before + now() - self.since
 
         vars(_bootstrap)["_ModuleLockManager"] = TimedLock
 
@@ -46,7 +52,7 @@ class Timing:
         self.channel.unsent.append({"event": "spent", "phase": phase, "ms": seconds * 1000})
 
     def end_conftests(self) -> None:
-        self.report("project-code", perf_counter() - self.started - self.in_libraries)
+        self.report("project-code", now() - self.started - self.in_libraries)
         self.report("libraries", self.in_libraries)
         self.in_libraries = 0.0
 

@@ -1,0 +1,1 @@
+"""This folder goes first on a spare's `PYTHONPATH`. It is a package only for the type checker."""

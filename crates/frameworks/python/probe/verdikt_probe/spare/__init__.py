@@ -1,0 +1,1 @@
+"""A pytest that starts ahead of its run. See docs/python.md. PYTEST_DONT_REWRITE"""

@@ -1,0 +1,107 @@
+//! pytest's spares. probe/verdikt_probe/spare decides how far each of them gets.
+
+use anyhow::{Context, Result};
+use engine::spare::{Setting, Spare, Spares, Warmup, is_script};
+use engine::stamp::{digest, stamp};
+use engine::text_of;
+use host::project;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+/// One launch of pytest. The next is expected to be the same.
+#[derive(Serialize, Deserialize)]
+pub struct Invocation {
+    setting: Setting,
+    probe: PathBuf,
+    args: Vec<String>,
+    plan: Plan,
+}
+
+/// What a spare is told as it starts.
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Plan {
+    /// What starts pytest.
+    words: Vec<String>,
+    /// Those that it is to assume. Without them, it waits for its arguments too.
+    settings: Option<Value>,
+    /// The test files to load are those that start with one of these. If that is unknown, it waits to be told.
+    paths: Option<Vec<String>>,
+    /// The file to wait before. Without one, that is the first of the project's.
+    edited: Option<PathBuf>,
+}
+
+impl Invocation {
+    /// `None` unless the command is pytest itself: the effects of a wrapper such as `uv run` are unseen.
+    /// Its first `own_words` arguments belong to the program, as `-m pytest` does.
+    pub fn of(
+        command: &Command,
+        own_words: usize,
+        probe: &Path,
+        settings: &Value,
+        paths: Option<Vec<String>>,
+    ) -> Option<Self> {
+        let all = std::iter::once(command.get_program()).chain(command.get_args());
+        let mut words = all.map(|word| word.to_str().map(String::from)).collect::<Option<Vec<_>>>()?;
+        let args = words.split_off(own_words + 1);
+        // A run that asks for an explanation must get the spare that any other would.
+        let mut settings = settings.clone();
+        settings["explain"] = true.into();
+        let plan = Plan { words, settings: Some(settings), paths, edited: None };
+        let invocation = Self { setting: Setting::of(command), probe: probe.into(), args, plan };
+        invocation.is_plain_pytest().then_some(invocation)
+    }
+
+    pub fn warmup(&self) -> Warmup {
+        let step = digest(serde_json::to_string(&self.plan).ok());
+        Warmup { key: digest((&self.plan.words, self.program())), steps: vec![step] }
+    }
+
+    /// One spare waits before the file that was edited last, and one before all of the project's code. The
+    /// third has only loaded pytest, and so serves any arguments.
+    pub fn provide(&self, spares: &mut Spares) -> Result<()> {
+        let edited =
+            last_edited(&self.setting.folder).map(|file| Plan { edited: Some(file), ..self.plan.clone() });
+        let for_any = Plan { words: self.plan.words.clone(), ..Plan::default() };
+        let plans = edited.into_iter().chain([self.plan.clone(), for_any]);
+        spares.provide(&plans.map(|plan| self.spare(&plan)).collect::<Result<Vec<_>>>()?)
+    }
+
+    fn spare(&self, plan: &Plan) -> Result<Spare> {
+        let inherited = self.setting.variable("PYTHONPATH").context("the probe is not on PYTHONPATH")?;
+        let search_path = [self.probe.join("spare").into_os_string(), inherited].join(":".as_ref());
+        let json = serde_json::to_string(plan)?;
+        let mut command = self
+            .setting
+            .command(&[("PYTHONPATH", &search_path), ("VERDIKT_SPARE", json.as_ref())], &plan.words);
+        let mut warmup = self.warmup();
+        match plan.settings {
+            Some(_) => _ = command.args(&self.args),
+            None => warmup.steps.clear(),
+        }
+        Ok(Spare { command, warmup, one_pipe: false })
+    }
+
+    fn is_plain_pytest(&self) -> bool {
+        let Some(program) = self.program() else { return false };
+        let name = program.file_name().unwrap_or_default().to_string_lossy();
+        if self.plan.words[0].contains('=') {
+            false
+        } else if name.starts_with("python") {
+            self.plan.words[1..].starts_with(&["-m".into(), "pytest".into()]) && !is_script(&program)
+        } else {
+            name == "pytest" && text_of(&program).contains("console_main")
+        }
+    }
+
+    fn program(&self) -> Option<PathBuf> {
+        self.setting.program(&self.plan.words[0])
+    }
+}
+
+fn last_edited(root: &Path) -> Option<PathBuf> {
+    let is_python = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "py");
+    let files = project::files(root, None, Vec::new()).filter(is_python);
+    files.max_by_key(|file| stamp(file).map(|[_inode, _size, changed @ ..]| changed))?.canonicalize().ok()
+}
