@@ -105,3 +105,11 @@ fn django_runs_under_its_own_runner_and_settings() {
     project.replace("site/settings.py", "\"shop\"", "\"nowhere\"");
     assert_error(&project.verdict(&[]), "No module named 'nowhere'");
 }
+
+#[test]
+fn a_breakpoint_has_the_terminal_in_an_interactive_run() {
+    let project = with_venv(Project::new(), "django");
+    project.write("test_a.py", PASSING.replace("pass", "breakpoint(); pass"));
+    let ran = project.pipe("p 6 * 7\nc\n", "verdikt", &["--interactive"]);
+    assert!(ran.code == 0 && ran.stderr.contains("(Pdb) 42"), "{ran:#?}");
+}

@@ -94,6 +94,7 @@ impl Driver for Run<'_> {
         command.envs(job.no_capture.then_some(("PYTHONUNBUFFERED", "1")));
         let mut settings = driver::common_settings(job);
         settings["fail-fast"] = job.fail_fast.into();
+        settings["no-capture"] = job.no_capture.into();
         let launch = Launch::probed(command, settings.to_string());
         Ok(Some(Launch { benign_exits: &[driver::NO_TESTS_COLLECTED], ..launch }))
     }

@@ -90,6 +90,8 @@ class Follower {
         return Object.assign(this.#start(subject) ?? {}, { skipped: true });
       case 'test end':
         return Object.assign(this.#current ?? {}, { ms: subject.duration, flaky: subject.currentRetry() > 0 });
+      case 'retry':
+        return this.#file?.retry(this.#current?.test, { failures: [explaining().explain(error)] });
       case 'fail':
         return this.#fail(subject, error);
       case 'suite end':

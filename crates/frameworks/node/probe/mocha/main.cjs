@@ -5,7 +5,7 @@
 const { readFileSync } = require('node:fs');
 const { resolve } = require('node:path');
 const { canLead, channel } = require('../channel.cjs');
-const { leadRun } = require('../run.cjs');
+const { leadRun, reportTeardown } = require('../run.cjs');
 const { explaining } = require('../test-file.cjs');
 const { Follower, noteLines } = require('./follower.cjs');
 
@@ -58,7 +58,8 @@ function followCommand(helpers) {
   around(helpers, 'handleRequires', (_, original) => (active ? original() : open() && original().catch(refuse)));
   around(helpers, 'runMocha', (_, original, mocha, options) => {
     if (active) return original();
-    const { jobs } = open().settings;
+    const { settings } = open();
+    const jobs = settings.interactive ? 1 : settings.jobs;
     // mocha refuses these options beside `--parallel`.
     const isOrdered = options.file?.length > 0 || options.sort || options.delay;
     if (jobs !== null && !isOrdered) mocha.parallelMode(jobs !== 1).options.jobs = jobs || undefined;
@@ -109,13 +110,15 @@ function reportLostWorker(subject, error) {
  */
 function begin(Mocha, mocha, isWorker) {
   const opened = open();
-  const { details, failFast, isAlone, list, whole } = opened.settings;
+  const { details, failFast, interactive, isAlone, list, whole } = opened.settings;
   const hasWorkers = mocha._runnerClass !== Mocha.Runner;
   isComplete = false;
   opened.isShared = isWorker || hasWorkers || !isAlone;
   if (!hasWorkers) opened.hidePreload();
   if (details) noteLines(mocha.suite);
   if (failFast) mocha.bail();
+  if (interactive) mocha.timeout(0);
+  if (mocha.hasGlobalTeardownFixtures()) reportTeardown();
   if (!whole) mocha.options.failZero = false;
   if (list && !isWorker) mocha.reporter(class {});
   /** @type {string[]} */

@@ -49,7 +49,7 @@ class Reporter:
         for name, listener in LISTENERS.items():
             if hasattr(result, name):
                 setattr(result, name, partial(self.hear, getattr(result, name), getattr(self, listener)))
-        for stream in (sys.stdout, sys.stderr):
+        for stream in () if channel.settings["no-capture"] else (sys.stdout, sys.stderr):
             with suppress(AttributeError):
                 vars(stream)["write"] = partial(self.write, stream.write)
 
