@@ -39,7 +39,9 @@ fn each_kind_of_outcome_is_reported() {
     run.assert("bad afterEach > given up", hook("Error: dirty"));
     run.assert("bad teardown > last", hook("Error: still open"));
     run.assert("absent > prints", json!({"outcome": "skipped"}));
-    run.assert("is retried", json!({"outcome": "passed", "flaky": true}));
+    let tries = run.tests.iter().filter(|test| test["var"] == "others > is retried");
+    assert_eq!(Vec::from_iter(tries.map(|one| &one["outcome"])), ["failed", "passed"]);
+    assert_eq!(run.verdict["flaky"], 1);
     run.assert("is too slow", json!({"outcome": "errored"}));
     run.assert("sees no probe", json!({"outcome": "passed", "output": null}));
     run.assert("late > added", json!({"outcome": "failed"}));

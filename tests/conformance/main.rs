@@ -16,15 +16,15 @@ macro_rules! table {
     };
 }
 
-table! { bats busted cargo cljs clojure command ctest django go gradle jest kaocha lua_plugin maven mocha node pytest rspec unittest vitest }
+table! { bats busted cargo cljs clojure command ctest django ginkgo go gradle jest kaocha lua_plugin maven mocha node pytest rspec unittest vitest }
 
 #[test]
 fn every_framework_is_in_the_table() {
     let refusal = Project::new().verdict(&["--framework", "none"]);
     let (_, known) = refusal["note"].as_str().unwrap().split_once("there are ").unwrap();
-    // The row of outside adapters.
+    // The rows of outside adapters, and of what runs within Go.
     let known: BTreeSet<String> =
-        known.split(", ").chain(["bats"]).map(|name| name.replace('-', "_")).collect();
+        known.split(", ").chain(["bats", "ginkgo"]).map(|name| name.replace('-', "_")).collect();
     assert_eq!(known, FRAMEWORKS.iter().map(|name| name.to_string()).collect());
 }
 
@@ -144,7 +144,7 @@ impl Scenario {
         let sources = self.project.verdikt(&["report", "--format", "events"]).events("source-start");
         let detected: BTreeSet<_> =
             sources.iter().filter_map(|one| one["suite"]["framework"].as_str()).collect();
-        assert_eq!(detected, [self.framework.as_str()].into());
+        assert_eq!(detected, [self.row.within.as_ref().unwrap_or(&self.framework).as_str()].into());
     }
 
     fn trace(&self) {

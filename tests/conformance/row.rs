@@ -7,6 +7,8 @@ use std::collections::BTreeMap;
 #[derive(Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Row {
+    /// The framework that runs this one, if it has no adapter of its own.
+    pub within: Option<String>,
     /// A shell script that runs once in the copy of the project. `$TOOLS` is the `.tools` folder.
     pub setup: Option<String>,
     /// One that runs at the end, to stop a daemon.

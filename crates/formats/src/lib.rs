@@ -26,7 +26,7 @@ use console::Console;
 pub use console::ctest::{ResultLine as CtestResult, result as ctest_result};
 pub use console::gtest::failures as gtest_failures;
 pub use console::gtest::marked as gtest_mark;
-pub use go::Event as GoEvent;
+pub use go::{Event as GoEvent, failure as go_failure};
 pub use lines::{Lines, Piece};
 use log::{Format, Log};
 use protocol::Body;

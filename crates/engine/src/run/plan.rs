@@ -104,8 +104,13 @@ fn selected_tests(pass: &Pass, driver: &dyn Driver, mut listings: Vec<Listing>) 
         let listed: Vec<(Test, bool)> = listing.tests.drain(..).zip(&mut picks).collect();
         listing.related.retain(|_| picks.next() == Some(true));
         let related: HashSet<&String> = listing.related.iter().map(|test| &test.var).collect();
+        // A listing may have the subtests of a named test in its place.
+        let mut parents = pass.selector.named_in(&listing.ns).unwrap_or_default();
+        let vars: HashSet<&String> = listed.iter().map(|(test, _)| &test.var).collect();
+        parents.retain(|var| !vars.contains(var));
         let (mut picked, mut others) = (Vec::new(), Vec::new());
         for (test, is_picked) in listed {
+            let is_picked = is_picked || parents.iter().any(|var| is_within(&test.var, var));
             if is_picked || related.contains(&test.var) { &mut picked } else { &mut others }.push(test);
         }
         selected_part(pass, driver, listing, picked, others)

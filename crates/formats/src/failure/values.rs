@@ -14,6 +14,9 @@ pub fn split(lines: &[&str]) -> (String, Option<Values>) {
     if let Some((at, values)) = diffed(lines) {
         return (lines[..at].join("\n"), Some(values));
     }
+    if let Some((at, values)) = gomega(lines) {
+        return (lines[..at].join("\n"), Some(values));
+    }
     // `assert_ne!` shows its sides, but neither was expected.
     if lines.first().is_some_and(|line| line.contains("left != right")) {
         return (lines.join("\n"), None);
@@ -47,6 +50,23 @@ fn diffed(lines: &[&str]) -> Option<(usize, Values)> {
     let is_header = |pair: &[&str]| pair[0].starts_with("- Expected") && pair[1].starts_with("+ Received");
     let at = lines.windows(2).position(is_header)?;
     Some((at, diff_sides(&lines[at + 2..], 2)))
+}
+
+/// Both sides of Gomega's `Expected`, `<int>: 4`, `to equal`, `<int>: 5`, and the line where they start.
+fn gomega(lines: &[&str]) -> Option<(usize, Values)> {
+    const RELATIONS: &[&str] = &["to equal", "to be equivalent to", "to be identical to"];
+    let at = lines.iter().position(|line| line.trim() == "Expected")?;
+    let middle = at + lines[at..].iter().position(|line| RELATIONS.contains(&line.trim()))?;
+    let margin = lines[at + 1].len() - lines[at + 1].trim_start_matches(' ').len();
+    let [expected, actual] = [&lines[middle + 1..], &lines[at + 1..middle]].map(|side| {
+        Vec::from_iter(side.iter().map(|line| line.get(margin..).unwrap_or_default())).join("\n")
+    });
+    let values = match (expected.split_once(">: ")?, actual.split_once(">: ")?) {
+        // The types matter only if they differ.
+        ((one, expected), (other, actual)) if one == other => (expected.into(), actual.into()),
+        _ => (expected, actual),
+    };
+    Some((at, values))
 }
 
 /// The `-` side and the `+` side of a diff, whose marks take `margin` columns.

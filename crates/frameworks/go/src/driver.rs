@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::OnceLock;
 
 pub struct GoTest<'a> {
-    tool: Tool<'a>,
+    pub tool: Tool<'a>,
     packages: OnceLock<Vec<Listed>>,
 }
 

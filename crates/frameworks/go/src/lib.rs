@@ -2,6 +2,7 @@
 
 mod driver;
 mod events;
+mod ginkgo;
 mod graph;
 mod module;
 mod patterns;
@@ -39,7 +40,7 @@ impl Adapter for Go {
     }
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
-        Ok(vec![Box::new(driver::GoTest::new(job))])
+        Ok(vec![ginkgo::around(driver::GoTest::new(job))?])
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {

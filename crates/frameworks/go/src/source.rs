@@ -18,6 +18,7 @@ pub enum Kind {
     Other,
 }
 
+#[derive(Clone)]
 pub struct Declaration {
     pub kind: Kind,
     /// Its name and place, with the build tags of its file.

@@ -16,6 +16,8 @@ const SWITCHES: &[&str] = &["asan", "failfast", "msan", "race"];
 pub struct Tool<'a> {
     pub job: &'a Job<'a>,
     pub module: Module,
+    /// Takes the place of the user's `-overlay` in `go test`.
+    pub overlay: Option<PathBuf>,
     /// The words of `GOFLAGS`. A plain run that passes never asks for them.
     defaults: OnceLock<Vec<String>>,
     /// By import path.
@@ -37,7 +39,13 @@ pub struct Package {
 
 impl<'a> Tool<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Self { job, module: Module::of(job.suite), defaults: OnceLock::new(), folders: Mutex::default() }
+        Self {
+            job,
+            module: Module::of(job.suite),
+            overlay: None,
+            defaults: OnceLock::new(),
+            folders: Mutex::default(),
+        }
     }
 
     /// The packages, with the files that they have under the user's build flags.
@@ -88,6 +96,7 @@ impl<'a> Tool<'a> {
         let own_args = self.own_args();
         command.args(&own_args).args(self.tags_with_included()?);
         command.args(job.seed.map(|seed| format!("-shuffle={}", seed as i64)));
+        command.args(self.overlay.iter().map(|file| format!("-overlay={}", file.display())));
         command.args((!run.is_empty()).then(|| format!("-run={}", run.join("|"))));
         if !skip.is_empty() {
             let all: Vec<&str> = skip.iter().map(String::as_str).chain(self.flag("skip")?).collect();
@@ -137,7 +146,7 @@ impl<'a> Tool<'a> {
     }
 
     /// The value of a flag, from the user's arguments or else from `GOFLAGS`.
-    fn flag(&self, name: &str) -> Result<Option<&str>> {
+    pub fn flag(&self, name: &str) -> Result<Option<&str>> {
         let value = match value_in(&self.own_args(), name) {
             None => value_in(&Vec::from_iter(self.defaults()?.iter().map(String::as_str)), name),
             given => given,
