@@ -1,9 +1,10 @@
 """A whole run beside `npm test`, and a selection beside the bare tool, on tests that take no time."""
 
 import json
+import time
 from pathlib import Path
 
-from harness import TOOLS, Command, beside_native
+from harness import TOOLS, Command, beside_native, faster, medians
 
 # The native command, the package's type, the start of a test file, and a check of the number `n`.
 FRAMEWORKS = {
@@ -32,5 +33,14 @@ def run(scratch: Path) -> None:
             ours, peer = Command(["verdikt"], project), Command(["npm", "test"], project)
             beside_native(f"{name}, {files * tests} tests", ours, "npm test", peer, runs)
             if size == "small":
-                ours, peer = (Command([*words, "0.test.js"], project) for words in (["verdikt"], native.split()))
+                ours, peer = (
+                    Command([*words, "0.test.js"], project) for words in (["verdikt", "--cold"], native.split())
+                )
                 beside_native(f"{name}, one file of {tests} tests", ours, name, peer, runs)
+                if name == "vitest":
+                    # The pause is for the spare to get ready.
+                    ours = Command(["verdikt", "0.test.js"], project, prepare=lambda: time.sleep(1))
+                    peer.prepare = ours.prepare
+                    own, theirs = medians(ours, peer, runs=7)
+                    faster("vitest, that file with a spare", own, name, theirs, at_least=1.3)
+                    Command(["verdikt", "stop"], project).run()

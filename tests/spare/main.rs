@@ -8,6 +8,7 @@ mod support;
 mod differential;
 mod life;
 mod pytest;
+mod vitest;
 
 use serde_json::Value;
 use std::path::PathBuf;

@@ -17,14 +17,17 @@ fn shop() -> Warm {
 fn run(warm: &Warm, args: &str) -> Value {
     warm.project.shell("touch unused.py");
     let verdict = warm.run("", &format!("--explain {args}"));
-    warm.settle();
-    let count =
-        || warm.project.shell(r#"grep -rl --include=notes '"waits"' "$TMPDIR""#).stdout.lines().count();
-    eventually("the spares wait", || count() == 3);
+    await_spares(warm, 3);
     verdict
 }
 
-fn answer(verdict: &Value) -> Value {
+pub fn await_spares(warm: &Warm, count: usize) {
+    warm.settle();
+    let waiting = || warm.project.shell(r#"grep -rl --include=notes '"waits"' "$TMPDIR""#).stdout;
+    eventually("the spares wait", || waiting().lines().count() == count);
+}
+
+pub fn answer(verdict: &Value) -> Value {
     json!(["status", "passed", "failed", "failures"].map(|key| &verdict[key]))
 }
 
@@ -81,6 +84,19 @@ fn a_spare_waits_at_the_last_edit_and_one_serves_any_selection() {
     assert_eq!(waited_before(&verdict), "reading its arguments");
     assert_eq!(answer(&verdict), answer(&warm.run("", "--cold -f process --arg=-q")));
     assert_eq!(warm.run("COLOUR=red", "-f process --arg=-q")["startup"], "cold");
+}
+
+#[test]
+fn a_spare_records_for_changed_as_a_cold_run_does() {
+    let warm = shop();
+    warm.project
+        .write("tests/test_shop.py", "import shop\ndef test_rate(): assert shop.SEEN['text'] == '1\\n'");
+    run(&warm, "--changed");
+    warm.project.shell("rm -r .verdikt/*");
+    assert_eq!(waited_before(&run(&warm, "--changed")), "the choice of tests");
+    assert_eq!(warm.run("", "--changed")["left-out"], 1);
+    warm.project.write("shop/prices.txt", "2");
+    assert_verdict(&warm.run("", "--changed"), "failed", [0, 1, 0]);
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! Launches a package's script, or the part of it that runs tests, with the probe preloaded.
 
+use crate::spare::Invocation;
 use crate::test_script::{Args, TestScript};
 use crate::tool::Tool;
 use crate::{command, shell};
@@ -7,13 +8,16 @@ use anyhow::{Result, bail};
 use engine::{Discovery, Driver, Job, LIMITS, Launch, Output, Work};
 use serde_json::json;
 use std::process::Command;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 const PROBE: &[(&str, &str)] = engine::probe_files!(
     "lines.cjs" "run.cjs" "spawn.cjs" "test-file.cjs"
     "jest/compiled.cjs" "jest/preload.cjs" "jest/reporter.cjs" "jest/runner.cjs" "jest/sequencer.cjs"
     "mocha/follower.cjs" "mocha/main.cjs" "mocha/preload.cjs"
     "node/files.cjs" "node/preload.cjs" "node/tests.cjs" "node/wrap.cjs"
+    "vitest/ahead.cjs"
     "vitest/follower.cjs" "vitest/main.cjs" "vitest/preload.cjs" "vitest/runner.mjs" "vitest/spare.cjs"
 );
 
@@ -25,6 +29,8 @@ pub struct ScriptDriver<'a> {
     script: TestScript,
     args: Args,
     has_launched_whole: AtomicBool,
+    /// The first launch that could have been started early.
+    invocation: OnceLock<Invocation>,
 }
 
 impl<'a> ScriptDriver<'a> {
@@ -42,7 +48,13 @@ impl<'a> ScriptDriver<'a> {
             None => drop(needed),
         }
         let (flags, paths) = (shell_words::join(job.args()), shell_words::join(&suite.config.test_paths));
-        Ok(Self { job, script, args: Args { flags, paths }, has_launched_whole: false.into() })
+        Ok(Self {
+            job,
+            script,
+            args: Args { flags, paths },
+            has_launched_whole: false.into(),
+            invocation: OnceLock::new(),
+        })
     }
 
     /// The script under the project's package manager, unless the user has added to what it runs.
@@ -58,8 +70,13 @@ impl<'a> ScriptDriver<'a> {
         Some(command)
     }
 
-    /// Preloads the probe, and gives it the `Settings` of channel.cjs.
-    fn add_probe(&self, command: &mut Command, work: &Work, is_own_command: bool) -> Result<()> {
+    /// Preloads the probe, and returns the `Settings` of channel.cjs and the project's own `NODE_OPTIONS`.
+    fn add_probe(
+        &self,
+        command: &mut Command,
+        work: &Work,
+        is_own_command: bool,
+    ) -> Result<(String, String)> {
         let (job, folder) = (self.job, node_tools::install_probe(PROBE)?);
         let is_alone = self.script.is_simple() && job.suite.config.command.is_empty();
         let needs_spawn = is_own_command || !is_alone || self.script.has_word_in_run("cross-env");
@@ -90,9 +107,8 @@ impl<'a> ScriptDriver<'a> {
         command
             .env("NODE_OPTIONS", format!("{preload} {}", options.display()).trim_end())
             .env("VERDIKT_PRELOAD", preload)
-            .env("VERDIKT_SETTINGS", settings.to_string())
             .env_remove("NODE_TEST_CONTEXT");
-        Ok(())
+        Ok((settings.to_string(), options.to_string_lossy().into()))
     }
 }
 
@@ -116,16 +132,32 @@ impl Driver for ScriptDriver<'_> {
         let (is_script, is_own_command) = (launcher.is_none(), own.is_some());
         let partial = || command::keep_preload(&script.for_tests(&self.args, job.fail_fast));
         let mut command = launcher.or(own).unwrap_or_else(|| shell::script(job.suite, &partial()));
-        self.add_probe(&mut command, work, is_own_command)?;
+        let (settings, options) = self.add_probe(&mut command, work, is_own_command)?;
+        let is_partial = is_script && !is_own_command;
+        let invocation =
+            is_partial.then(|| Invocation::of(job.suite, &command, &partial(), &options)).flatten();
+        let warmups = Vec::from_iter(invocation.iter().map(|one| one.warmup.clone()));
+        // A script may start the tool several times, and only the first could read a greeting.
+        command.envs(invocation.is_none().then_some(("VERDIKT_SETTINGS", &settings)));
+        let greeting = invocation.is_some().then_some(settings);
+        invocation.into_iter().for_each(|first| _ = self.invocation.set(first));
         let ignores_coverage =
             !work.is_whole && COVERAGE_WRAPPERS.iter().any(|name| script.has_word_in_run(name));
         Ok(Some(Launch {
             has_probe: true,
+            greeting,
+            warmups,
             is_own_command,
             tool_runs: if is_script { script.run_count().max(1) } else { 0 },
             has_later_steps: script.has_wrapper() || is_own_command && script.steps_around().is_some(),
             benign_exits: if ignores_coverage { &[1] } else { &[] },
             ..Launch::new(command, Output::Shown)
         }))
+    }
+
+    fn after(&self, _work: &Work, _time: Duration) {
+        if let Some(invocation) = self.invocation.get().filter(|_| self.job.keeps_spares()) {
+            self.job.prepare_next_run(invocation);
+        }
     }
 }

@@ -6,10 +6,12 @@ mod driver;
 mod package;
 mod script;
 mod shell;
+mod spare;
 mod test_script;
 mod tool;
 
 use anyhow::Result;
+use engine::spare::Spares;
 use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Step, Suite, Unit};
 use std::path::Path;
 use std::process::Command;
@@ -49,6 +51,10 @@ impl Adapter for Tool {
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         Ok(vec![Box::new(driver::ScriptDriver::new(*self, job)?)])
+    }
+
+    fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {
+        serde_json::from_str::<spare::Invocation>(data)?.provide(spares)
     }
 
     fn step(&self, suite: &Suite, step: Step) -> Option<Command> {

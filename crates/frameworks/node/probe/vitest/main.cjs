@@ -15,8 +15,9 @@ let isComplete = false;
 
 /** @param {string} script The path of vitest's own command. */
 module.exports = async function main(script) {
-  leadRun(() => isComplete).hidePreload();
   const { prototype } = await importClass(script);
+  if (!process.env.VERDIKT_SETTINGS) require('./ahead.cjs').awaitRun();
+  leadRun(() => isComplete).hidePreload();
   const setServer = '_setServer' in prototype ? '_setServer' : 'setServer';
   const { start, [setServer]: configure } = prototype;
   const stopListening = listenForStartupError();

@@ -14,4 +14,7 @@ if (canLead() && /\/vitest(\.mjs)?$/.test(script) && !/^(bench|list|init|--versi
   const { runMain } = Module;
   Module.runMain = (/** @type {unknown[]} */ ...args) =>
     require('./main.cjs')(realpathSync(script)).then(() => runMain(...args));
+} else if (process.env.VERDIKT_SPARE) {
+  // Without the probe, a spare would not wait for its run.
+  process.exit(1);
 }
