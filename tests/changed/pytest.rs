@@ -129,3 +129,20 @@ fn no_mutant_of_a_sample_is_missed() {
     let ran: Ran = project.command("python3").arg("-B").arg(script).args([".", "8"]).output().unwrap().into();
     assert!(ran.code == 0 && ran.stdout.contains(" of 8 caught") && !ran.stdout.starts_with('0'), "{ran:#?}");
 }
+
+#[test]
+fn a_save_during_a_run_is_not_taken_for_what_the_tests_saw() {
+    let saves = "import os\ndef test_z(): os.system('test -e ../saved || { touch ../saved; sed -i s/-price/+price/ shop/prices.py; }')";
+    let project = recorded("pytest-new", &[("tests/test_z.py", saves)]);
+    assert_eq!(failed_ids(&project.verdict(&["--changed"])), ["tests/test_cart.py/test_refund"]);
+}
+
+#[test]
+fn modules_count_whole_where_coverage_has_taken_the_trace_function() {
+    let project = recorded(
+        "pytest-checks",
+        &[("verdikt.toml", "[[suite]]\nframework = 'pytest'\nargs = ['--cov=shop']")],
+    );
+    project.replace("shop/prices.py", "-price", "price");
+    assert_eq!(failed_ids(&project.verdict(&["--changed"])), ["tests/test_cart.py/test_refund"]);
+}

@@ -114,7 +114,9 @@ impl<'a> State<'a> {
         let is_new = |started| path.ancestors().any(|one| is_born_since(one, started));
         ["/dev", "/proc", "/sys"].iter().any(|folder| path.starts_with(folder))
             || temporary.any(|folder| folder.is_some_and(|folder| path.starts_with(folder)))
-                && (!path.exists() || self.tests_started.is_some_and(is_new) || self.is_written(input))
+                && (!path.parent().is_some_and(Path::exists)
+                    || self.tests_started.is_some_and(is_new)
+                    || self.is_written(input))
     }
 
     pub fn data_files(&self) -> Vec<PathBuf> {

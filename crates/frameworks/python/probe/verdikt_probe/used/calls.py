@@ -159,14 +159,14 @@ class Calls:
 
     def note_caches(self) -> None:
         """The wrapper of `lru_cache` is written in C, so no frame shows it."""
-        module: Any = functools
-        make_wrapper = module._lru_cache_wrapper
+        update_wrapper, cache = functools.update_wrapper, type(functools.lru_cache(None)(len))
 
-        def noting(function: Any, *settings: Any) -> Any:
-            inner = function
+        @functools.wraps(update_wrapper)
+        def noting(wrapper: Any, wrapped: Any, *rest: Any, **options: Any) -> Any:
+            inner: Any = wrapped if type(wrapper) is cache else None
             while hasattr(inner, "__code__"):
                 self.is_cache[inner.__code__.co_filename, inner.__code__.co_firstlineno] = True
                 inner = getattr(inner, "__wrapped__", None)
-            return make_wrapper(function, *settings)
+            return update_wrapper(wrapper, wrapped, *rest, **options)
 
-        module._lru_cache_wrapper = noting
+        vars(functools)["update_wrapper"] = noting

@@ -38,6 +38,8 @@ class Recorder:
         self.module_count = 0
         #: The test modules that no other imports.
         self.unshared: set[str] = set()
+        #: The modules that have been sent as whole files.
+        self.whole: set[str] = set()
         shared = self.scopes.suite.lists
         shared["files"].update(os.path.join(folder, name) for folder in (ROOT, config.rootpath) for name in SETTINGS)
         shared["files"].update([str(config.inipath)] if config.inipath else [])
@@ -117,7 +119,8 @@ class Recorder:
         suite = self.scopes.suite
         if not self.calls.is_seeing():
             # Files then count as a whole.
-            suite.lists["files"] |= self.calls.files - self.unshared
+            suite.lists["files"] |= self.calls.files - self.unshared - self.whole
+            self.whole |= self.calls.files
             for scope in scopes:
                 scope.lists["files"].add(os.path.join(ROOT, scope.names["ns"]))
         if len(sys.modules) != self.module_count:
