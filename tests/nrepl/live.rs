@@ -14,10 +14,11 @@ fn tests_run_in_the_users_repl() {
     let mut user = repl.session();
     user.eval("(require 'clojure.test) (def reporter clojure.test/report) (ns mine) :first :second");
     sees_state_and_edits(&project, &mut repl.session(), "clojure");
+    loads_no_more_than_it_must(&project, &mut repl.session());
     is_interrupted(&project, &mut repl.session());
     let state = "[*1 *2 (str *ns*) (identical? user/reporter clojure.test/report)]";
     assert_eq!(user.eval(state), r#"[:second :first "mine" true]"#);
-    assert_eq!(user.ask(op("ls-sessions"))[0]["sessions"].as_array().unwrap().len(), 3);
+    assert_eq!(user.ask(op("ls-sessions"))[0]["sessions"].as_array().unwrap().len(), 4);
     assert!(!project.read("../repl.log").contains("ERROR"), "{}", project.read("../repl.log"));
 
     let port = format!("--repl={}", repl.port);
@@ -58,6 +59,18 @@ pub fn sees_state_and_edits(project: &Project, user: &mut Client, framework: &st
     // It stays broken, although what was loaded before would pass.
     [run(), run()].iter().for_each(|verdict| assert_error(verdict, "did not load"));
     project.replace(tests, "(is (@open?)", "(is @open?)").replace(tests, "doubles-it", "renamed");
+    assert_verdict(&run(), "passed", [2, 0, 0]);
+}
+
+fn loads_no_more_than_it_must(project: &Project, user: &mut Client) {
+    let (source, run) = ("src/till/price.cljc", || project.verdict(&["--repl", "--ns", PRICES]));
+    project.replace(source, "(atom 2)", "(atom 20)");
+    user.eval("(require 'till.price :reload) (reset! till.price/rate 2)");
+    assert_verdict(&run(), "passed", [2, 0, 0]);
+    // The tests have not changed, but must be compiled again.
+    project.write(source, "(ns till.price) (defmacro total [_] 7)");
+    assert_eq!(run()["failures"][0]["message"], "expected 6, got 7");
+    project.replace(source, "7", "6");
     assert_verdict(&run(), "passed", [2, 0, 0]);
 }
 

@@ -3,8 +3,11 @@
 use crate::client::*;
 use crate::live::sees_state_and_edits;
 use crate::repls::{PRICES, Repl, TILL};
-use crate::support::{Project, assert_error, assert_verdict};
+use crate::support::{Project, assert_error, assert_verdict, failed_ids};
 use serde_json::json;
+
+const LATE: &str = "(ns till.late-test (:require [cljs.test :refer [deftest is]]))
+(deftest forgets-async (js/setTimeout #(is (= 1 2)) 200))";
 
 fn till() -> Project {
     let project = Project::copy_of(TILL);
@@ -31,6 +34,8 @@ fn tests_run_in_nbbs_server() {
         user.eval("[*1 *2 (str *ns*) (t/report {:type :pass})]"),
         r#"[:second :first "mine" :my-own]"#
     );
+    project.write("test/till/late_test.cljs", LATE);
+    assert_eq!(failed_ids(&project.verdict(&["--repl", "--ns", "till.late-test"])), ["(suite)/(late)"]);
     assert_error(&till().verdict(&[&format!("--repl={}", repl.port)]), "belongs to another project");
 }
 

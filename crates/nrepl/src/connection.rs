@@ -161,7 +161,11 @@ impl<'a> Connection<'_, 'a> {
             "info" | "lookup" => {
                 request.symbol().is_ok_and(|id| self.shown.lock().unwrap().find(&id).is_some())
             }
-            "eval" => proxy.upstream.is_fresh && lookup::var_in_question(request).is_some(),
+            "eval" => lookup::var_in_question(request).is_some_and(|var| {
+                let ns = request.get("ns").as_str().unwrap_or_default();
+                proxy.upstream.is_fresh
+                    || self.shown.lock().unwrap().place(ns, var).is_some_and(|one| one.is_test)
+            }),
             "interrupt" => {
                 let jobs = self.server.jobs(|job| self.reaches(&request.session, job));
                 match request.get("interrupt-id") {

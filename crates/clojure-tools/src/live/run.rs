@@ -4,8 +4,10 @@
 //! |---|---|---|
 //! | `survey` | `names` | as JSON, what it knows of each namespace that is loaded |
 //! | `start` | `id` and settings | as `poll`, or `busy` while another run is under way |
-//! | `poll` | `id`, how many messages were `received`, any `reply` | `running`, `asking` or `done`, then a message on each line |
+//! | `poll` | `id`, how many messages were `received`, any `reply` | its state, then a message on each line |
 //! | `stop` | `id` | nothing |
+//!
+//! The state is `running`, `ready` for the next poll at once, `asking` for a reply, or `done`.
 
 use super::loading::{File, Loading};
 use anyhow::{Context, Result, bail, ensure};
@@ -14,7 +16,7 @@ use repl::{Answer, Client, Patience};
 use serde_json::{Value, json};
 use std::time::{Duration, SystemTime};
 
-/// The longest pause between two polls that bring nothing.
+/// The longest pause between two polls. In JavaScript, each takes time from the tests.
 const LONGEST_PAUSE: Duration = Duration::from_millis(25);
 
 /// What shadow-cljs says when a runtime has been busy for a while. The call may yet be made.
@@ -97,19 +99,22 @@ impl Run<'_> {
             let messages: Vec<&str> = messages.lines().collect();
             if !messages.is_empty() {
                 self.link.send(messages.join("\n"))?;
-                (received, pause) = (received + messages.len(), Duration::ZERO);
+                received += messages.len();
             }
             let reply = match state {
                 "done" => return Ok(()),
                 "asking" => Some(self.link.receive()?),
-                "running" | "busy" => None,
+                "running" | "ready" | "busy" => None,
                 _ => bail!("the REPL's runtime has lost the run: it may have been restarted or reloaded"),
             };
             if state != "busy" {
                 code = self.probe.call("poll", &json!({"id": id, "received": received, "reply": reply}));
             }
+            pause = match state {
+                "asking" | "ready" => Duration::ZERO,
+                _ => (pause * 2 + Duration::from_millis(1)).min(LONGEST_PAUSE),
+            };
             std::thread::sleep(pause);
-            pause = (pause * 2 + Duration::from_millis(1)).min(LONGEST_PAUSE);
         }
     }
 }

@@ -5,8 +5,9 @@
 
 const { loadError } = require('./failure.cjs');
 const globals = require('./globals.cjs');
+const { takeOutput, takeUncaught, watchTimers } = require('./hooks.cjs');
 const record = require('./record.cjs');
-const { addUncaught, stopWaiting } = require('./run.cjs');
+const { stopWaiting } = require('./run.cjs');
 const { changes, cljs, get, host, runtime } = require('./runtime.cjs');
 const { runPicked, testsIn } = require('./suite.cjs');
 
@@ -21,8 +22,7 @@ const { runPicked, testsIn } = require('./suite.cjs');
  */
 
 // Bound now, before a test can mock them.
-const { MessageChannel, clearInterval, process, setImmediate, setInterval } = globalThis;
-const scope = /** @type {any} */ (globalThis);
+const { MessageChannel, clearInterval, setImmediate, setInterval } = globalThis;
 
 /** A runner that has not polled for this many seconds was killed. */
 const ABANDONED = 30;
@@ -60,40 +60,11 @@ function use(nbb) {
     const known = nbb ? nbb.placesOf(report) : [{ file, line }];
     // What the user has evaluated may have a line and no file.
     const isPlaced = known.some(place => host.projectFile(place.file));
-    return isPlaced || line < Number(record.current().test?.line) ? known : [{ file: record.current().test?.file, line }];
+    const { test } = record.current();
+    return isPlaced || line < Number(test?.line) ? known : [{ file: test?.file, line }];
   }
   const compiled = { ...globals, unwrap: (/** @type {unknown} */ error) => ({ error, frames: framesOf(error) }) };
   Object.assign(runtime, nbb ?? compiled, { placesOf });
-}
-
-function takeOutput() {
-  const to = (/** @type {'stdout' | 'stderr'} */ stream) => (/** @type {string} */ text) => record.addOutput(stream, text);
-  changes.push(runtime.onPrint(to('stdout'), to('stderr')));
-  for (const name of /** @type {const} */ (['log', 'info', 'debug', 'warn', 'error'])) {
-    const [before, write] = [console[name], to(name === 'warn' || name === 'error' ? 'stderr' : 'stdout')];
-    console[name] = (...values) => write(`${values.map(one => (typeof one === 'string' ? one : runtime.print(one))).join(' ')}\n`);
-    changes.push(() => (console[name] = before));
-  }
-}
-
-/** On Node, these would end the user's runtime. */
-function takeUncaught() {
-  if (process?.versions?.node) {
-    for (const name of ['uncaughtException', 'unhandledRejection']) {
-      process.on(name, addUncaught);
-      changes.push(() => process.off(name, addUncaught));
-    }
-    // ClojureScript's own REPL evaluates within a domain, which gets what is thrown first.
-    const { domain } = /** @type {any} */ (process);
-    domain?.on('error', addUncaught);
-    changes.push(() => domain?.off('error', addUncaught));
-  } else {
-    const listener = (/** @type {any} */ event) => addUncaught(event.error ?? event.reason ?? event.message);
-    for (const name of ['error', 'unhandledrejection']) {
-      scope.addEventListener?.(name, listener);
-      changes.push(() => scope.removeEventListener?.(name, listener));
-    }
-  }
 }
 
 /**
@@ -179,11 +150,14 @@ function start(settings, digests) {
     changes.push(() => clearInterval(watchdog), () => cljs('cljs.test/clear-env!'));
     // The evaluation that began this may have bound what is to be replaced.
     await nextTurn();
+    if (isOver) return;
     takeOutput();
     takeUncaught();
     runtime.addFolders?.(settings.folders);
     const found = await loadDue(settings, digests);
-    if (!isOver) await runPicked(found);
+    if (isOver) return;
+    const waitForTimers = watchTimers();
+    if ((await runPicked(found)) && !isOver) await waitForTimers();
     record.finish(false);
   }
   run().catch(record.crash);
@@ -204,7 +178,8 @@ function start(settings, digests) {
         waiting = undefined;
         nextTurn().then(() => resume(reply ?? ''));
       }
-      return [isDone ? 'done' : waiting?.isQuestion ? 'asking' : 'running', ...messages.slice(received)].join('\n');
+      const state = waiting ? (waiting.isQuestion ? 'asking' : 'ready') : 'running';
+      return [isDone ? 'done' : state, ...messages.slice(received)].join('\n');
     },
   };
 }

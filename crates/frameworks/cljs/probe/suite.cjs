@@ -51,6 +51,7 @@ async function runPicked(found) {
   const offered = [...found.values()].flat();
   const picks = await host.ask({ event: 'offer', tests: offered.map(one => one.test) });
   const chosen = new Set(offered.filter((_, at) => picks[at]));
+  if (host.isOver()) return false;
   record.takeReports();
   for (const [ns, all] of found) {
     const tests = all.filter(one => chosen.has(one));

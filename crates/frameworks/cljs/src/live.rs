@@ -13,9 +13,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// The modules that `repl.cjs` is given. None of them needs Node.
-const MODULES: [&str; 8] = [
+const MODULES: [&str; 9] = [
     "failure.cjs",
     "globals.cjs",
+    "hooks.cjs",
     "live.cjs",
     "record.cjs",
     "run.cjs",

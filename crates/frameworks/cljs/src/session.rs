@@ -12,8 +12,8 @@ use std::process::Command;
 use std::time::Duration;
 
 pub const PROBE: &[(&str, &str)] = engine::probe_files! {
-    "compile.clj" "compiled.cjs" "failure.cjs" "globals.cjs" "late.cjs" "live.cjs" "main.cjs" "nbb.cljs"
-    "record.cjs" "repl.cjs" "run.cjs" "runtime.cjs" "stacks.cjs" "suite.cjs" "value.cjs"
+    "compile.clj" "compiled.cjs" "failure.cjs" "globals.cjs" "hooks.cjs" "late.cjs" "live.cjs"
+    "main.cjs" "nbb.cljs" "record.cjs" "repl.cjs" "run.cjs" "runtime.cjs" "stacks.cjs" "suite.cjs" "value.cjs"
 };
 
 /// The probe times what it awaits, and this lets it say so first.

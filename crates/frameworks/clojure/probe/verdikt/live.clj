@@ -125,7 +125,7 @@
   (if-some [{:keys [polled ^ByteArrayOutputStream events ^LinkedBlockingQueue states ^LinkedBlockingQueue replies]} (@runs id)]
     (do (reset! polled (System/currentTimeMillis))
         (some->> reply (.put replies))
-        (let [state (or (.poll states poll-ms TimeUnit/MILLISECONDS) "running")]
+        (let [state (or (.poll states poll-ms TimeUnit/MILLISECONDS) "ready")]
           (when (= "done" state) (swap! runs dissoc id))
           (locking events
             (let [text (.toString events "UTF-8")]
