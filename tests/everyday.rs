@@ -119,6 +119,8 @@ fn go_s_own_flags_get_advice_and_its_seed_is_repeated() {
     for flags in [&["-run", "^TestTotal$"][..], &["-run=Total"]] {
         assert_verdict(&follow(&project, &project.verdikt(flags).stderr, "use: "), "failed", [0, 1, 0]);
     }
+    assert_verdict(&project.verdict(&["example.com/shop/TestTotal"]), "failed", [0, 1, 0]);
+    assert_error(&project.verdict(&["TestTotal"]), "use -f TestTotal");
     let seed = || project.verdikt(&["report", "--format", "events"]).events("seed")[0]["seed"].take();
     let shown = project.verdikt(&["--arg=-shuffle=on"]).stdout;
     let first = seed();
@@ -134,7 +136,8 @@ fn pytest_s_own_ids_select_and_its_flags_get_advice() {
     let verdict = project.verdict(&ids);
     assert_error(&verdict, "there is no test test_nothing in test_shop.py");
     assert_verdict(&verdict, "error", [3, 0, 0]);
-    assert_verdict(&project.verdict(&["test_shop.py::test_count[2]"]), "passed", [1, 0, 0]);
+    let ids = ["test_shop.py::test_count[2]", "test_shop.py/test_db", "test_shop.TestCart.test_total"];
+    assert_verdict(&project.verdict(&ids), "passed", [3, 0, 0]);
     for (flags, passed) in [(&["-k", "count"][..], 2), (&["-k", "count or db"], 3), (&["-x"], 5)] {
         assert_verdict(&follow(&project, &project.verdikt(flags).stderr, "use: "), "passed", [passed, 0, 0]);
     }

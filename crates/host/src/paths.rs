@@ -1,7 +1,7 @@
 //! Reads a path argument: `PATH`, `FILE:LINE`, or a tool's own id of a test.
 
 use crate::project;
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use protocol::PathSelector;
 use std::path::Path;
 
@@ -21,7 +21,9 @@ pub fn selector(text: &str, cwd: &Path) -> Result<PathSelector> {
     }
     match text.rsplit_once(':').and_then(|(path, line)| Some((path, line.parse().ok()?))) {
         Some((path, line)) => Ok(PathSelector { line: Some(line), ..place(path, cwd)? }),
-        None if has_id_separator(text) => Ok(named_anywhere(text, project::root(cwd))),
+        None if has_id_separator(text) || is_qualified_name(text, cwd) => {
+            Ok(named_anywhere(text, project::root(cwd)))
+        }
         None => place(text, cwd),
     }
 }
@@ -36,15 +38,26 @@ pub fn has_id_separator(text: &str) -> bool {
     text.contains('#') || AFTER_FILE.iter().any(|separator| text.contains(separator))
 }
 
+/// Such as `shop.cart-test/refund` or `shop.tests.Cart.test_total`. A mistyped path must not start every suite.
+fn is_qualified_name(text: &str, cwd: &Path) -> bool {
+    match text.split_once('/') {
+        Some((first, _)) => (first.contains('.') || first.ends_with("-test")) && !cwd.join(first).exists(),
+        None => text
+            .rsplit_once('.')
+            .is_some_and(|(_, last)| last.starts_with(char::is_uppercase) || last.contains("test")),
+    }
+}
+
 pub fn named_anywhere(name: &str, project: &Path) -> PathSelector {
     PathSelector { path: project.to_string_lossy().into(), line: None, name: Some(name.into()) }
 }
 
 fn place(path: &str, cwd: &Path) -> Result<PathSelector> {
-    let found = cwd.join(path).canonicalize().with_context(|| match path.contains(['/', '.']) {
-        true => format!("cannot find {path}"),
-        false => format!("cannot find {path} (to select tests by name, use -f)"),
-    })?;
+    let is_word = !path.is_empty() && path.chars().all(|one| one.is_alphanumeric() || "_-".contains(one));
+    let found = match cwd.join(path).canonicalize() {
+        Err(_) if is_word => bail!("cannot find {path}: to select tests by name, use -f {path}"),
+        found => found.with_context(|| format!("cannot find {path}"))?,
+    };
     // Where a link leads out of the project, its suites know the file only by the link.
     let (given, root) = (path_clean::clean(cwd.join(path)), project::root(cwd));
     let found =

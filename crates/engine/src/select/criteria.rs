@@ -84,7 +84,7 @@ impl<'a> Criteria<'a> {
             let path = project::relative(one.path.as_ref(), query.cwd.as_ref());
             let message = match (&one.name, one.line) {
                 (Some(name), _) if !is_missing(Asked::Named(&one.path, name)) => continue,
-                (Some(name), _) if one.path == query.project => format!("there is no test {name}"),
+                (Some(name), _) if one.path == query.project => format!("there is no test or path {name}"),
                 (Some(name), _) => format!("there is no test {name} in {path}"),
                 (None, line) if !is_missing(Asked::Path(&one.path, line)) => continue,
                 (None, Some(line)) => format!("there is no test at {path}:{line}"),

@@ -2,7 +2,7 @@
 
 use super::criteria::{Asked, Criteria};
 use crate::adapter::Suite;
-use protocol::{PathSelector, Test};
+use protocol::{PathSelector, Test, test_id};
 use std::path::Path;
 
 /// Which tests the path arguments select, if any of those has a line or a name.
@@ -23,19 +23,10 @@ pub fn pick(
     for one in paths {
         let in_file = || (0..tests.len()).filter(|&at| files[at].starts_with(&one.path));
         if let Some(name) = &one.name {
-            let (name_parts, is_anywhere) = (parts(name), root.starts_with(&one.path));
-            for (at, test) in tests.iter().enumerate() {
-                // An inherited test has the file of its base class.
-                let is_in_file =
-                    || files[at] == Path::new(&one.path) || root.join(&test.ns) == Path::new(&one.path);
-                let is_named = match is_anywhere {
-                    true => holds(&parts(&suite.shown(&test.id())), &name_parts),
-                    false => is_in_file() && starts_with(&parts(&test.var), &name_parts),
-                };
-                if is_named {
-                    picks[at] = true;
-                    criteria.matched(Asked::Named(&one.path, name));
-                }
+            let is_named = named(Path::new(&one.path), name, suite);
+            for at in (0..tests.len()).filter(|&at| is_named(&tests[at], &files[at])) {
+                picks[at] = true;
+                criteria.matched(Asked::Named(&one.path, name));
             }
             continue;
         }
@@ -59,6 +50,23 @@ pub fn pick(
         }
     }
     Some(picks)
+}
+
+/// Tells whether a test, defined in a file, has this id: after the path, or anywhere if that holds the suite.
+fn named<'a>(path: &'a Path, name: &str, suite: &'a Suite) -> impl Fn(&Test, &Path) -> bool + 'a {
+    let (name, is_anywhere) = (parts(name), suite.root.starts_with(path));
+    let has_file_namespaces = suite.description().file_namespaces;
+    move |test, file| {
+        if !is_anywhere {
+            // An inherited test has the file of its base class.
+            let is_in_file = file == path || suite.root.join(&test.ns) == path;
+            return is_in_file && starts_with(&parts(&test.var), &name);
+        }
+        // Python's dotted names have a module in place of the file.
+        let module = test.ns.rsplit_once('.').filter(|_| has_file_namespaces).map(|(module, _)| module);
+        let mut namespaces = module.into_iter().chain([test.ns.as_str()]);
+        namespaces.any(|ns| holds(&parts(&suite.shown(&test_id(ns, &test.var))), &name))
+    }
 }
 
 /// The name with a slash for each way in which tools join its parts.

@@ -92,6 +92,9 @@ class Reporter:
             return
         self.session.shouldstop = reason = "the debugger was quit"
         for nodeid, reports in self.reports.items():
+            # A fixture that freezes the clock spoils the set-up's time, and only its teardown makes up for that.
+            for report in reports:
+                report.duration = 0
             if any(report.failed for report in reports):
                 self.end(self.test(nodeid), reports)
             else:
