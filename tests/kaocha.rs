@@ -103,3 +103,13 @@ fn the_exec_args_of_the_alias_are_settings() {
     assert_verdict(&verdict, "failed", [1, 1, 0]);
     assert!(jvm::failure(&verdict, "(suite)/(kaocha)")["message"].as_str().unwrap().contains("heard"));
 }
+
+#[test]
+fn a_try_that_the_retry_plugin_hides_is_kept() {
+    let project = with_stand_in();
+    project.copy("tests/fixtures/everyday/kaocha", ".").write("tests.edn", "#kaocha/v1 {}");
+    jvm::configure(&project, "kaocha", "1.11.1", &["test", "stand-in"]);
+    let verdict = project.verdict(&["--flaky", "fail"]);
+    assert_verdict(&verdict, "failed", [0, 1, 0]);
+    assert!(verdict["failures"][0]["message"].as_str().unwrap().contains("expected 2, got 1"), "{verdict:#}");
+}

@@ -104,3 +104,9 @@ fn minitest_beside_rspec_is_not_passed_over() {
 fn a_gemfile_that_cannot_be_met_is_named() {
     assert_error(&green().write("Gemfile", "gem 'no-such-gem'").verdict(&[]), "no-such-gem");
 }
+
+#[test]
+fn the_rerun_command_has_the_seed_of_a_random_order() {
+    let shown = outcomes().verdikt(&["--arg=--order=rand:4711"]).stdout;
+    assert!(shown.contains(" --seed 4711 "), "{shown}");
+}

@@ -168,6 +168,8 @@ pub struct Description {
     /// The tool does not say which test is running. After a crash, each test without a result gets a
     /// process of its own, which shows the one at fault.
     pub hides_running_test: bool,
+    /// The probe's `output` is a copy of what the process prints too, so `-s` has shown it already.
+    pub copies_output: bool,
     /// Arguments that ask the tool to print something. With one, its output is shown on a green run too.
     pub printing_flags: &'static [&'static str],
     pub observation: Observation,

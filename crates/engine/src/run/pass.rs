@@ -246,7 +246,9 @@ impl<'a> Pass<'a> {
     pub fn publish_from(&self, source: u32, mut body: Body) {
         match &body {
             Body::Output(output) => {
-                self.echo.write(&output.text);
+                if output.var.is_none() || !self.suite.description().copies_output {
+                    self.echo.write(&output.text);
+                }
                 output::warnings(&output.text).for_each(|warning| self.context.emit(source, warning));
             }
             // The user has seen it.

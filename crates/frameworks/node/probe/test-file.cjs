@@ -119,7 +119,7 @@ class TestFile {
   /** @param {string} text */
   print(text) {
     const [test] = this.running;
-    if (this.running.size !== 1 || this.#printed.length > MAX_OUTPUT || this.channel.settings.noCapture) return;
+    if (this.running.size !== 1 || this.#printed.length > MAX_OUTPUT) return;
     this.#printed += text;
     const shown = text + (this.#printed.length > MAX_OUTPUT ? '\n[… later output omitted …]\n' : '');
     this.channel.send({ event: 'output', ns: this.ns, var: this.pending.get(test), text: shown });

@@ -36,6 +36,7 @@ impl Adapter for Tool {
             // Loading a file costs more than its tests do.
             unit: Unit::Namespace,
             is_parallel: true,
+            copies_output: true,
             printing_flags: &["--verbose", "--reporter", "--reporters", "--test-reporter", "--logHeapUsage"],
             ..Description::default()
         }

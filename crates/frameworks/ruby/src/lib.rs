@@ -15,7 +15,14 @@ struct Rspec;
 
 impl Adapter for Rspec {
     fn describe(&self) -> Description {
-        Description { name: "rspec", extensions: &["rb"], file_namespaces: true, ..Description::default() }
+        Description {
+            name: "rspec",
+            extensions: &["rb"],
+            file_namespaces: true,
+            copies_output: true,
+            printing_flags: &["--profile", "-p"],
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {

@@ -74,6 +74,7 @@ module VerdiktProbe
 
       @is_planned = true
       @results.listen(@plan.choose)
+      @channel.tell(event: 'seed', seed: @configuration.seed) if random_order?
       return if @channel.setting('whole') || world.example_count.positive?
 
       # Nothing is selected here, which is no failure and worth no `before(:suite)` hook.
@@ -103,6 +104,10 @@ module VerdiktProbe
     end
 
     private
+
+    def random_order?
+      @configuration.ordering_registry.fetch(:global).is_a?(RSpec::Core::Ordering::Random) && @configuration.seed >= 0
+    end
 
     # A file or folder that the user names runs even if the project's pattern or path leaves it out.
     def files_beyond(found, path)
