@@ -1,5 +1,6 @@
 //! What is particular to jest, vitest and node:test. tests/conformance has what all frameworks share.
 
+mod changed;
 #[path = "../support/results.rs"]
 mod results;
 mod scripts;
@@ -8,6 +9,7 @@ mod selecting;
 mod support;
 mod tools;
 
+use changed::{an_edit_selects_the_files_that_used_it, no_mutant_is_missed};
 use results::Results;
 use selecting::a_test_spans_the_lines_of_its_definition;
 use serde_json::{Value, json};
@@ -63,6 +65,7 @@ macro_rules! for_each_tool {
 }
 
 for_each_tool! { each_kind_of_outcome workers_crash_and_retry a_late_assertion_fails_the_run a_test_spans_the_lines_of_its_definition }
+for_each_tool! { an_edit_selects_the_files_that_used_it no_mutant_is_missed }
 
 #[test]
 fn a_retry_does_not_hide_what_a_global_teardown_finds() {

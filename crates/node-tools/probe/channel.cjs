@@ -27,6 +27,8 @@ const { stringify } = JSON;
  * @property {number | null} seed
  * @property {boolean} noCapture What tests print is to come out at once.
  * @property {boolean} interactive A person may stop a test in a debugger.
+ * @property {boolean} [records] What each test file uses is to be reported.
+ * @property {boolean} [checksTypes] A type error may fail a file as it loads.
  *
  * @typedef {object} Address
  * @property {string} events
@@ -251,4 +253,4 @@ function canLead() {
   return 'VERDIKT_EVENTS' in process.env;
 }
 
-module.exports = { canLead, channel, lead };
+module.exports = { afterExitListeners, canLead, channel, lead };

@@ -37,4 +37,23 @@ function reportNoFiles(tool) {
   channel().send({ event: 'suite-error', message: `${tool} found no test files, which fails the test script` });
 }
 
-module.exports = { LONGEST_TIMEOUT, checksCoverage, leadRun, reportCoverage, reportNoFiles, reportTeardown };
+/** In a run that records: the recorder, which starts at the first call. */
+function recorder() {
+  return channel().settings.records ? require('./used/record.cjs') : undefined;
+}
+
+/** Tests run where the recorder cannot follow. @param {string} [ns] Their file, or else the whole suite. */
+function reportUnseen(ns) {
+  if (channel().settings.records) channel().send({ event: 'used', ns, everything: true });
+}
+
+module.exports = {
+  LONGEST_TIMEOUT,
+  checksCoverage,
+  leadRun,
+  recorder,
+  reportCoverage,
+  reportNoFiles,
+  reportTeardown,
+  reportUnseen,
+};

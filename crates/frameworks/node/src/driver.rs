@@ -17,6 +17,7 @@ const PROBE: &[(&str, &str)] = engine::probe_files!(
     "jest/compiled.cjs" "jest/preload.cjs" "jest/reporter.cjs" "jest/runner.cjs" "jest/sequencer.cjs"
     "mocha/follower.cjs" "mocha/main.cjs" "mocha/preload.cjs"
     "node/files.cjs" "node/preload.cjs" "node/tests.cjs" "node/wrap.cjs"
+    "used/lines.cjs" "used/record.cjs" "used/scripts.cjs" "used/settings.cjs" "used/system.cjs"
     "vitest/ahead.cjs"
     "vitest/follower.cjs" "vitest/main.cjs" "vitest/preload.cjs" "vitest/runner.mjs" "vitest/spare.cjs"
 );
@@ -28,6 +29,7 @@ pub struct ScriptDriver<'a> {
     job: &'a Job<'a>,
     script: TestScript,
     args: Args,
+    has_launched: AtomicBool,
     has_launched_whole: AtomicBool,
     /// The first launch that could have been started early.
     invocation: OnceLock<Invocation>,
@@ -52,6 +54,7 @@ impl<'a> ScriptDriver<'a> {
             job,
             script,
             args: Args { flags, paths },
+            has_launched: false.into(),
             has_launched_whole: false.into(),
             invocation: OnceLock::new(),
         })
@@ -86,6 +89,9 @@ impl<'a> ScriptDriver<'a> {
             files.map(|file| format!("--require {}", json!(folder.join(file)))).collect();
         let preload = preload.join(" ");
         let follows_whole = self.has_launched_whole.swap(work.is_whole, Ordering::Relaxed);
+        // What a crashed process used is lost, and nobody sees what a build or a wrapper reads.
+        let is_first = !self.has_launched.swap(true, Ordering::Relaxed);
+        let records = job.records && is_first && is_alone && !self.script.prepares() && !job.interactive;
         let settings = json!({
             "root": job.suite.root,
             "limits": LIMITS,
@@ -101,6 +107,8 @@ impl<'a> ScriptDriver<'a> {
             "seed": job.seed,
             "noCapture": job.no_capture,
             "interactive": job.interactive,
+            "records": records,
+            "checksTypes": records && self.script.tools().any(|tool| tool.checks_types(&job.suite.root)),
         });
         let set = command.get_envs().find(|(name, _)| *name == "NODE_OPTIONS").and_then(|(_, value)| value);
         let options = set.map(Into::into).or_else(|| job.suite.variable("NODE_OPTIONS")).unwrap_or_default();

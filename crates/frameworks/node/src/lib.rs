@@ -3,6 +3,7 @@
 mod command;
 mod detect;
 mod driver;
+mod outline;
 mod package;
 mod script;
 mod shell;
@@ -12,7 +13,9 @@ mod tool;
 
 use anyhow::Result;
 use engine::spare::Spares;
-use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Step, Suite, Unit};
+use engine::{
+    Adapter, Conventions, Description, Drivers, Folder, Job, Observation, Outline, Step, Suite, Unit,
+};
 use std::path::Path;
 use std::process::Command;
 use test_script::TestScript;
@@ -37,6 +40,7 @@ impl Adapter for Tool {
             unit: Unit::Namespace,
             is_parallel: true,
             copies_output: true,
+            observation: if *self == Self::Mocha { Observation::None } else { Observation::Alone },
             printing_flags: &["--verbose", "--reporter", "--reporters", "--test-reporter", "--logHeapUsage"],
             ..Description::default()
         }
@@ -56,6 +60,12 @@ impl Adapter for Tool {
 
     fn prepare(&self, data: &str, spares: &mut Spares) -> Result<()> {
         serde_json::from_str::<spare::Invocation>(data)?.provide(spares)
+    }
+
+    fn outline(&self, suite: &Suite, file: &Path, text: &str) -> Option<Outline> {
+        self.describe()
+            .is_in_language(file)
+            .then(|| outline::of(file, text, self.checks_types(&suite.root)))?
     }
 
     fn step(&self, suite: &Suite, step: Step) -> Option<Command> {

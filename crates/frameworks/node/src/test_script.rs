@@ -96,6 +96,12 @@ impl TestScript {
         self.runs().count() == 1 && self.runs().all(|(text, _)| Tool::is_all_of(text))
     }
 
+    /// Whether anything but a check runs before the tool, and so may make what its tests load.
+    pub fn prepares(&self) -> bool {
+        let mut before = self.commands[..self.end_of_runs()].iter();
+        before.any(|(text, role)| *role == Role::Step && !command::only_checks(text))
+    }
+
     /// Whether a failed test may keep a check from being made, or its failure from showing.
     pub fn hides_checks(&self) -> bool {
         self.runs().next().is_some() && !self.is_simple()

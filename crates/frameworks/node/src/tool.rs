@@ -33,6 +33,16 @@ impl Tool {
         if self == Self::Node { "node --test" } else { self.name() }
     }
 
+    /// Whether a type error may fail a test file as it loads.
+    pub fn checks_types(self, root: &Path) -> bool {
+        let checker = match self {
+            Self::Jest => "ts-jest",
+            Self::Mocha | Self::Node => "ts-node",
+            Self::Vitest => return false,
+        };
+        node_tools::installed_program(root, checker).is_some()
+    }
+
     /// The tool whose tests this shell command runs.
     pub fn run_by(command: &str) -> Option<Self> {
         let has = |wanted: &str| words(command).any(|word| word == wanted);

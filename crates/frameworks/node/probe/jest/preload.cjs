@@ -7,11 +7,11 @@
 const Module = require('node:module');
 const { pathToFileURL } = require('node:url');
 const { canLead, channel } = require('../channel.cjs');
-const { LONGEST_TIMEOUT, checksCoverage, leadRun, reportCoverage, reportTeardown } = require('../run.cjs');
+const { LONGEST_TIMEOUT, checksCoverage, leadRun, recorder, reportCoverage, reportTeardown } = require('../run.cjs');
 
 /**
  * Shared with the reporter and the sequencer, which jest loads by path.
- * @type {{isComplete: boolean, needsFiles?: boolean, Sequencer?: any}}
+ * @type {{isComplete: boolean, needsFiles?: boolean, hasTeardown?: boolean, Sequencer?: any}}
  */
 const run = { isComplete: false };
 
@@ -31,6 +31,7 @@ function intercept(...args) {
       if (!canLead()) return readConfigs(...given);
       if (Module._load === intercept) Module._load = load;
       leadRun(() => run.isComplete).hidePreload();
+      recorder();
       process.on('uncaughtExceptionMonitor', explainDeath);
       return readConfigs(...given).then((/** @type {unknown} */ read) => amend(read, args[1]), refuse);
     };
@@ -45,6 +46,7 @@ function intercept(...args) {
 function followRun(runCLI) {
   return async (/** @type {unknown[]} */ ...args) => {
     const result = await runCLI(...args);
+    if (run.hasTeardown) recorder()?.reportSuite();
     if (run.isComplete) channel().send({ event: 'exiting' });
     return result;
   };
@@ -80,7 +82,10 @@ function refuse(error) {
 async function amend({ globalConfig, configs, ...rest }, reader) {
   const { list, whole, isOwnCommand, failFast, jobs, seed, noCapture, interactive } = channel().settings;
   if (globalConfig.collectCoverage && globalConfig.coverageThreshold && checksCoverage()) followThresholds(reader);
-  if ([globalConfig, ...configs].some(one => one.globalTeardown)) reportTeardown();
+  run.hasTeardown = [globalConfig, ...configs].some(one => one.globalTeardown);
+  if (run.hasTeardown) reportTeardown();
+  if (globalConfig.collectCoverage && globalConfig.coverageProvider === 'v8') channel().flag('v8-coverage').set();
+  for (const { cacheDirectory } of configs) recorder()?.ignore(cacheDirectory);
   const needsFiles = ['passWithNoTests', 'onlyChanged', 'lastCommit'].every(key => !globalConfig[key]);
   run.needsFiles = isOwnCommand && needsFiles;
   run.Sequencer = await loadDefault(globalConfig.testSequencer);

@@ -3,6 +3,7 @@
 'use strict';
 
 const { channel } = require('../channel.cjs');
+const { recorder, reportUnseen } = require('../run.cjs');
 const { TestFile, explaining } = require('../test-file.cjs');
 const run = require('./preload.cjs');
 const { projectName } = require('./runner.cjs');
@@ -11,6 +12,11 @@ module.exports = class {
   /** @param {{bail: number}} config */
   constructor({ bail }) {
     this.bail = bail;
+  }
+
+  /** The global set-up is over, and no test has started. */
+  onRunStart() {
+    recorder()?.reportSuite();
   }
 
   /**
@@ -28,6 +34,7 @@ module.exports = class {
     )
       return;
     if (error) return channel().send(explaining().suiteError(path, loadError(error)));
+    reportUnseen(path);
     const file = new TestFile(path, projectName(context.config));
     file.offer(result.testResults, (/** @type {any} */ one) => ({
       var: [...one.ancestorTitles, one.title].join(' > '),

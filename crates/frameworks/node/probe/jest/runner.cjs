@@ -3,8 +3,12 @@
 'use strict';
 
 const { channel } = require('../channel.cjs');
+const { recorder } = require('../run.cjs');
 const { TestFile, explaining, tap } = require('../test-file.cjs');
 const { shareCompiled } = require('./compiled.cjs');
+
+// jest loads this before a file's environment and its `setupFiles`.
+recorder()?.countCalls();
 
 /** @param {any} config */
 const projectName = config => config.displayName?.name ?? config.id ?? config.name;
@@ -45,6 +49,8 @@ async function runFile(globalConfig, config, environment, runtime, path, ...rest
   } finally {
     unshare?.();
     untap();
+    recorder()?.ignore(config.cacheDirectory);
+    recorder()?.reportFile(path, true);
     follower.file?.close();
   }
 }

@@ -6,7 +6,7 @@
 'use strict';
 
 const { createHook } = require('node:async_hooks');
-const { canLead, channel } = require('../channel.cjs');
+const { afterExitListeners, canLead, channel } = require('../channel.cjs');
 
 const isChild = !canLead() && 'VERDIKT_CHANNEL' in process.env && 'NODE_TEST_CONTEXT' in process.env;
 let isComplete = false;
@@ -21,6 +21,7 @@ function follow(test) {
   const hasChildren = process.execArgv.includes('--test') && !/isolation|config-file/.test(FLAGS);
   if (isChild || !hasChildren) require('./tests.cjs').follow(prototype, test, isChild ? process.argv[1] : undefined);
   if (isChild) return;
+  if (/global-setup|config-file/.test(FLAGS)) require('../run.cjs').reportUnseen();
   require('./files.cjs').follow(prototype);
   wrap(prototype, 'postRun', test => void (isComplete ||= test.parent === null));
 }
@@ -40,5 +41,10 @@ if (isChild || (canLead() && !OTHER_PROGRAMS.test(process.argv[1]))) {
     channel().hidePreload();
     // A worker thread of a test would otherwise take itself for a test file.
     delete process.env.VERDIKT_CHANNEL;
+    if (channel().settings.records) {
+      const { countCalls, reportFile } = require('../used/record.cjs');
+      countCalls();
+      afterExitListeners(() => reportFile(process.argv[1]));
+    }
   }
 }

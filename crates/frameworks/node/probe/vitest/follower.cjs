@@ -3,6 +3,7 @@
 'use strict';
 
 const { channel } = require('../channel.cjs');
+const { reportUnseen } = require('../run.cjs');
 const { TestFile, explaining } = require('../test-file.cjs');
 
 /** @type {(task: any) => any[]} */
@@ -32,6 +33,7 @@ class Follower {
 
   /** Reports a file that has run where no probe could follow it. @param {any} root */
   static replay(root) {
+    reportUnseen(root.filepath);
     const follower = new Follower(root);
     const leaveAll = (/** @type {any} */ suite) => {
       suite.tasks.filter((/** @type {any} */ task) => task.tasks).forEach(leaveAll);

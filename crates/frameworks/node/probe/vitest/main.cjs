@@ -4,9 +4,11 @@
 
 const { readdirSync } = require('node:fs');
 const { createRequire } = require('node:module');
+const { resolve } = require('node:path');
 const { pathToFileURL } = require('node:url');
 const { channel } = require('../channel.cjs');
-const { checksCoverage, leadRun, reportCoverage, reportNoFiles, reportTeardown } = require('../run.cjs');
+const { checksCoverage, leadRun, recorder } = require('../run.cjs');
+const { reportCoverage, reportNoFiles, reportTeardown, reportUnseen } = require('../run.cjs');
 const { explaining, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
 const { keepSpare } = require('./spare.cjs');
@@ -18,6 +20,7 @@ module.exports = async function main(script) {
   const { prototype } = await importClass(script);
   if (!process.env.VERDIKT_SETTINGS) require('./ahead.cjs').awaitRun();
   leadRun(() => isComplete).hidePreload();
+  recorder();
   const setServer = '_setServer' in prototype ? '_setServer' : 'setServer';
   const { start, [setServer]: configure } = prototype;
   const stopListening = listenForStartupError();
@@ -40,6 +43,7 @@ module.exports = async function main(script) {
       throw error;
     } finally {
       isComplete = true;
+      recorder()?.reportSuite();
     }
   };
 };
@@ -114,10 +118,12 @@ function amend(options) {
 /** @param {any} vitest */
 function attach(vitest) {
   followCoverage(vitest);
+  if (recorder()) recordSetUp(vitest);
   if ([vitest, ...vitest.projects].some(({ config }) => config.globalSetup?.length > 0)) reportTeardown();
   for (const { config } of vitest.projects) {
     // Tests in a browser or another runtime cannot reach the pipes.
     const isHere = !config.browser?.enabled && !config.poolRunner && /^(vm)?(threads|forks)$/i.test(config.pool);
+    if (!isHere || config.runner || config.typecheck?.enabled) reportUnseen();
     if (isHere) config.runner ??= require.resolve('./runner.mjs');
     const { shuffle, seed } = config.sequence ?? {};
     if (shuffle && Number.isSafeInteger(seed) && seed >= 0) channel().send({ event: 'seed', seed });
@@ -132,6 +138,19 @@ function attach(vitest) {
     const dropSpare = keepSpare(wanted.length);
     return runFiles(wanted, isAll).finally(dropSpare);
   };
+}
+
+/** Reports what all tests depend on before the first starts, as a timeout may end this process. @param {any} vitest */
+function recordSetUp(vitest) {
+  const { coverage } = vitest.config;
+  if (coverage?.enabled && coverage.provider !== 'istanbul') channel().flag('v8-coverage').set();
+  // vite bundles its configuration with native code, whose reading is not seen.
+  const configs = [vitest, ...vitest.projects].map(one => (one.vite ?? one.server).config);
+  const files = configs.flatMap(config => config.configFileDependencies).map(file => resolve(file));
+  const { initializeGlobalSetup: setUp } = vitest;
+  if (!setUp) return reportUnseen();
+  vitest.initializeGlobalSetup = (/** @type {unknown[]} */ ...args) =>
+    setUp.apply(vitest, args).finally(() => recorder()?.reportSuite(files));
 }
 
 /** @type {string[]} */

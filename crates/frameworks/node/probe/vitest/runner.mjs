@@ -5,10 +5,14 @@ import { createRequire } from 'node:module';
 const require = createRequire(import.meta.url);
 /** @type {typeof import('./follower.cjs')} */
 const { Follower } = require('./follower.cjs');
+/** @type {typeof import('../run.cjs')} */
+const { recorder } = require('../run.cjs');
 /** @type {typeof import('../test-file.cjs')} */
 const { tap } = require('../test-file.cjs');
 
 const vitest = await import(/* @vite-ignore */ String(process.env.VERDIKT_VITEST));
+
+recorder()?.countCalls();
 
 export default class extends (vitest.TestRunner ?? vitest.VitestTestRunner) {
   /** @type {InstanceType<typeof Follower> | undefined} */
@@ -79,6 +83,7 @@ export default class extends (vitest.TestRunner ?? vitest.VitestTestRunner) {
 
   #close() {
     this.#untap();
+    if (this.#follower) recorder()?.reportFile(this.#follower.file.ns);
     this.#follower?.finish();
     this.#follower = undefined;
   }

@@ -1,0 +1,93 @@
+// Asks V8 which scripts it has compiled, and which of their functions were entered.
+
+'use strict';
+
+const { Session } = require('node:inspector');
+const { isAbsolute } = require('node:path');
+const { fileURLToPath } = require('node:url');
+
+/**
+ * @typedef {import('node:inspector').Profiler.FunctionCoverage} Coverage
+ *
+ * @typedef {object} Script
+ * @property {string} id
+ * @property {string} file
+ * @property {boolean} isInMainContext
+ * @property {boolean} isCounted Its calls were counted from its start, and it is the file's own text.
+ * @property {number} startColumn
+ * @property {string} [sourceMapURL]
+ * @property {Coverage[]} entered
+ */
+
+class Scripts {
+  #session = new Session();
+  /** @type {Map<string, Script>} */
+  #scripts = new Map();
+  #isCounting = false;
+
+  constructor() {
+    this.#session.connect();
+    this.#session.on('Debugger.scriptParsed', ({ params }) => this.#add(params));
+    // This also announces the scripts that there are already.
+    this.#post('Debugger.enable');
+    this.#post('Debugger.setSkipAllPauses', { skip: true });
+  }
+
+  /** V8 has one set of counters, so this would spoil any coverage that the project takes from it. */
+  countCalls() {
+    if (this.#isCounting) return;
+    this.#isCounting = true;
+    this.#post('Profiler.enable');
+    // Without counts, V8 still optimises.
+    this.#post('Profiler.startPreciseCoverage', { callCount: false, detailed: false });
+  }
+
+  /** @returns {Script[]} All since the last `forget`. */
+  all() {
+    const covered = this.#isCounting ? this.#post('Profiler.takePreciseCoverage').result : [];
+    for (const { scriptId, functions } of covered) {
+      const entered = functions.filter((/** @type {Coverage} */ one) => one.ranges[0].count > 0);
+      this.#scripts.get(scriptId)?.entered.push(...entered);
+    }
+    return [...this.#scripts.values()];
+  }
+
+  /** Counting keeps every script alive, and with it the context of each test file. */
+  forget() {
+    this.#scripts.clear();
+    if (!this.#isCounting) return;
+    this.#post('Profiler.stopPreciseCoverage');
+    this.#isCounting = false;
+    this.countCalls();
+  }
+
+  /** The text as V8 got it, or none if it is gone. @param {Script} script @returns {string} */
+  sourceOf({ id }) {
+    return this.#post('Debugger.getScriptSource', { scriptId: id })?.scriptSource ?? '';
+  }
+
+  /** @param {any} parsed */
+  #add({ scriptId: id, url, embedderName, startColumn, sourceMapURL, executionContextAuxData: context }) {
+    const name = embedderName || url;
+    // vite asks for a file in other forms by a query, as in `?raw`.
+    const [file, query] = (name.startsWith('file:///') ? fileURLToPath(name.replace(/%2f/gi, '/')) : name).split('?');
+    if (!isAbsolute(file)) return;
+    const isCounted = this.#isCounting && query === undefined;
+    const isInMainContext = context?.isDefault === true;
+    this.#scripts.set(id, { id, file, isInMainContext, isCounted, startColumn, sourceMapURL, entered: [] });
+  }
+
+  /**
+   * A session with its own thread answers at once.
+   * @param {string} method
+   * @param {object} [parameters]
+   * @returns {any}
+   */
+  #post(method, parameters) {
+    let answer;
+    this.#session.post(method, parameters, (_, result) => (answer = result));
+    return answer;
+  }
+}
+
+module.exports = { Scripts };
