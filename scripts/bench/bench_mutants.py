@@ -16,7 +16,7 @@ def subjects(scratch: Path) -> Iterator[tuple[Path, list[str], int]]:
     shop = shutil.copytree(CHECKOUT / "tests/fixtures/changed/python", scratch / "shop")
     (shop / ".venv").symlink_to(TOOLS / "pytest-new")
     shutil.move(shop / "test_child.py", shop / "tests")
-    yield shop, ["."], 40
+    yield shop, ["."], 30
     with patch.dict(os.environ, bench_changed.OURS):
         for project in bench_changed.fetch(scratch):
             yield project, ["src", "tests/templates", "tests/static"], 90

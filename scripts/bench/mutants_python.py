@@ -34,7 +34,7 @@ def mutants(text: str) -> Iterator[tuple[str, str]]:
         if function.name.startswith("test"):
             continue
         is_memoised = any("cache" in ast.unparse(one) for one in function.decorator_list)
-        kind = "child process" if is_script else "memoised function" if is_memoised else "body"
+        kind = "script" if is_script else "memoised function" if is_memoised else "body"
         yield from ((kind, new) for new in with_statement(text, function, "raise RuntimeError"))
         # A wrong value fails only the tests that look at it, which need not be those that computed it.
         for node in ast.walk(function):
