@@ -216,11 +216,9 @@ impl Scenario {
 
     fn select_by_line(&self) {
         let fail = &self.row.fail;
-        assert_verdict(
-            &self.project.verdict(&[&format!("{}:{}", fail.file, fail.line)]),
-            "failed",
-            [0, 1, 0],
-        );
+        let ran = self.project.verdikt(&[&format!("{}:{}", fail.file, fail.line), "-s", "--format=verdict"]);
+        assert_verdict(&ran.verdict(), "failed", [0, 1, 0]);
+        assert!(!self.can(Check::Output) || ran.stderr.contains("some output"), "{ran:#?}");
         assert_eq!(self.ids_run(), [fail.id.as_str()]);
     }
 

@@ -54,6 +54,7 @@ impl Driver for Build<'_> {
             "selection": selection,
             "systemProperties": properties,
             "failFast": job.fail_fast,
+            "noCapture": job.no_capture,
             "forks": forks,
             "longestOutput": LIMITS.text,
         });
