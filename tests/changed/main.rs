@@ -1,5 +1,6 @@
 //! What `--changed` sees and selects in each framework. tests/runs has its rules.
 
+mod maven;
 mod pytest;
 #[path = "../support/mod.rs"]
 mod support;

@@ -35,6 +35,8 @@ pub struct Used {
     pub data: bool,
     /// Something that cannot be seen into, such as a child process, which may have used anything.
     pub everything: bool,
+    /// Anything but the bodies of functions. All of those that were entered are in `functions`.
+    pub all_but_bodies: bool,
     /// Folders in which the tool looked for tests. A change starts the tool, and makes no test out of date.
     pub searched: Vec<PathBuf>,
 }

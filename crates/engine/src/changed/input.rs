@@ -30,6 +30,8 @@ pub enum Input {
     Variable(String),
     Environment,
     Everything,
+    /// The same, but of a source file that has functions, only that it is there.
+    Surroundings,
 }
 
 impl Input {
@@ -42,7 +44,7 @@ impl Input {
             | Contents(path)
             | Presence(path)
             | Listing(path) => Some(path),
-            Suite | Variable(_) | Environment | Everything => None,
+            Suite | Variable(_) | Environment | Everything | Surroundings => None,
         }
     }
 }
@@ -86,7 +88,11 @@ impl<'a> State<'a> {
                 .fold(1u64, |sum, file| sum.wrapping_add(hash((stamp(&file), file)))),
             Input::Variable(name) => hash(self.suite.variable(name)),
             Input::Environment => tree::environment(),
-            Input::Everything => self.everything().unwrap_or(UNKNOWN),
+            Input::Everything => self.everything(&[]).unwrap_or(UNKNOWN),
+            Input::Surroundings => {
+                let sources = self.files_with_functions();
+                self.everything(&sources).unwrap_or(UNKNOWN)
+            }
         };
         self.digests.insert(input.clone(), digest);
         digest
@@ -150,16 +156,34 @@ impl<'a> State<'a> {
             Input::Suite => "a file of the suite has changed".into(),
             Input::Variable(name) => format!("${name} has changed"),
             Input::Environment => "the environment has changed".into(),
+            Input::Surroundings => "something besides the functions of its sources has changed".into(),
             Input::Everything => "something has changed, and not all that the tests use can be seen".into(),
         }
     }
 
-    fn everything(&self) -> Option<u64> {
-        let trees = match self.tests_started {
+    pub fn files_with_functions(&mut self) -> Vec<PathBuf> {
+        let (trees, description) = (self.trees().unwrap_or_default(), self.suite.description());
+        let files =
+            trees.iter().flat_map(|tree| tree.files.keys()).filter(|file| description.is_in_language(file));
+        files.filter(|file| self.parts(file).has_functions()).cloned().collect()
+    }
+
+    /// Of the files that are `outlined`, only the paths count.
+    fn everything(&self, outlined: &[PathBuf]) -> Option<u64> {
+        let trees = self.trees()?;
+        let contents =
+            |path: &PathBuf| trees.iter().find_map(|tree| tree.files.get(path)).map_or(0, |file| file.hash);
+        let files = outlined
+            .iter()
+            .fold(tree::total(&trees), |sum, path| sum.wrapping_sub(contents(path)).wrapping_add(hash(path)));
+        Some(hash((files, tree::environment(), tree::programs(self.suite))))
+    }
+
+    fn trees(&self) -> Option<Vec<std::sync::Arc<tree::Tree>>> {
+        match self.tests_started {
             Some(_) => self.trees.after(self.suite),
             None => self.trees.before(self.suite),
-        };
-        Some(hash((tree::total(&trees?), tree::environment(), tree::programs(self.suite))))
+        }
     }
 
     fn entries(&self, folder: &Path) -> Option<Vec<PathBuf>> {

@@ -109,6 +109,12 @@ impl<'a, 'b> Writer<'a, 'b> {
         for file in &used.loaded {
             set.extend(self.load(&self.absolute(file), used.ns.is_some()));
         }
+        if used.all_but_bodies {
+            set.extend(self.position(Input::Surroundings));
+            for file in self.now.files_with_functions() {
+                set.extend(self.load(&file, false));
+            }
+        }
         for (file, lines) in &used.functions {
             let mut known = self.lines.remove(file).unwrap_or_default();
             for &line in lines {

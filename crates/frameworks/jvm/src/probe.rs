@@ -5,8 +5,13 @@ use engine::{Job, install_probe};
 use std::fs;
 use std::path::{Path, PathBuf};
 
-/// For the tests' classpath. They tell which test is under way.
+/// For the tests' classpath. They tell which test is under way, and the agent what it uses.
 pub const LISTENERS: &[(&str, &str)] = engine::probe_files!(
+    "agent/VerdiktAgent.java"
+    "agent/VerdiktCall.java"
+    "agent/VerdiktClassFile.java"
+    "agent/VerdiktMethod.java"
+    "agent/VerdiktUsage.java"
     "listeners/VerdiktEvents.java"
     "listeners/VerdiktJUnit4Listener.java"
     "listeners/VerdiktPlatformListener.java"

@@ -12,6 +12,7 @@ final class VerdiktEvents {
     static final String WHOLE_CLASS = "(class)";
 
     private final Deque<String> openClasses = new ArrayDeque<>();
+    private final boolean records = Boolean.getBoolean("verdikt.records");
     private volatile OutputStream events;
     private int runningTests;
     private String timedClass;
@@ -38,25 +39,42 @@ final class VerdiktEvents {
     }
 
     synchronized void classStarted(String name) {
+        if (records) {
+            VerdiktUsage.open(name);
+        }
         openClasses.addLast(name);
         timeClass();
     }
 
     synchronized void classFinished(String name) {
+        if (records) {
+            VerdiktUsage.close(name);
+        }
         openClasses.removeLastOccurrence(name);
         timeClass();
     }
 
     synchronized void testStarted(String className, String method) {
+        if (isRecordedAlone(className, method)) {
+            VerdiktUsage.open(className);
+        }
         runningTests++;
         timeClass();
         send("test-start", className, method);
     }
 
     synchronized void testFinished(String className, String method) {
+        if (isRecordedAlone(className, method)) {
+            VerdiktUsage.close(className);
+        }
         send("finished", className, method);
         runningTests--;
         timeClass();
+    }
+
+    /** Only the JUnit Platform tells when a class starts. Elsewhere, what is used between tests counts for all. */
+    private boolean isRecordedAlone(String className, String method) {
+        return records && !WHOLE_CLASS.equals(method) && !openClasses.contains(className);
     }
 
     /** While no test runs, a hang or an exit is the fault of the innermost open class. */

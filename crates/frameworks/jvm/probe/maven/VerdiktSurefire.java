@@ -1,4 +1,5 @@
 import java.io.File;
+import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -7,6 +8,8 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
 import java.util.Properties;
+import java.util.jar.JarOutputStream;
+import java.util.jar.Manifest;
 import org.apache.maven.execution.MojoExecutionEvent;
 import org.apache.maven.execution.MojoExecutionListener;
 
@@ -29,7 +32,11 @@ public final class VerdiktSurefire implements MojoExecutionListener {
             VerdiktMaven.set(mojo, "test", patterns);
         }
         if (!"".equals(patterns)) {
-            addListeners(session, mojo);
+            boolean records = new File(VerdiktMaven.option(session, "run"), "packages").exists();
+            addListeners(session, mojo, records);
+            if (records) {
+                addAgent(session, mojo);
+            }
             run(session, mojo);
         }
         VerdiktMaven.set(mojo, "skip", true);
@@ -81,7 +88,26 @@ public final class VerdiktSurefire implements MojoExecutionListener {
         return VerdiktMaven.<Map<String, ?>>get(mojo, "projectArtifactMap").containsKey(library);
     }
 
-    private static void addListeners(Object session, Object mojo) {
+    /** The agent's classes go on the boot classpath, where those of any loader can call them. */
+    private static void addAgent(Object session, Object mojo) {
+        String folder = VerdiktMaven.option(session, "run");
+        File classes = new File(new File(VerdiktMaven.option(session, "listeners")).getParentFile(), "agent");
+        Manifest manifest = new Manifest();
+        manifest.getMainAttributes().putValue("Manifest-Version", "1.0");
+        manifest.getMainAttributes().putValue("Premain-Class", "VerdiktAgent");
+        manifest.getMainAttributes().putValue("Boot-Class-Path", classes.toURI().toASCIIString().substring("file:".length()));
+        try {
+            File jar = File.createTempFile("agent", ".jar", new File(folder));
+            new JarOutputStream(new FileOutputStream(jar), manifest).close();
+            // It comes last, so that JaCoCo sees each class as it was compiled.
+            String own = VerdiktMaven.get(mojo, "argLine");
+            VerdiktMaven.set(mojo, "argLine", (own == null ? "" : own) + " \"-javaagent:" + jar + "=" + folder + "\"");
+        } catch (IOException error) {
+            throw new UncheckedIOException(error);
+        }
+    }
+
+    private static void addListeners(Object session, Object mojo, boolean records) {
         // It is an array, or in old versions a list.
         Object own = VerdiktMaven.get(mojo, "additionalClasspathElements");
         List<Object> classpath = new ArrayList<>();
@@ -96,7 +122,8 @@ public final class VerdiktSurefire implements MojoExecutionListener {
         }
 
         // Other providers take the same property for their own kind of listener, so it is set only when needed.
-        if (VerdiktMaven.option(session, "timeout") != null && uses(mojo, "junit:junit") && !uses(mojo, TESTNG)) {
+        boolean isNeeded = records || VerdiktMaven.option(session, "timeout") != null;
+        if (isNeeded && uses(mojo, "junit:junit") && !uses(mojo, TESTNG)) {
             Properties properties = VerdiktMaven.get(mojo, "properties");
             properties = properties == null ? new Properties() : properties;
             properties.merge("listener", "VerdiktJUnit4Listener", (theirs, ours) -> theirs + "," + ours);

@@ -74,7 +74,8 @@ impl<'a> Mvn<'a> {
         // Coverage of some tests says nothing of a threshold for all.
         command.arg("-Djacoco.haltOnFailure=false");
         let names_modules = |word: &String| MODULE_OPTIONS.iter().any(|option| word.starts_with(option));
-        if modules.len() > 1 && !self.own_options().iter().any(names_modules) {
+        // An edit that no test has run must still compile.
+        if modules.len() > 1 && !self.job.records && !self.own_options().iter().any(names_modules) {
             let root = &self.job.suite.root;
             let folders =
                 BTreeSet::from_iter(selection.0.keys().map(|(folder, _)| project::relative(folder, root)));

@@ -4,6 +4,7 @@ use super::build::Build;
 use super::errors;
 use super::extension::{self, Notice};
 use super::results::{Results, Stage};
+use super::usage::Recording;
 use crate::names::{WHOLE_CLASS, class_of, simple};
 use crate::tool;
 use anyhow::Result;
@@ -18,6 +19,7 @@ pub struct Console<'a> {
     results: Results<'a>,
     /// Shared with the probe.
     folder: TempDir,
+    recording: Option<Recording>,
     state: State,
 }
 
@@ -47,7 +49,9 @@ struct State {
 
 impl<'a> Console<'a> {
     pub fn new(build: &'a Build<'a>, folder: TempDir) -> Result<Self> {
-        Ok(Self { build, results: Results::watch(build)?, folder, state: State::default() })
+        let job = build.job;
+        let recording = job.records.then(|| Recording::start(&job.suite.root, folder.path())).transpose()?;
+        Ok(Self { build, results: Results::watch(build)?, folder, recording, state: State::default() })
     }
 
     /// A listener creates this file. Without one, a class is the smallest thing that is seen to start.
@@ -180,6 +184,7 @@ impl Decoder for Console<'_> {
 
     fn finish(&mut self, out: &mut Vec<Message>) {
         self.results.read(Stage::Over, out);
+        out.extend(self.recording.iter().flat_map(|recording| recording.finish(self.folder.path())));
         if let Some(message) = self.state.surefire_failure.take().filter(|_| self.state.crash.is_none()) {
             self.surefire_failed(&message, "".as_ref(), out);
         }

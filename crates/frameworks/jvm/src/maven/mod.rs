@@ -14,14 +14,15 @@ mod module;
 mod patterns;
 mod pom;
 mod results;
+mod usage;
 
 use crate::catalog::OTHER_CLASSES;
 use crate::source::LANGUAGES;
 use anyhow::Result;
 use build::Build;
 use engine::{
-    Adapter, Description, Discovery, Driver, Drivers, Folder, Job, Launch, Listing, Namespace, Part, Suite,
-    Unit, Work,
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Job, Launch, Listing, Namespace, Observation,
+    Outline, Part, Suite, Unit, Work,
 };
 use protocol::TestEnd;
 use std::path::{Path, PathBuf};
@@ -37,6 +38,7 @@ impl Adapter for Maven {
             unit: Unit::Namespace,
             has_subtests: true,
             is_parallel: true,
+            observation: Observation::WithGraph,
             ..Description::default()
         }
     }
@@ -53,6 +55,10 @@ impl Adapter for Maven {
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         Ok(vec![Box::new(Build::new(job))])
+    }
+
+    fn outline(&self, suite: &Suite, file: &Path, text: &str) -> Option<Outline> {
+        usage::outline(&suite.root, file, text)
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {

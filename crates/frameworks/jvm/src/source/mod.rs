@@ -1,6 +1,7 @@
 //! Test classes and their methods, from the text of their sources.
 
 mod class;
+pub mod outline;
 mod scan;
 
 pub use class::Class;
