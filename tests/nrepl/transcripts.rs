@@ -68,14 +68,11 @@ fn essence(key: &str, value: &Value) -> Value {
             let is_error = value["type"] == "error";
             // It also leaves the report's own `gen-input` empty.
             let is_report = dict.contains_key("results");
-            // And it does not name the seed of a failed property.
-            let is_property = !is_report && dict.contains_key("gen-input");
             let varies = |key: &str| {
                 ["session", "testing-ns"].contains(&key)
                     || key.ends_with("elapsed-time")
                     || is_error && key == "file"
                     || is_report && key == "gen-input"
-                    || is_property && key == "message"
             };
             dict.iter().filter(|(key, _)| !varies(key)).map(|(key, one)| (key, essence(key, one))).collect()
         }
