@@ -14,10 +14,20 @@ jobs:
       - run: cargo install --locked --git "$VERDIKT_GIT" verdikt
         env:
           VERDIKT_GIT: ${{ vars.VERDIKT_GIT }}
+      # For Clojure: compiled code, which verdikt checks by content. Any earlier entry is of use.
+      - uses: actions/cache@v4
+        with:
+          path: |
+            ~/.cache/verdikt
+            ~/.m2/repository
+            ~/.gitlibs
+          key: verdikt-${{ matrix.shard }}-${{ github.sha }}
+          restore-keys: verdikt-${{ matrix.shard }}-
       - run: verdikt --shard "$SHARD/$SHARDS" --retries 1 --out "events=shard-$SHARD.jsonl"
         env:
           SHARD: ${{ matrix.shard }}
           SHARDS: ${{ strategy.job-total }}
+      - run: verdikt stop --wait
       - uses: actions/upload-artifact@v4
         if: ${{ !cancelled() }}
         with:

@@ -4,8 +4,15 @@ stages: [test, verdict]
 shard:
   stage: test
   parallel: 4
+  # For Clojure: compiled code, which verdikt checks by content.
+  variables:
+    VERDIKT_CACHE_DIR: $CI_PROJECT_DIR/.cache/verdikt
+  cache:
+    key: verdikt-$CI_NODE_INDEX
+    paths: [.cache/verdikt]
   script:
     - verdikt --shard auto --retries 1 --out "events=shard-$CI_NODE_INDEX.jsonl"
+    - verdikt stop --wait
   artifacts:
     when: always
     paths: ["shard-*.jsonl"]

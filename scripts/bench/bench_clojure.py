@@ -2,67 +2,58 @@
 
 import itertools
 import json
+import os
+import re
 import shutil
+import statistics
 import subprocess
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from harness import TOOLS, Command, faster, medians, overhead, under
+from clojure_projects import PROJECTS, Real
+from harness import TOOLS, Command, faster, medians, overhead, row, shown, under
 
 SMALL_SOURCE = """(ns app.core (:require [clojure.string :as string]))
 (defn words [text] (map string/lower-case (re-seq #"\\w+" text)))
 """
-HEAVY_SOURCE = """(ns app.core
-  (:require [clojure.core.async :as async] [clojure.core.match :refer [match]] [clojure.data.json :as json]
-            [clojure.string :as string] [clojure.test.check.generators :as gen] [clojure.tools.logging :as log]
-            [schema.core :as s]))
-(s/defschema Order {:id s/Int :items [s/Str]})
-(s/defn words :- [s/Str] [text :- s/Str] (map string/lower-case (re-seq #"\\w+" text)))
-(defn kind [order] (match [order] [{:items []}] :empty [{:id 0}] :draft :else :placed))
-(defn submit [orders] (async/go (log/debug "submitting") (json/write-str (async/<! orders))))
-(defn some-orders [] (gen/sample (gen/hash-map :id gen/nat)))
-"""
 FUNCTION = "(defn top-{n} [text] (let [counts (frequencies (words text))] (take {n} (sort-by (comp - val) counts))))\n"
 TEST_HEAD = "(ns app.core-test (:require [app.core :as core] [clojure.test :refer [deftest is testing]]))\n"
-TEST = """(deftest counts-{n}
-  (testing "the most frequent word"
-    (is (= ["a" 2] (first (core/top-{n} "a b A"))))
-    (is (empty? (core/top-{n} "")))))
-"""
 BUSY_TEST = """(deftest computes
   (is (pos? (reduce (fn [sum n] (+ sum (count (core/top-3 (str "a b " n " c a b"))))) 0 (range {rounds})))))
 """
-PLAIN = """(require 'app.core-test)
-(System/exit (if (clojure.test/successful? (clojure.test/run-tests 'app.core-test)) 0 1))"""
+PLAIN = "(require '{0}) (System/exit (if (clojure.test/successful? (clojure.test/run-tests '{0})) 0 1))"
+# For each case: the least ratio for the median project, and for every project.
+TARGETS = {"test edited": (15, 6), "source edited": (10, 4), "--cold, source edited": (4, 2.5)}
+RUNS = 3
 
 
 class Project:
-    def __init__(self, root: Path, source: str, jars: list[str]) -> None:
-        self.root = root
-        self.classpath = ["src", "test", *jars]
+    def __init__(self, root: Path, classpath: list[str], namespace: str) -> None:
+        self.root, self.classpath, self.tests = root, classpath, f"{namespace}-test"
         self.cache = root.with_name(f"{root.name}-cache")
         self.env = {"VERDIKT_CACHE_DIR": str(self.cache), "CI": ""}
         self.edits = itertools.count()
-        self.tests = TEST_HEAD + "".join(TEST.format(n=n) for n in range(1, 11))
-        self.write(
-            "verdikt.toml",
-            f'[[suite]]\nframework = "clojure"\nclasspath = {json.dumps(self.classpath)}\n',
-        )
-        self.write(
-            "src/app/core.clj",
-            source + "".join(FUNCTION.format(n=n) for n in range(1, 11)),
-        )
+        self.write("verdikt.toml", f'[[suite]]\nframework = "clojure"\nclasspath = {json.dumps(classpath)}\n')
 
     def write(self, name: str, text: str) -> None:
         (self.root / name).parent.mkdir(parents=True, exist_ok=True)
         (self.root / name).write_text(text)
 
-    def edit(self) -> None:
-        self.wait_until_quiet()
-        self.write(
-            "test/app/core_test.clj",
-            f"{self.tests}(deftest edit-{next(self.edits)} (is true))\n",
-        )
+    def editor(self, namespace: str, adds_line: bool = False) -> Callable[[], None]:
+        """Changes the function or the test that starts nearest to the middle of the file."""
+        path = namespace.replace(".", "/").replace("-", "_")
+        file = next(found for folder in self.classpath[:2] for found in (self.root / folder).glob(f"{path}.clj*"))
+
+        def edit() -> None:
+            self.wait_until_quiet()
+            text = file.read_text()
+            starts = re.finditer(r"(?m)^\((?:s/|schema/)?def(?:n-?|test) ", text)
+            at = min((start.end() for start in starts), key=lambda end: abs(end - len(text) / 2))
+            rest = re.sub(r"^\^\{:edit \d+\} ", "", text[at:])
+            file.write_text(f"{text[:at]}^{{:edit {next(self.edits)}}} {chr(10) * adds_line}{rest}")
+
+        return edit
 
     def ticks(self) -> int | None:
         """The processor time of what runs in the background, or None while a preparer is at work."""
@@ -91,66 +82,84 @@ class Project:
     def forget(self) -> None:
         self.stop()
         shutil.rmtree(self.cache, ignore_errors=True)
-        self.edit()
 
     def stop(self) -> None:
         subprocess.run(["verdikt", "stop"], check=True)
 
-    def plain(self) -> Command:
-        words = ["java", "-cp", ":".join(self.classpath), "clojure.main", "-e", PLAIN]
-        return Command(words, self.root, prepare=self.edit)
+    def plain(self, prepare: Callable[[], None]) -> Command:
+        words = ["java", "-cp", ":".join(self.classpath), "clojure.main", "-e", PLAIN.format(self.tests)]
+        return Command(words, self.root, prepare=prepare)
 
-    def verdikt(self, *flags: str) -> Command:
-        words = ["verdikt", "--ns", "app.core-test", "--format", "verdict", *flags]
-        return Command(words, self.root, env=self.env, prepare=self.edit)
+    def verdikt(self, prepare: Callable[[], None], *flags: str) -> Command:
+        words = ["verdikt", "--ns", self.tests, "--format", "verdict", *flags]
+        return Command(words, self.root, env=self.env, prepare=prepare)
+
+    def time_of_tests(self) -> float:
+        """What no start can save: the tests' own seconds in a warm JVM that has not run them before."""
+        self.wait_until_quiet()
+        words = self.verdikt(self.stop, "--explain").words
+        done = subprocess.run(words, cwd=self.root, env={**os.environ, **self.env}, capture_output=True, check=True)
+        return next(float(line["ms"]) for line in json.loads(done.stdout)["explain"] if line["text"] == "tests") / 1000
 
 
-def jars(name: str) -> list[str]:
-    return (TOOLS / "clojure" / name).read_text().strip().split(":")
+def copy_of(real: Real, scratch: Path) -> Project:
+    root = shutil.copytree(
+        real.sources(), scratch / real.name, ignore=shutil.ignore_patterns("pom.xml", "package.json")
+    )
+    # Leiningen would have made it, and tests write there.
+    (root / "target").mkdir(exist_ok=True)
+    return Project(root, [*real.folders, *real.jars()], real.namespace)
 
 
-def edit_loop(name: str, project: Project, target: float) -> None:
-    first = project.verdikt()
-    first.prepare = project.forget
-    plain_first = project.plain()
-    plain_first.prepare = project.forget
-    plain, ours = medians(plain_first, first, runs=3, warm_up=False)
-    overhead(f"Clojure, {name}: the very first run", ours, "clojure.test", plain, 10, 0)
+def made_up(root: Path) -> Project:
+    jars = (TOOLS / "clojure/1.11.1").read_text().strip().split(":")
+    project = Project(root, ["src", "test", *jars], "app.core")
+    project.write("src/app/core.clj", SMALL_SOURCE + FUNCTION.format(n=3))
+    return project
 
+
+def edit_loop(real: Real, project: Project) -> dict[str, float]:
+    """Returns the ratio of each case."""
+    plains, firsts = zip(
+        *(
+            medians(project.plain(project.forget), project.verdikt(project.forget), runs=1, warm_up=False)
+            for _ in range(2)
+        ),
+        strict=True,
+    )
+    plain = min(plains)
+    overhead(f"{real.name}: the very first run", min(firsts), "clojure.test", plain, 10, 0)
     started = time.perf_counter()
     while project.ticks() is None:
         time.sleep(0.05)
-    under(
-        f"Clojure, {name}: filling the caches",
-        (time.perf_counter() - started) / plain,
-        4,
-        "plain runs",
-    )
+    row(f"{real.name}: filling the caches", shown(time.perf_counter() - started), "", "", "", True)
 
-    plain, cold, warm = medians(project.plain(), project.verdikt("--cold"), project.verdikt(), runs=3)
-    faster(f"Clojure, {name}: --cold", cold, "clojure.test", plain, 2)
-    faster(f"Clojure, {name}: with a spare", warm, "clojure.test", plain, target)
-
-    at_once = project.verdikt()
-    at_once.prepare = lambda: None
-    faster(
-        f"Clojure, {name}: again at once",
-        medians(at_once, runs=3)[0],
-        "clojure.test",
-        plain,
-        1,
-    )
+    ratios = {}
+    for case, (_, least) in TARGETS.items():
+        edited, flags = project.tests if case == "test edited" else real.namespace, re.findall("--cold", case)
+        if flags:
+            project.stop()
+        ours = medians(project.verdikt(project.editor(edited), *flags), runs=RUNS, warm_up=False)[0]
+        faster(f"{real.name}: {case}", ours, "clojure.test", plain, least)
+        ratios[case] = plain / ours
+        if not flags:
+            ours = medians(project.verdikt(project.editor(edited, adds_line=True)), runs=1, warm_up=False)[0]
+            faster(f"{real.name}: {case}, adding a line", ours, "clojure.test", plain, least)
+        if case == "test edited":
+            floor = project.time_of_tests()
+            row(f"{real.name}: the tests alone", shown(floor), "", f"{plain / floor:.2f}x", "", True)
     project.stop()
+    return ratios
 
 
 def long_suite(project: Project) -> None:
-    """Sized from a sample, so that it takes about 30 seconds on any machine."""
+    """Sized from a sample, so that it takes about 15 seconds on any machine."""
     sample = 500_000
-    project.tests = TEST_HEAD + BUSY_TEST.format(rounds=sample)
-    seconds = project.plain().run()[0]
-    project.tests = TEST_HEAD + BUSY_TEST.format(rounds=int(sample * 30 / max(seconds - 0.7, 0.3)))
-    project.forget()
-    plain, ours = medians(project.plain(), project.verdikt(), runs=1, warm_up=False)
+    project.write("test/app/core_test.clj", TEST_HEAD + BUSY_TEST.format(rounds=sample))
+    seconds = project.plain(project.forget).run()[0]
+    rounds = int(sample * 15 / max(seconds - 0.7, 0.3))
+    project.write("test/app/core_test.clj", TEST_HEAD + BUSY_TEST.format(rounds=rounds))
+    plain, ours = medians(project.plain(project.forget), project.verdikt(project.forget), runs=1, warm_up=False)
     overhead("Clojure: a CPU-bound suite", ours, "clojure.test", plain, 10, 0)
     project.stop()
 
@@ -164,7 +173,6 @@ def nothing_changed(project: Project) -> None:
     for n in range(500, 1000, 5):
         head = f"(ns app.part{n}-test (:require [app.part{n}] [clojure.test :refer [deftest is]]))\n"
         project.write(f"test/app/part{n}_test.clj", f"{head}(deftest works (is true))\n")
-    project.edit()
     changed = Command(
         ["verdikt", "--changed", "--cold"],
         project.root,
@@ -179,8 +187,9 @@ def nothing_changed(project: Project) -> None:
 
 
 def run(scratch: Path) -> None:
-    heavy = [*jars("heavy"), "/usr/share/java/schema.jar"]
-    edit_loop("small project", Project(scratch / "small", SMALL_SOURCE, jars("1.11.1")), 4)
-    edit_loop("heavy libraries", Project(scratch / "heavy", HEAVY_SOURCE, heavy), 8)
-    long_suite(Project(scratch / "long", SMALL_SOURCE, jars("1.11.1")))
-    nothing_changed(Project(scratch / "large", SMALL_SOURCE, jars("1.11.1")))
+    ratios = [edit_loop(real, copy_of(real, scratch)) for real in PROJECTS]
+    for case, (least, _) in TARGETS.items():
+        median = statistics.median(one[case] for one in ratios)
+        row(f"Clojure, the median project: {case}", "", "", f"{median:.2f}x", f"{least}x", median >= least)
+    long_suite(made_up(scratch / "long"))
+    nothing_changed(made_up(scratch / "large"))

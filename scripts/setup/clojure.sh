@@ -27,8 +27,7 @@ for version in 1.10.0 1.11.1 1.12.0; do
   unless_done "clojure-$version" classpath "$version" "org.clojure/clojure {:mvn/version \"$version\"} $check"
 done
 
-# The heavy libraries of the benchmark.
-debian libprismatic-schema-clojure
+# Libraries with many macros.
 unless_done clojure-heavy classpath heavy "org.clojure/clojure {:mvn/version \"1.11.1\"} $check
   org.clojure/core.async {:mvn/version \"1.6.681\"} org.clojure/core.match {:mvn/version \"1.1.0\"}
   org.clojure/data.json {:mvn/version \"2.5.0\"} org.clojure/tools.logging {:mvn/version \"1.3.0\"}"

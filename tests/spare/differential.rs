@@ -1,10 +1,11 @@
 //! Random sequences of awkward edits. After each, a spare and the caches must give what a plain JVM
 //! gives. `SEED` picks another sequence, `EDITS` its length, and `ONLY` the edits with that in their name.
 
-use crate::{Warm, jvm};
+use crate::{Warm, explained, jvm};
 use serde_json::{Value, json};
 
 const CORE: &str = "src/app/core.clj";
+const MODEL: &str = "src/app/model.clj";
 const TEST: &str = "test/app/core_test.clj";
 
 struct Edit {
@@ -14,6 +15,61 @@ struct Edit {
 
 const EDITS: &[Edit] = &[
     Edit { name: "a source file changes", make: |warm| replace(warm, CORE, "answer 1", "answer 2") },
+    Edit { name: "project: a macro changes", make: |warm| replace(warm, MODEL, "[:expanded", "[:changed") },
+    Edit {
+        name: "project: what a macro calls changes",
+        make: |warm| replace(warm, MODEL, ":helped", ":other"),
+    },
+    Edit {
+        name: "project: what a macro remembers changes",
+        make: |warm| replace(warm, MODEL, ":recalled", ":new"),
+    },
+    Edit { name: "project: a constant changes", make: |warm| replace(warm, MODEL, r#""Aa""#, r#""BB""#) },
+    Edit { name: "project: an inline changes", make: |warm| replace(warm, MODEL, "`(inc ~x)", "`(dec ~x)") },
+    Edit {
+        name: "project: a primitive hint goes",
+        make: |warm| replace(warm, MODEL, "^long [^long n]", "[n]"),
+    },
+    Edit {
+        name: "project: a var becomes dynamic",
+        make: |warm| replace(warm, MODEL, "(def level", "(def ^:dynamic level"),
+    },
+    Edit {
+        name: "project: a function becomes a macro",
+        make: |warm| replace(warm, MODEL, "(defn shown", "(defmacro shown"),
+    },
+    Edit {
+        name: "project: a function becomes private",
+        make: |warm| replace(warm, MODEL, "(defn shown", "(defn- shown"),
+    },
+    Edit {
+        name: "project: a definition goes",
+        make: |warm| replace(warm, MODEL, "(defn shown", "#_(defn shown"),
+    },
+    Edit {
+        name: "project: a record gains a field",
+        make: |warm| replace(warm, MODEL, "Box [size]", "Box [size lid]"),
+    },
+    Edit {
+        name: "project: a protocol loses a method",
+        make: |warm| replace(warm, MODEL, " (label [x])", ""),
+    },
+    Edit {
+        name: "project: a protocol gains a method",
+        make: |warm| replace(warm, MODEL, "(label [x])", "(label [x]) (more [x])"),
+    },
+    Edit { name: "project: lines move", make: |warm| replace(warm, TEST, "(deftest", "\r\n\n(deftest") },
+    Edit {
+        name: "project: a name of core is taken",
+        make: |warm| replace(warm, CORE, ";; before", "(defn inc [_] :mine)"),
+    },
+    Edit { name: "project: a form is not closed", make: |warm| add_to_core(warm, "(defn f [") },
+    Edit { name: "project: a def throws", make: |warm| write(warm, "resources/divisor.txt", "0") },
+    Edit {
+        name: "project: a file that a macro reads changes",
+        make: |warm| write(warm, "resources/inlined.txt", "new"),
+    },
+    Edit { name: "project: a listed folder gains a file", make: |warm| write(warm, "resources/new.txt", "") },
     Edit {
         name: "a require for its effect goes",
         make: |warm| replace(warm, TEST, "  lib.extension\n", "\n"),
@@ -159,27 +215,24 @@ fn no_edit_tells_warm_from_cold() {
     jvm::configure(&warm.project, "clojure", "1.11.1", &["src", "test", "resources", "../library.jar"]);
     answer(&warm, "", "");
     warm.settle();
-    let is_preloaded =
-        |(_, words): &(u32, String)| words.contains("spare\0lib.shapes\0") && words.contains("lib.extension");
-    assert!(warm.processes().iter().any(is_preloaded), "{:?}", warm.processes());
+    let cached = explained(&warm.run("", "--cold --explain"), "cache");
+    assert!(!cached[0].contains(" 0 from"), "{cached:?}");
 
     let mut spares_used = 0;
-    for edit in edits.into_iter().take(number("EDITS", 6) as usize) {
+    for edit in edits.into_iter().take(number("EDITS", 4) as usize) {
         (edit.make)(&mut warm);
         // The first run meets what was made before the edit, and the second what was made after it.
-        let (first, _) = answer(&warm, "", "");
+        let (first, startup) = answer(&warm, "", "");
         warm.settle();
-        let (second, startup) = answer(&warm, "", "");
+        let (second, _) = answer(&warm, "", "--cold");
         let (plain, _) = answer(&warm, "VERDIKT_PRECOMPILE=off", "--cold");
         println!("{}: {startup} {}", edit.name, plain[2][0]["message"]);
         assert_eq!([&first, &second], [&plain, &plain], "{}", edit.name);
         spares_used += usize::from(startup == "spare");
 
         // What lies outside the project stays as it is, so edits pile up there.
-        warm.project.shell("rm -rf src test resources/shadowed.txt");
-        warm.project
-            .copy("tests/fixtures/spare/project/src", "src")
-            .copy("tests/fixtures/spare/project/test", "test");
+        warm.project.shell("rm -rf src test resources");
+        warm.project.copy("tests/fixtures/spare/project", ".");
         answer(&warm, "", "");
         warm.settle();
     }

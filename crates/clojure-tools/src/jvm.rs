@@ -4,9 +4,10 @@ use crate::java::{environment, find_java};
 use crate::project::Project;
 use anyhow::Result;
 use engine::Suite;
-use engine::stamp::{Environment, digest, stamp};
+use engine::stamp::{Environment, Memo, digest, stamp};
 use serde::{Deserialize, Serialize};
 use std::ffi::{OsStr, OsString};
+use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -53,6 +54,10 @@ impl Jvm {
         command
     }
 
+    pub fn jars(&self) -> impl Iterator<Item = &PathBuf> {
+        self.classpath.iter().filter(|entry| entry.is_file())
+    }
+
     /// The entries of the classpath that are not jars. They need not exist.
     pub fn folders(&self) -> impl Iterator<Item = &PathBuf> {
         self.classpath.iter().filter(|entry| !entry.is_file())
@@ -67,12 +72,15 @@ impl Jvm {
     pub fn has_own_clojure(&self) -> bool {
         let parts = "core core/specs/alpha java/io main spec/alpha stacktrace string template test walk";
         let files = || parts.split(' ').map(|part| format!("clojure/{part}.clj"));
-        let is_old = |jar: &PathBuf| {
-            let name = jar.file_name().unwrap_or_default().to_string_lossy();
-            ["7", "8", "9", "10.0"].iter().any(|version| name.starts_with(&format!("clojure-1.{version}")))
-        };
         self.folders().any(|folder| files().any(|file| folder.join(file).exists()))
-            || self.user_file().is_some() && self.classpath.iter().any(is_old)
+            || self.user_file().is_some() && self.has_clojure(&["7", "8", "9", "10.0"])
+    }
+
+    /// Whether the release of Clojure is 1.x for one of these.
+    pub fn has_clojure(&self, versions: &[&str]) -> bool {
+        let mut names =
+            self.classpath.iter().filter_map(|jar| jar.file_name()?.to_str()?.strip_prefix("clojure-1."));
+        names.any(|name| versions.iter().any(|version| name.starts_with(version)))
     }
 
     /// The project's options, and those in the environment.
@@ -132,6 +140,24 @@ impl Jvm {
         };
         let entries: Vec<_> = self.classpath.iter().map(|one| (one, entry(one))).collect();
         digest((jdk, &self.root, self.all_options().collect::<Vec<_>>(), entries))
+    }
+
+    /// A digest of the JDK, the options and the jars, which is the same on another machine.
+    pub fn contents(&self) -> Result<String> {
+        let identity = self.identity();
+        let memo = Memo::new("jars", &identity)?;
+        Ok(memo.read().unwrap_or_else(|| {
+            // Which JDK a shim starts is known only on this machine.
+            let release = fs::read(self.java.canonicalize().unwrap_or_default().with_file_name("../release"));
+            let jdk = release.map_or(identity, digest);
+            let root = self.root.to_string_lossy();
+            let options = self.all_options().filter(|option| !option.starts_with("-Dclojure.basis="));
+            let options: Vec<_> = options.map(|option| option.replace(&*root, ".")).collect();
+            let jars: Vec<_> = self.jars().map(|jar| digest(fs::read(jar).ok())).collect();
+            let contents = digest((jdk, options, jars));
+            memo.write(&contents);
+            contents
+        }))
     }
 }
 

@@ -76,8 +76,6 @@ pub struct Reader<'a> {
     pub is_broken: bool,
     /// Every symbol and tag so far, even those in metadata.
     pub symbols: Vec<&'a str>,
-    /// Every piece of metadata so far, which the forms leave out.
-    pub metadata: Vec<Form<'a>>,
 }
 
 impl<'a> Iterator for Reader<'a> {
@@ -94,7 +92,7 @@ impl<'a> Iterator for Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(text: &'a str, platform: &'static str) -> Self {
-        Self { text, at: 0, platform, is_broken: false, symbols: Vec::new(), metadata: Vec::new() }
+        Self { text, at: 0, platform, is_broken: false, symbols: Vec::new() }
     }
 
     /// How many bytes have been read.
@@ -193,8 +191,7 @@ impl<'a> Reader<'a> {
             "##" => (self.token(), Form::Literal).1,
             "#:" => (self.token(), self.one(depth)?).1,
             "^" | "#^" => {
-                let metadata = self.one(depth)?;
-                self.metadata.push(metadata);
+                self.one(depth)?;
                 self.one(depth)?
             }
             "#_" => return self.one(depth).map(drop),

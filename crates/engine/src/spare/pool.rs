@@ -90,7 +90,7 @@ pub fn stop_all() -> Result<()> {
 
 /// Returns when the caches that earlier runs began to fill are complete.
 pub fn await_preparers() -> Result<()> {
-    wait_for_pending();
+    pending()?.lock()?;
     for (_, file) in preparers()? {
         _ = File::open(file).and_then(|file| file.lock_shared());
     }

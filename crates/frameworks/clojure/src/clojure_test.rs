@@ -2,7 +2,7 @@
 
 use crate::namespaces::{self, Namespace};
 use crate::probe::{self, Settings};
-use crate::speed::{self, Load, Starter};
+use crate::speed::{self, Starter};
 use crate::{cognitect, live, other_runner, polylith};
 use anyhow::{Result, ensure};
 use clojure_tools::cljs_sources::is_clojurescript_only;
@@ -96,16 +96,9 @@ impl Driver for Tests<'_> {
     }
 
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
-        let settings = Settings {
-            namespaces: work.namespaces().map(String::from).collect(),
-            named: work.parts.iter().filter(|part| part.is_named).map(|part| part.ns.clone()).collect(),
-            fail_fast: self.job.fail_fast,
-            prelude: self.project.prelude.clone(),
-            selector: self.project.selector.clone(),
-            ..Settings::default()
-        };
+        let settings = self.settings(work);
         if let Some(starter) = &self.starter {
-            return starter.launch(&self.load(work), settings).map(Some);
+            return starter.launch(settings).map(Some);
         }
         let Some(mut launcher) = self.job.launcher() else { return Ok(None) };
         probe::add_to_launcher(launcher.arg(probe::SCRIPT), self.job.suite)?;
@@ -114,19 +107,20 @@ impl Driver for Tests<'_> {
 
     fn after(&self, work: &Work, time: Duration) {
         if let Some(starter) = &self.starter {
-            starter.finish(self.load(work), &self.all, time);
+            starter.finish(self.settings(work), &self.all, time);
         }
     }
 }
 
 impl Tests<'_> {
-    fn load(&self, work: &Work) -> Load {
-        Load {
-            prelude: self.project.prelude.clone(),
+    fn settings(&self, work: &Work) -> Settings {
+        Settings {
             namespaces: work.namespaces().map(String::from).collect(),
-            // A selector that is a pair may keep a namespace from being loaded.
-            is_certain: self.project.selector.as_ref().is_none_or(|selector| !selector.starts_with('[')),
-            ..Load::default()
+            named: work.parts.iter().filter(|part| part.is_named).map(|part| part.ns.clone()).collect(),
+            fail_fast: self.job.fail_fast,
+            prelude: self.project.prelude.clone(),
+            selector: self.project.selector.clone(),
+            ..Settings::default()
         }
     }
 }

@@ -1,17 +1,23 @@
 //! The probe: how it gets into a JVM, and what it is told first.
 
+use crate::speed::Stops;
 use anyhow::Result;
 use clojure_tools::jvm::Jvm;
+use engine::stamp::Memo;
 use engine::{LIMITS, Suite, install_probe, probe_files};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use std::path::PathBuf;
 use std::process::Command;
 
 pub const FILES: &[(&str, &str)] = probe_files!(
-    "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/compiled.clj"
-    "verdikt/failure.clj" "verdikt/kaocha.clj" "verdikt/live.clj"
-    "verdikt/launch.clj" "verdikt/packing.clj" "verdikt/probe.clj" "verdikt/record.clj" "verdikt/rehearsal.clj"
-    "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/training.clj" "verdikt/value.clj" "verdikt/watch.clj"
+    "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/failure.clj" "verdikt/kaocha.clj"
+    "verdikt/launch.clj" "verdikt/loader.clj" "verdikt/packing.clj" "verdikt/probe.clj" "verdikt/record.clj"
+    "verdikt/rehearsal.clj" "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/timing.clj" "verdikt/training.clj"
+    "verdikt/live.clj" "verdikt/value.clj"
+    "verdikt/cache/codec.clj" "verdikt/cache/compiler.clj" "verdikt/cache/facts.clj"
+    "verdikt/cache/fingerprint.clj" "verdikt/cache/replay.clj" "verdikt/cache/tracing.clj"
+    "verdikt/early/hooks.clj" "verdikt/early/notes.clj" "verdikt/early/spare.clj"
 );
 
 /// What clojure.main is given to start the probe from its sources.
@@ -31,7 +37,7 @@ pub fn add_to_launcher(launcher: &mut Command, suite: &Suite) -> Result<()> {
     Ok(())
 }
 
-#[derive(Clone, Default, Serialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub struct Settings {
     /// To load, in this order.
@@ -51,17 +57,42 @@ pub struct Settings {
     pub whole: bool,
     /// Namespaces that Kaocha is not to load.
     pub skipped: Vec<String>,
-    /// A file for the list of those that it does load.
-    pub load_order: Option<PathBuf>,
+    pub explain: bool,
+    /// The folder of compiled forms.
+    pub cache: Option<PathBuf>,
+    /// A file for the milliseconds that the tests take.
+    pub time_file: Option<PathBuf>,
+    /// Where a spare waits.
+    pub stops: Stops,
+    /// A spare waits before any of the project's code.
+    pub avoids_project: bool,
 }
 
 impl Settings {
-    /// One line of EDN, in which a string, a boolean or a list of strings is written as in JSON.
+    /// One line of EDN.
     pub fn line(&self) -> String {
-        let entries = |json: serde_json::Value| -> String {
-            let given = json.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
-            given.map(|(key, value)| format!(":{key} {value} ")).collect()
-        };
-        format!("{{{}:limits {{{}}}}}", entries(serde_json::json!(self)), entries(serde_json::json!(LIMITS)))
+        let keyword = |key: &str| format!(":{key}");
+        let (own, limits) = (entries(&json!(self), keyword), entries(&json!(LIMITS), keyword));
+        format!("{{{own}:limits {{{limits}}}}}")
     }
+
+    /// For a JVM that starts before its run. The file is named by what it holds.
+    pub fn save(&self) -> Result<PathBuf> {
+        let line = self.line();
+        let file = Memo::new("plan", &line)?.0.with_extension("edn");
+        let draft = tempfile::NamedTempFile::new_in(Memo::folder()?)?;
+        std::fs::write(&draft, line)?;
+        draft.persist(&file)?;
+        Ok(file)
+    }
+}
+
+/// EDN writes a string, a number, a boolean or a list of those as JSON does. An inner map keeps its strings as keys.
+fn entries(map: &Value, key: fn(&str) -> String) -> String {
+    let entry = |(name, value): (&String, &Value)| match value {
+        Value::Null => String::new(),
+        Value::Object(_) => format!("{} {{{}}} ", key(name), entries(value, |name| json!(name).to_string())),
+        _ => format!("{} {value} ", key(name)),
+    };
+    map.as_object().into_iter().flatten().map(entry).collect()
 }

@@ -34,7 +34,7 @@
 (defn json [value]
   (str (doto (StringBuilder.) (append-json value))))
 
-(def ^:private events (delay (FileOutputStream. (System/getenv "VERDIKT_EVENTS") true)))
+(def events (delay (FileOutputStream. (System/getenv "VERDIKT_EVENTS") true)))
 
 (def replies
   (delay (BufferedReader. (InputStreamReader. (FileInputStream. (System/getenv "VERDIKT_REPLIES")) "UTF-8"))))

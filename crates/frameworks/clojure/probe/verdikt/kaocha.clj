@@ -45,9 +45,10 @@
            :kaocha/reporter (into [reporter] reporters)
            :kaocha.plugin.capture-output/capture-output? false)))
 
-(def ^:private skipped (delay (set (:skipped @record/settings))))
+(defn- settings []
+  (if @record/greeted? @record/settings (record/expected)))
 
-(def ^:private loaded (atom []))
+(def ^:private skipped (delay (set (:skipped (settings)))))
 
 (def ^:private progress
   "Whether the tests have been :loaded? and :started?, whether they :stopped? at a failure, and the
@@ -61,8 +62,8 @@
     (cond
       (or (not (namespace? testable)) (:kaocha.testable/skip testable)) testable
       (@skipped (str lib)) (skip testable)
-      :else (do (swap! loaded conj (str lib))
-                (if (record/load-namespace lib) testable (skip testable))))))
+      (record/load-namespace lib) testable
+      :else (skip testable))))
 
 (defn- report-load-error
   "It is a suite's or a file's, so no namespace is named for a retest."
@@ -109,7 +110,6 @@
                 (if (and (::test testable) (not (chosen (::token testable))))
                   (skip testable)
                   (update-children testable prune)))]
-    (some-> (:load-order @record/settings) (spit (channel/json @loaded) :encoding "UTF-8"))
     (swap! progress assoc :loaded? true)
     ;; With nothing to run, Kaocha exits at once.
     (reset! record/tests-over? (empty? chosen))
@@ -219,7 +219,7 @@
   "Kaocha decides whether to watch before it calls any hook, and --no-watch does not overrule tests.edn.
   Cloverage reads its thresholds as early."
   [apply-options config options]
-  (let [{:keys [exec-aliases whole]} @record/settings
+  (let [{:keys [exec-aliases whole]} (settings)
         call (fn [function & arguments] (apply (resolve function) arguments))
         config (if (seq exec-aliases)
                  (call 'kaocha.config/merge-config config (call 'kaocha.config/normalize (exec-args exec-aliases)))
@@ -231,7 +231,7 @@
 (def ^:private plugin
   {:kaocha.plugin/id :verdikt/kaocha
    :kaocha.hooks/config configure
-   :kaocha.hooks/pre-load (fn [config] @record/settings (channel/capture-output) config)
+   :kaocha.hooks/pre-load (fn [config] (settings) (channel/capture-output) config)
    :kaocha.hooks/pre-load-test load-first
    :kaocha.hooks/post-load choose
    :kaocha.hooks/pre-test before

@@ -2,17 +2,17 @@
   "Compiles the probe into a jar, with the two classes that Clojure cannot express."
   (:require [clojure.java.io :as io]
             [clojure.string :as string])
-  (:import (clojure.asm ClassWriter MethodVisitor Opcodes)
+  (:import (clojure.asm ClassWriter Label MethodVisitor Opcodes)
            (java.io File)
            (java.util.zip ZipEntry ZipFile ZipOutputStream)))
 
-(defn files-below
+(defn- files-below
   "By their names in a jar."
   [^File folder]
   (into {} (for [^File file (file-seq folder) :when (.isFile file)]
              [(subs (.getPath file) (inc (count (.getPath folder)))) file])))
 
-(defn write-jar
+(defn- write-jar
   "The entries are dated far ahead, as Clojure takes a class only if it is newer than its source."
   [file entries]
   (with-open [jar (doto (ZipOutputStream. (io/output-stream file)) (.setLevel 1))]
@@ -20,22 +20,25 @@
       (.putNextEntry jar (doto (ZipEntry. name) (.setTime 4000000000000)))
       (io/copy contents jar))))
 
-(defn- class-with-method [class-name fields method descriptor write-body]
+(defn- write-class
+  "Each of the static methods is a name, a descriptor and a function that writes all but its return."
+  [class-name fields & methods]
   (let [access (+ Opcodes/ACC_PUBLIC Opcodes/ACC_STATIC)
         writer (doto (ClassWriter. ClassWriter/COMPUTE_MAXS)
-                 (.visit Opcodes/V1_6 Opcodes/ACC_PUBLIC class-name nil "java/lang/Object" nil))]
+                 (.visit Opcodes/V1_5 Opcodes/ACC_PUBLIC class-name nil "java/lang/Object" nil))]
     (doseq [field fields]
-      (.visitField writer access field "Ljava/lang/Object;" nil nil))
-    (doto (.visitMethod writer access method descriptor nil nil)
-      write-body
-      (.visitInsn Opcodes/RETURN)
-      (.visitMaxs 0 0))
+      (.visitField writer (+ access Opcodes/ACC_VOLATILE) field "Ljava/lang/Object;" nil nil))
+    (doseq [[method descriptor write-body] (partition 3 methods)]
+      (doto (.visitMethod writer access method descriptor nil nil)
+        write-body
+        (.visitInsn Opcodes/RETURN)
+        (.visitMaxs 0 0)))
     (.toByteArray writer)))
 
 (defn- main-class
   "Calls verdikt.launch/main. One made by gen-class would load user.clj first."
   []
-  (class-with-method
+  (write-class
    "verdikt/Main" [] "main" "([Ljava/lang/String;)V"
    (fn [^MethodVisitor code]
      (doto code
@@ -48,14 +51,31 @@
        (.visitMethodInsn Opcodes/INVOKEVIRTUAL "clojure/lang/Var" "invoke" "(Ljava/lang/Object;)Ljava/lang/Object;" false)))))
 
 (defn- agent-class
-  "Holds what verdikt.watch needs where the JDK's own classes can see it."
+  "What verdikt.early.hooks needs where the JDK's own classes can see it. `see` gives an array of its
+  arguments to the listener, if there is one."
   []
-  (class-with-method
-   "verdikt/Agent" ["instrumentation" "listener"] "premain" "(Ljava/lang/String;Ljava/lang/instrument/Instrumentation;)V"
+  (write-class
+   "verdikt/Agent" ["instrumentation" "listener"]
+   "premain" "(Ljava/lang/String;Ljava/lang/instrument/Instrumentation;)V"
    (fn [^MethodVisitor code]
      (doto code
        (.visitVarInsn Opcodes/ALOAD 1)
-       (.visitFieldInsn Opcodes/PUTSTATIC "verdikt/Agent" "instrumentation" "Ljava/lang/Object;")))))
+       (.visitFieldInsn Opcodes/PUTSTATIC "verdikt/Agent" "instrumentation" "Ljava/lang/Object;")))
+   "see" "(Ljava/lang/Object;Ljava/lang/Object;Ljava/lang/Object;)V"
+   (fn [^MethodVisitor code]
+     (let [end (Label.)]
+       (doto code
+         (.visitFieldInsn Opcodes/GETSTATIC "verdikt/Agent" "listener" "Ljava/lang/Object;")
+         (.visitInsn Opcodes/DUP)
+         (.visitJumpInsn Opcodes/IFNULL end)
+         (.visitInsn Opcodes/DUP)
+         (.visitInsn Opcodes/ICONST_3)
+         (.visitTypeInsn Opcodes/ANEWARRAY "java/lang/Object"))
+       (dotimes [at 3]
+         (doto code (.visitInsn Opcodes/DUP) (.visitIntInsn Opcodes/BIPUSH at) (.visitVarInsn Opcodes/ALOAD at) (.visitInsn Opcodes/AASTORE)))
+       (doto code
+         (.visitMethodInsn Opcodes/INVOKEINTERFACE "java/util/function/Consumer" "accept" "(Ljava/lang/Object;)V" true)
+         (.visitLabel end))))))
 
 (defn- names-in
   "The resources of a jar, with each class standing for its whole package."
@@ -65,11 +85,13 @@
 
 (defn pack [folder & jars]
   (let [classes (doto (io/file folder "probe") .mkdir)]
-    (binding [*compile-path* (str classes)]
+    (binding [*compile-path* (str classes) *compiler-options* {}]
       (when (io/resource "clojure/core/specs/alpha.clj")
         (compile 'clojure.core.specs.alpha))
-      (run! compile '[verdikt.launch verdikt.failure verdikt.kaocha verdikt.rehearsal verdikt.training verdikt.watch
-                      verdikt.packing verdikt.cognitect verdikt.tasks]))
+      (run! compile '[verdikt.probe verdikt.failure verdikt.kaocha verdikt.rehearsal verdikt.cognitect verdikt.tasks verdikt.timing])
+      ;; These run while vars are watched, or while a test has redefined some.
+      (binding [*compiler-options* {:direct-linking true}]
+        (run! compile '[verdikt.launch verdikt.early.spare verdikt.training])))
     (write-jar (io/file folder "probe.jar")
                (assoc (files-below classes)
                       "verdikt/Main.class" (main-class)

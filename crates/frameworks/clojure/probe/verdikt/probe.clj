@@ -154,12 +154,18 @@
 (defn run [settings]
   (let [selector (some-> (:selector settings) load-string)
         ;; Leiningen's selector may be a pair: one for namespaces, and one for tests.
-        load? (if (vector? selector) (some-fn (comp (set (:named settings)) str) (first selector)) identity)
+        load? #(if (vector? selector) (some-fn (comp (set (:named %)) str) (first selector)) identity)
         select (if (vector? selector) (second selector) (or selector identity))
-        namespaces (into [] (comp (map symbol) (filter load?) (keep record/load-namespace)) (:namespaces settings))
+        load-each (fn [settings from]
+                    (into [] (comp (drop from) (map symbol) (filter (load? settings)) (keep record/load-namespace))
+                          (:namespaces settings)))
+        ;; A spare has loaded those of its plan, which the run's own list starts with.
+        early (load-each settings 0)
+        asked (record/await-run (if (:avoids-project settings) "the project's code" "the tests"))
+        namespaces (into early (load-each asked (count (:namespaces settings))))
         chosen (choose (map tests-in namespaces) (fn [v] (select (assoc (metadata v) :leiningen.test/var v))))
         cancelled? (:cancelled? settings (constantly false))
-        stopped? (fn [] (or (cancelled?) (and (:fail-fast settings) @record/failed?)))]
+        stopped? (fn [] (or (cancelled?) (and (:fail-fast asked (:fail-fast settings)) @record/failed?)))]
     (with-reporter
       (fn []
         (run! (fn [namespace]
@@ -168,28 +174,34 @@
               namespaces)
         (when-not (cancelled?) (record/await-tasks))))))
 
+(defn- run-kaocha [settings]
+  (let [main (record/lazily 'kaocha.runner/-main)]
+    ;; Kaocha reads its settings once before it loads any plugin.
+    (record/lazily 'verdikt.kaocha/plugin)
+    (apply main (:kaocha (if (:avoids-project settings) (record/await-run "Kaocha's settings") settings)))))
+
 (defn serve
   "Does what the runner's settings say, and ends the process."
-  [settings]
+  []
   (try
-    (alter-var-root #'t/*test-out* (constantly *out*))
-    (some-> (:prelude settings) load-string)
-    (if-some [arguments (:kaocha settings)]
-      (let [main (record/lazily 'kaocha.runner/-main)]
-        ;; Kaocha reads its settings once before it loads any plugin.
-        (record/lazily 'verdikt.kaocha/plugin)
-        (apply main arguments))
-      (run settings))
+    (let [settings (record/expected)]
+      (alter-var-root #'t/*test-out* (constantly *out*))
+      (when (:explain settings)
+        ((record/lazily 'verdikt.timing/time-libraries)))
+      (some-> (:prelude settings) not-empty load-string)
+      (if (:kaocha settings) (run-kaocha settings) (run settings)))
     (catch Throwable thrown
       (record/load-failed nil thrown)))
   (record/finish)
   (System/exit 0))
 
 (defn main
-  "With any argument, the process is a spare."
+  "With any argument, the process is a spare. Nothing watches it, so it loads nothing early."
   []
   (channel/capture-output)
   (when *command-line-args*
     (set! *command-line-args* nil)
-    ((record/lazily 'verdikt.rehearsal/rehearse-while-idle)))
-  (serve @record/settings))
+    (let [claimed? #(.ready ^java.io.BufferedReader @channel/replies)]
+      ((record/lazily 'verdikt.rehearsal/warm-probe) claimed?)
+      ((record/lazily 'verdikt.rehearsal/warm-compiler) claimed?)))
+  (serve))

@@ -22,6 +22,12 @@
   "How much of a failure the runner keeps. It comes with the settings."
   (atom nil))
 
+(def ^:private early
+  "The :plan of a process that was started ahead of its run, and how to :wait for that."
+  (atom nil))
+
+(declare await-run)
+
 (def ^:private loaders {#'require require #'load load #'refer refer})
 
 (def lazily
@@ -60,9 +66,14 @@
      :tags (keep tag (dissoc metadata :test :ns :name :file :line :column :doc :arglists
                              ::t/once-fixtures ::t/each-fixtures))}))
 
+(def ^:private tests-began (delay (System/nanoTime)))
+
 (defn offer
   "Lets the runner choose among the tests. Returns those to run."
   [tests fields]
+  (when (and (:explain (await-run "the tests")) (not (realized? tests-began)))
+    ((lazily 'verdikt.timing/tell-of-cache)))
+  (force tests-began)
   (channel/emit :offer (assoc fields :tests (map :test tests)))
   (filterv some? (map (fn [test pick] (when (= \1 pick) test)) tests (channel/receive))))
 
@@ -259,8 +270,16 @@
   (run! (fn [[place value]] (reset! place value))
         [[state {:assertions []}] [late {}] [started-namespaces #{}] [failed? false] [finished? false] [limits new-limits]]))
 
+(defn- save-time
+  "The next run chooses the JVM's flags by it."
+  [^String file]
+  (try (with-open [out (java.io.FileOutputStream. file)]
+         (.write out (.getBytes (str (ms-since @tests-began)))))
+       (catch java.io.IOException _ nil)))
+
 (defn finish [& [stopped?]]
   (when (compare-and-set! finished? false true)
+    (some-> (:time-file (await-run "its end")) save-time)
     (end-test)
     (run! (fn [[ns-name assertions]] (fail-check ns-name "(late)" assertions)) @late)
     (channel/release-output)
@@ -274,11 +293,36 @@
       (some->> (describe "exit-note") (channel/emit :note)))
     (when @tests-over? (finish))))
 
+(defn- adopt [settings]
+  (reset! limits (:limits settings))
+  (when-not (:plan @early)
+    (some->> (:classpath settings) (System/setProperty "java.class.path"))))
+
+(def greeted? (atom false))
+
 (def settings
   "What the runner wants done. Asking for it waits for the runner."
   (delay (let [settings (read-string (channel/receive))]
-           (reset! limits (:limits settings))
+           (adopt settings)
            (.addShutdownHook (Runtime/getRuntime) (Thread. ^Runnable on-exit))
            (channel/stream-output)
-           (some->> (:classpath settings) (System/setProperty "java.class.path"))
+           (reset! greeted? true)
            settings)))
+
+(defn expect
+  "Starts on what a run will probably ask. `wait` is told what comes next, and returns when a run has asked."
+  [plan wait]
+  (adopt plan)
+  (reset! early {:plan plan :wait wait}))
+
+(defn expected
+  "The settings to load by. A run that takes a spare agrees with its plan on all that the spare has used."
+  []
+  (or (:plan @early) @settings))
+
+(defn await-run
+  "The settings, for a step that depends on the run. A REPL is given its own, and has none to wait for."
+  [step]
+  (when-not channel/*ask*
+    (some-> (:wait @early) (apply [step]))
+    @settings))

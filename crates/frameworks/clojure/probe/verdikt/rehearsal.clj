@@ -5,8 +5,6 @@
             [verdikt.probe :as probe]
             [verdikt.record :as record]))
 
-(def ^:private most-rounds 10)
-
 (def ^:private sample (delay (slurp (io/resource "verdikt/sample.clj"))))
 
 (def ^:private library-samples
@@ -16,22 +14,45 @@
                            (clojure.core.async/>! (clojure.core.async/chan) (str x))
                            (recur (inc n))))})
 
-(defn rehearse []
-  (reset! record/limits {:text 1000 :failures 10 :causes 10})
-  (binding [channel/*sink* (java.io.ByteArrayOutputStream.)
-            *ns* *ns*]
-    (clojure.lang.Compiler/load (java.io.StringReader. @sample) "verdikt/sample.clj" "sample.clj")
-    (let [namespace (the-ns 'verdikt.sample)]
-      (doseq [[lib form] library-samples :when (find-ns lib)]
-        (binding [*ns* namespace] (eval (list 'fn [] form))))
-      (probe/with-reporter #(probe/run-namespace namespace (probe/tests-in namespace) (constantly false)))))
-  (remove-ns 'verdikt.sample)
-  (dosync (alter @#'clojure.core/*loaded-libs* disj 'verdikt.sample))
+(def ^:private no-bindings
+  (let [task (java.util.concurrent.FutureTask. #(clojure.lang.Var/getThreadBindingFrame))]
+    (doto (Thread. task) .start .join)
+    (.get task)))
+
+(defn- with-sample [f]
+  (binding [*ns* *ns*]
+    (try
+      (clojure.lang.Compiler/load (java.io.StringReader. @sample) "verdikt/sample.clj" "sample.clj")
+      (f (the-ns 'verdikt.sample))
+      (finally
+        (remove-ns 'verdikt.sample)
+        (dosync (alter @#'clojure.core/*loaded-libs* disj 'verdikt.sample))))))
+
+(defn rehearse
+  "Only for a JVM that has loaded nothing of the project, whose reporters would see it."
+  []
+  (swap! record/limits #(or % {:text 1000 :failures 10 :causes 10}))
+  (binding [channel/*sink* (java.io.ByteArrayOutputStream.)]
+    (with-sample (fn [namespace]
+                   (probe/with-reporter #(probe/run-namespace namespace (probe/tests-in namespace) (constantly false))))))
   (reset! record/failed? false))
 
-(defn rehearse-while-idle
-  "Ends with a collection of garbage, so that the run needs none for a while."
-  []
-  (doseq [step (conj (vec (repeat most-rounds rehearse)) #(System/gc))
-          :while (not (.ready ^java.io.BufferedReader @channel/replies))]
+(defn- repeat-until [stop? steps]
+  (doseq [step steps :while (not (stop?))]
     (step)))
+
+(defn warm-probe [stop?]
+  (repeat-until stop? (repeat 2 rehearse)))
+
+(defn warm-compiler
+  "May be called in the middle of a load, so it leaves that one's bindings aside. It ends with a collection
+  of garbage, so that the run needs none for a while."
+  [stop?]
+  (let [frame (clojure.lang.Var/getThreadBindingFrame)
+        expand (fn [namespace]
+                 (doseq [[lib form] library-samples :when (contains? (loaded-libs) lib)]
+                   (binding [*ns* namespace] (eval (list 'fn [] form)))))]
+    (clojure.lang.Var/resetThreadBindingFrame no-bindings)
+    (try (repeat-until stop? (conj (vec (repeat 8 #(with-sample expand))) #(System/gc)))
+         (catch Throwable _not-to-be-had-here nil)
+         (finally (clojure.lang.Var/resetThreadBindingFrame frame)))))

@@ -6,36 +6,6 @@ use clojure_tools::source::resource_name;
 use clojure_tools::syntax::{Form, Reader};
 use engine::Job;
 
-/// The namespaces of the plugins that tests.edn lists outright.
-pub fn plugins(config: &str) -> Vec<String> {
-    let Some(Form::Marked(_, settings)) = Reader::new(config, ":clj").next() else { return Vec::new() };
-    let listed = settings.get(":plugins").map_or(&[][..], Form::items).iter().filter_map(Form::word);
-    let in_full = |name: &str| {
-        if name.contains('/') { name.replace('/', ".") } else { format!("kaocha.plugin.{name}") }
-    };
-    listed.map(|name| in_full(name.trim_start_matches(':'))).collect()
-}
-
-/// Whether tests.edn has Kaocha do nothing of the project's own before it loads the tests.
-pub fn is_plain(config: &str) -> bool {
-    let mut is_plain = true;
-    for form in Reader::new(config, ":clj") {
-        form.walk(&mut |form| {
-            is_plain &= match form {
-                Form::Marked(tag, _) => ["kaocha/v1", "kaocha", "profile"].contains(tag),
-                Form::Symbol(name) | Form::Keyword(name) => {
-                    let is_kaochas = name.trim_start_matches(':').starts_with("kaocha");
-                    !name.contains("bindings")
-                        && !name.contains("hooks")
-                        && (is_kaochas || !name.contains(['/', '.']))
-                }
-                _ => true,
-            }
-        });
-    }
-    is_plain
-}
-
 /// The `--module`s that are suite ids. One that names no folder either is left for Kaocha to refuse.
 pub fn claim_suites(job: &Job, config: &str, all: &[Namespace]) -> Result<Vec<String>> {
     if job.suite.config.command.iter().any(|word| word.contains("%s")) {

@@ -7,10 +7,9 @@ use crate::clojure_test::ClojureTest;
 use crate::namespaces::{self, Namespace};
 use crate::polylith;
 use crate::probe::{self, Settings};
-use crate::speed::{self, Load, Starter};
+use crate::speed::{self, Starter};
 use anyhow::{Result, ensure};
 use engine::spare::Spares;
-use engine::stamp::Memo;
 use engine::{
     Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Output, Role, Suite, Work,
     text_of,
@@ -19,17 +18,6 @@ use start::Start;
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-
-/// What every run of Kaocha loads.
-const OWN_NAMESPACES: &[&str] = &[
-    "kaocha.runner",
-    "kaocha.plugin.randomize",
-    "kaocha.plugin.filter",
-    "kaocha.plugin.capture-output",
-    "kaocha.report",
-    "kaocha.type.clojure.test",
-    "kaocha.type.var",
-];
 
 pub struct Kaocha;
 
@@ -78,7 +66,7 @@ impl Adapter for Kaocha {
         {
             all.clear();
         }
-        Ok(vec![Box::new(Tests { job, config, all, arguments, direct })])
+        Ok(vec![Box::new(Tests { job, all, arguments, direct })])
     }
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
@@ -108,8 +96,6 @@ fn in_repl<'a>(job: &'a Job) -> Result<Drivers<'a>> {
 
 struct Tests<'a> {
     job: &'a Job<'a>,
-    /// The text of tests.edn.
-    config: String,
     all: Vec<Namespace>,
     arguments: Vec<String>,
     /// `None` where a launcher starts the JVM.
@@ -129,61 +115,35 @@ impl Driver for Tests<'_> {
         if work.parts.is_empty() && !work.is_open {
             return Ok(None);
         }
-        let wanted: HashSet<&str> = work.namespaces().collect();
-        let skipped = self.all.iter().map(|one| one.name.clone()).filter(|name| !wanted.contains(&**name));
-        let settings = Settings { skipped: skipped.collect(), whole: work.is_whole, ..Settings::default() };
-        let Some((starter, start)) = &self.direct else {
+        let settings = self.settings(work);
+        let Some((starter, _)) = &self.direct else {
             let mut command = self.job.launcher().unwrap_or_else(|| self.job.suite.command("bin/kaocha"));
             probe::add_to_launcher(command.args(&self.arguments), self.job.suite)?;
             let output = Output::Parsed("kaocha".into());
             return Ok(Some(Launch { output, ..Launch::probed(command, settings.line()) }));
         };
-        let order = (!work.is_restart).then(|| self.load_order(starter, work)).transpose()?;
-        let load = self.load(start, work, order.as_ref());
-        let settings = Settings {
-            kaocha: Some(self.arguments.clone()),
-            prelude: start.project.prelude.clone(),
-            exec_aliases: start.exec_aliases.clone(),
-            load_order: order.map(|memo| memo.0),
-            ..settings
-        };
-        starter.launch(&load, settings).map(Some)
+        starter.launch(settings).map(Some)
     }
 
     fn after(&self, work: &Work, time: Duration) {
-        if let Some((starter, start)) = &self.direct {
-            let order = self.load_order(starter, work).ok();
-            starter.finish(self.load(start, work, order.as_ref()), &self.all, time);
+        if let Some((starter, _)) = &self.direct {
+            starter.finish(self.settings(work), &self.all, time);
         }
     }
 }
 
 impl Tests<'_> {
-    /// Where the probe lists the namespaces that Kaocha loads for this work, in their order.
-    fn load_order(&self, starter: &Starter, work: &Work) -> Result<Memo> {
+    fn settings(&self, work: &Work) -> Settings {
         let wanted: HashSet<&str> = work.namespaces().collect();
-        let files: Vec<_> =
-            self.all.iter().filter(|one| wanted.contains(&*one.name)).map(|one| &one.file).collect();
-        Memo::new(
-            "order",
-            (&starter.jvm.root, &self.config, &self.arguments, files, &starter.jvm.environment),
-        )
-    }
-
-    /// It is certain only after a run like this one, and if nothing of the project's can change it.
-    fn load(&self, start: &Start, work: &Work, order: Option<&Memo>) -> Load {
-        let has_settings =
-            !start.arguments.is_empty() || !start.exec_aliases.is_empty() || self.job.args().next().is_some();
-        let is_plain = config::is_plain(&self.config) && !has_settings;
-        let known: Option<Vec<String>> = order.filter(|_| is_plain).and_then(Memo::read);
-        let plugins = config::plugins(&self.config).into_iter().filter(|_| is_plain);
-        let folders: BTreeSet<_> = self.all.iter().filter_map(Namespace::source_root).collect();
-        Load {
+        let skipped = self.all.iter().map(|one| one.name.clone()).filter(|name| !wanted.contains(&**name));
+        let settings = Settings { skipped: skipped.collect(), whole: work.is_whole, ..Settings::default() };
+        let Some((_, start)) = &self.direct else { return settings };
+        Settings {
+            namespaces: work.namespaces().map(String::from).collect(),
+            kaocha: Some(self.arguments.clone()),
             prelude: start.project.prelude.clone(),
-            framework: OWN_NAMESPACES.iter().map(|&name| name.into()).chain(plugins).collect(),
-            is_certain: known.is_some(),
-            namespaces: known.unwrap_or_else(|| work.namespaces().map(String::from).collect()),
-            more_folders: folders.into_iter().collect(),
+            exec_aliases: start.exec_aliases.clone(),
+            ..settings
         }
     }
 }

@@ -1,4 +1,4 @@
-//! How long each namespace's last run took, which tells a short run from a long one.
+//! How long each namespace's tests last took, without their loading, which tells a short run from a long one.
 
 use anyhow::Result;
 use clojure_tools::jvm::Jvm;
@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 /// Up to here, the optimising compiler costs a JVM more than it brings.
-const SHORT: Duration = Duration::from_secs(5);
+const SHORT: Duration = Duration::from_secs(3);
 
 pub struct History {
     memo: Memo,
-    /// The microseconds of the whole run that each namespace was last part of.
+    /// The microseconds of all the tests of the run that each namespace was last part of.
     times: BTreeMap<String, u64>,
 }
 

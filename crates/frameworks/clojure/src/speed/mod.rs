@@ -1,18 +1,17 @@
 //! Starting a JVM sooner than the project's own tool can, with the same answer. docs/spare-jvm.md
 //! gives the rules.
 //!
-//! After a run, the [`preparation`] compiles the libraries into a [`build`] and asks the engine for
-//! spare JVMs. The next run works out from its [`plan`] which of those would suit it.
+//! After a run, the [`preparation`] asks the engine for spare JVMs that wait where the next [`edits`] are
+//! expected, and the [`training`] compiles what was loaded into a [`build`].
 
 mod build;
+mod edits;
 mod history;
-mod inert;
-mod plan;
 mod preparation;
 mod recipe;
 mod training;
 
-pub use plan::Load;
+pub use edits::Stops;
 pub use preparation::prepare;
 
 use crate::namespaces::Namespace;
@@ -21,10 +20,13 @@ use anyhow::Result;
 use build::Build;
 use clojure_tools::jvm::{Jvm, joined};
 use clojure_tools::project::Project;
+use engine::stamp::Memo;
 use engine::{Job, Launch};
 use history::History;
 use preparation::LastRun;
+use protocol::Explanation;
 use recipe::Recipe;
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// Options with which a JVM does something of its own as it starts: it must start with the run.
@@ -50,7 +52,7 @@ const EAGER_OPTIONS: &[&str] = &[
 /// Launches a suite's JVMs.
 pub struct Starter<'a> {
     job: &'a Job<'a>,
-    pub jvm: Jvm,
+    jvm: Jvm,
     may_start_early: bool,
     may_precompile: bool,
 }
@@ -58,32 +60,68 @@ pub struct Starter<'a> {
 impl<'a> Starter<'a> {
     pub fn new(job: &'a Job<'a>, project: &Project) -> Result<Self> {
         let jvm = Jvm::new(job.suite, project)?;
-        let is_eager =
-            jvm.all_options().any(|option| EAGER_OPTIONS.iter().any(|start| option.starts_with(start)));
-        let may_start_early = !is_eager && !jvm.has_own_clojure();
-        let may_precompile = may_start_early && !job.suite.is_off("VERDIKT_PRECOMPILE");
+        let eager =
+            jvm.all_options().find(|option| EAGER_OPTIONS.iter().any(|start| option.starts_with(start)));
+        let obstacle = eager
+            .map(|option| format!("the JVM has the option {option}"))
+            .or_else(|| jvm.has_own_clojure().then(|| "the project's code runs as Clojure starts".into()));
+        if let Some(why) = &obstacle {
+            job.explain(Explanation::new("spare", format!("none is started, as {why}")));
+        }
+        let may_start_early = obstacle.is_none();
+        let may_precompile =
+            may_start_early && !jvm.has_clojure(&["7", "8", "9"]) && !job.suite.is_off("VERDIKT_PRECOMPILE");
         Ok(Self { job, jvm, may_start_early, may_precompile })
     }
 
-    pub fn launch(&self, load: &Load, settings: Settings) -> Result<Launch<'a>> {
+    pub fn launch(&self, settings: Settings) -> Result<Launch<'a>> {
         let jvm = &self.jvm;
         let build = self.may_precompile.then(|| Build::find(jvm)).flatten();
-        let recipe = Recipe::best(jvm, load, build.as_ref());
-        let classpath = Some(joined(&jvm.classpath).to_string_lossy().into());
-        let greeting = Settings { classpath, ..settings }.line();
-        Ok(Launch { warmups: recipe.suitable_warmups(jvm), ..Launch::probed(recipe.command(jvm)?, greeting) })
+        let is_quick = History::of(jvm).is_ok_and(|history| history.is_short(&settings.namespaces));
+        let recipe = Recipe { jvm, build: build.as_ref(), is_quick };
+        let settings = Settings {
+            cache: build.as_ref().map(|build| build.folder.clone()),
+            time_file: self.time_of(&settings).map(|memo| memo.0),
+            ..self.complete(settings)
+        };
+        let warmups = recipe.suitable_warmups(&settings);
+        Ok(Launch { warmups, ..Launch::probed(recipe.command()?, settings.line()) })
     }
 
-    /// Gets ready for another run like the one that took this time.
-    pub fn finish(&self, load: Load, all: &[Namespace], time: Duration) {
+    /// Gets ready for another run like the one that took this time in all.
+    pub fn finish(&self, settings: Settings, all: &[Namespace], time: Duration) {
         let Self { job, ref jvm, may_start_early, may_precompile } = *self;
+        let tests_ms = self.time_of(&settings).and_then(|memo| {
+            let ms = memo.read::<f64>();
+            _ = std::fs::remove_file(memo.0);
+            ms
+        });
         if let (Ok(history), false) = (History::of(jvm), job.list) {
-            history.record(&load.namespaces, time, !job.scope.picks_tests && !job.is_stopped());
+            let time = tests_ms.and_then(|ms| Duration::try_from_secs_f64(ms / 1000.0).ok()).unwrap_or(time);
+            history.record(&settings.namespaces, time, !job.scope.picks_tests && !job.is_stopped());
         }
         if may_precompile || may_start_early && job.keeps_spares() {
-            let every = all.iter().filter(|one| one.is_default).map(|one| one.name.clone()).collect();
-            let environment = jvm.environment.clone().into_iter().collect();
-            job.prepare_next_run(&LastRun { jvm: jvm.clone(), environment, load, every, may_precompile });
+            let own = jvm.folders().filter(|folder| !folder.iter().any(|part| part == ".gitlibs")).cloned();
+            // Kaocha adds its test folders to the classpath itself.
+            let folders: BTreeSet<_> = own.chain(all.iter().filter_map(Namespace::source_root)).collect();
+            job.prepare_next_run(&LastRun {
+                jvm: jvm.clone(),
+                environment: jvm.environment.clone().into_iter().collect(),
+                settings: self.complete(settings),
+                every: all.iter().filter(|one| one.is_default).map(|one| one.name.clone()).collect(),
+                folders: folders.into_iter().collect(),
+                may_precompile,
+            });
         }
+    }
+
+    fn complete(&self, settings: Settings) -> Settings {
+        let classpath = Some(joined(&self.jvm.classpath).to_string_lossy().into());
+        Settings { classpath, explain: self.job.explains(), ..settings }
+    }
+
+    /// Where the probe writes how many milliseconds the tests took, without their loading.
+    fn time_of(&self, settings: &Settings) -> Option<Memo> {
+        Memo::new("time", (std::process::id(), &self.jvm.root, &settings.namespaces)).ok()
     }
 }

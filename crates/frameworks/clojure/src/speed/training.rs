@@ -1,119 +1,102 @@
-//! Makes a [`Build`], in JVMs that load nothing of the project.
+//! Fills a [`Build`], in JVMs that can change nothing else.
 
-use super::build::{ARCHIVE, Build, LIBRARIES, MAIN_CLASS, PROBE, RESOURCES, Shadow, shadow};
-use crate::probe;
-use anyhow::{Result, ensure};
+use super::build::{ARCHIVE, Build};
+use super::preparation::LastRun;
+use super::recipe::Recipe;
+use crate::probe::{self, Settings};
+use anyhow::{Context, Result, ensure};
 use clojure_tools::jvm::Jvm;
-use engine::stamp::{Input, Inputs, Memo};
+use engine::stamp::{Memo, digest};
 use host::os;
-use serde::Deserialize;
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
-use std::path::{Path, PathBuf};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::path::Path;
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
-/// How often to start over without the libraries that proved unfit, before giving up on all.
-const MOST_ROUNDS: usize = 6;
-/// A library may hang as it loads.
-const LONGEST_STEP: Duration = Duration::from_secs(600);
+/// Code may hang as it loads, above all when it is refused a connection.
+const LONGEST_STEP: Duration = Duration::from_secs(300);
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "kebab-case")]
-struct Report {
-    libraries: Vec<Library>,
-    /// By kind of access.
-    inputs: BTreeMap<String, Vec<String>>,
-    requires: BTreeMap<String, Vec<String>>,
-    providers: BTreeMap<String, String>,
+#[derive(Default, Serialize, Deserialize)]
+struct Progress {
+    /// A digest of the project's sources, and of each selection that was loaded from those.
+    sources: String,
+    selections: Vec<String>,
+    /// What the JVM checks an archive against, and the size of the compiled forms when it was made.
+    archived: Option<(String, u64)>,
 }
 
-#[derive(Deserialize, PartialEq)]
-struct Library {
-    name: String,
-    sound: bool,
-    fingerprint: String,
+/// Compiles what the last run loaded, and the first time all of the suite. `sources` stands for the project's text.
+pub fn train(last: &LastRun, sources: &str) -> Result<()> {
+    let LastRun { jvm, settings, every, .. } = last;
+    let folder = Build::folder_for(jvm)?;
+    let lock = File::create(os::runtime_dir()?.join(format!("training-{}", &digest(&folder)[..2])))?;
+    lock.lock()?;
+    ensure!(jvm.root.is_dir(), "the project has gone");
+    let build = Build::find(jvm).map_or_else(|| pack_probe(jvm, &folder), Ok)?;
+    let memo = Memo(folder.join("progress.json"));
+    let mut progress: Progress = memo.read().unwrap_or_default();
+    if progress.sources != sources {
+        progress = Progress { sources: sources.into(), selections: Vec::new(), ..progress };
+    }
+    let (selection, jars) = (digest(&settings.namespaces), as_the_jvm_checks(jvm, &build));
+    let has_archive = progress.archived.as_ref().is_some_and(|(known, _)| *known == jars);
+    if has_archive && progress.selections.contains(&selection) {
+        return Ok(());
+    }
+    let mut plan = Settings { time_file: None, explain: false, ..settings.clone() };
+    if !has_archive {
+        let selected: HashSet<_> = settings.namespaces.iter().collect();
+        plan.namespaces.extend(every.iter().filter(|ns| !selected.contains(ns)).cloned());
+        plan.skipped.clear();
+    }
+    let trained =
+        run(&mut Recipe { jvm, build: Some(&build), is_quick: true }.watched(&build, "train", &plan)?);
+    let size = size_of_forms(&folder);
+    if !has_archive || progress.archived.as_ref().is_some_and(|(_, then)| size > then * 2) {
+        _ = archive(jvm, &build);
+        progress.archived = Some((jars, size));
+    }
+    progress.selections.push(selection);
+    memo.write(&progress);
+    trained
 }
 
-pub fn train(jvm: &Jvm, libraries: Vec<String>) -> Result<()> {
-    let (started, memo) = (SystemTime::now(), Build::memo(jvm)?);
+fn pack_probe(jvm: &Jvm, folder: &Path) -> Result<Build> {
     let draft = tempfile::Builder::new().prefix("classes-").tempdir_in(Memo::folder()?)?;
-    let folder = draft.path();
-    pack_probe(jvm, folder)?;
-    let shadow = shadow(jvm, folder);
-    let build = Build { folder: folder.into(), is_ordered: shadow > Shadow::Nothing, ..Build::default() };
-    let (mut fit, mut read) = (libraries.clone(), BTreeSet::new());
-    let mut round = 0;
-    let report = loop {
-        round += 1;
-        fit.retain(|_| round <= MOST_ROUNDS && shadow < Shadow::Code);
-        let compiled = compile(jvm, folder, &fit).unwrap_or_default();
-        read.extend(inputs(jvm, &compiled));
-        let count = fit.len();
-        fit.retain(|name| compiled.libraries.iter().any(|one| one.name == *name && one.sound));
-        if fit.len() < count {
-            continue;
-        }
-        let checked = check(jvm, &build, &fit)?;
-        // The fingerprint of each library covers those before it, so only the first to differ is known to.
-        match compiled.libraries.iter().zip(&checked.libraries).position(|(first, again)| first != again) {
-            Some(unfit) => _ = fit.remove(unfit),
-            None => break compiled,
-        }
-    };
-    let read = Inputs::now(read.into_iter().collect(), &jvm.environment);
-    ensure!(!read.changed_since(started), "a file changed while it was being read");
-    let own = [PROBE, LIBRARIES, ARCHIVE, RESOURCES].map(|name| Input::Stamp(folder.join(name)));
-    let Report { mut requires, providers, .. } = report;
-    fit.into_iter().for_each(|name| _ = requires.entry(name).or_default());
-    let inputs = Inputs::now([read.into_list(), own.into()].concat(), &jvm.environment);
-    memo.write(&Build { tried: libraries.into_iter().collect(), requires, providers, inputs, ..build });
-    _ = draft.keep();
-    Ok(())
+    let jars: Vec<_> = jvm.jars().cloned().collect();
+    run(probe::command(jvm, &jvm.flags_for_a_short_run(), &jars)?.arg("pack").arg(draft.path()).args(&jars))?;
+    fs::remove_dir_all(draft.path().join("probe"))?;
+    _ = fs::remove_dir_all(folder);
+    fs::rename(draft.path(), folder)?;
+    Build::find(jvm).context("a jar changed while the probe was compiled")
 }
 
-fn pack_probe(jvm: &Jvm, folder: &Path) -> Result<()> {
-    let jars: Vec<PathBuf> = jvm.classpath.iter().filter(|entry| entry.is_file()).cloned().collect();
-    run(probe::command(jvm, &jvm.flags_for_a_short_run(), &jars)?.arg("pack").arg(folder).args(&jars))?;
-    Ok(fs::remove_dir_all(folder.join("probe"))?)
+/// The JVM writes it on the way out, if it can. Those that have the old one mapped keep that.
+fn archive(jvm: &Jvm, build: &Build) -> Result<()> {
+    ensure!(!build.is_ordered, "no run could use it");
+    let draft = build.folder.join("draft.jsa");
+    let mut flags = jvm.flags_for_a_short_run();
+    flags.push(format!("-XX:ArchiveClassesAtExit={}", draft.display()));
+    run(build.command(jvm, &flags).arg("archive").arg(&build.folder))?;
+    Ok(fs::rename(draft, build.folder.join(ARCHIVE))?)
 }
 
-fn compile(jvm: &Jvm, folder: &Path, libraries: &[String]) -> Result<Report> {
-    _ = fs::remove_file(folder.join(LIBRARIES));
-    ensure!(!libraries.is_empty(), "there is nothing to compile");
-    let agent = folder.join("agent.jar").display().to_string();
-    let flags = [
-        jvm.flags_for_a_short_run(),
-        vec![format!("-javaagent:{agent}"), format!("-Xbootclasspath/a:{agent}")],
-    ];
-    let mut command =
-        jvm.command(&flags.concat(), &[&[folder.join(PROBE)], jvm.classpath.as_slice()].concat());
-    let result = run(command.args([MAIN_CLASS, "compile-libraries"]).arg(folder).args(libraries));
-    _ = fs::remove_dir_all(folder.join("libraries"));
-    result.and_then(|()| report(&folder.join("compiled.json")))
+/// The JVM passes over an archive if a jar has moved or has another time, as it may after a restore.
+fn as_the_jvm_checks(jvm: &Jvm, build: &Build) -> String {
+    let seconds = |jar: &Path| fs::metadata(jar).ok()?.modified().ok()?.duration_since(UNIX_EPOCH).ok();
+    let jars = build.classpath(jvm).into_iter().filter(|entry| entry.is_file());
+    digest((
+        build.is_ordered,
+        jars.map(|jar| (seconds(&jar).map(|time| time.as_secs()), jar)).collect::<Vec<_>>(),
+    ))
 }
 
-/// Loads what was compiled. The JVM writes its archive on the way out, if it can.
-fn check(jvm: &Jvm, build: &Build, libraries: &[String]) -> Result<Report> {
-    let (archive, mut flags) = (build.folder.join(ARCHIVE), jvm.flags_for_a_short_run());
-    _ = fs::remove_file(&archive);
-    if !build.is_ordered {
-        flags.extend([
-            "-XX:+IgnoreUnrecognizedVMOptions".into(),
-            format!("-XX:ArchiveClassesAtExit={}", archive.display()),
-        ]);
-    }
-    let mut command = jvm.command(&flags, &build.classpath(jvm));
-    if run(command.args([MAIN_CLASS, "check-libraries"]).arg(&build.folder).args(libraries)).is_err() {
-        _ = fs::remove_file(&archive);
-    }
-    report(&build.folder.join("checked.json"))
-}
-
-fn report(file: &Path) -> Result<Report> {
-    let report = serde_json::from_slice(&fs::read(file)?)?;
-    fs::remove_file(file)?;
-    Ok(report)
+fn size_of_forms(folder: &Path) -> u64 {
+    let files = fs::read_dir(folder).into_iter().flatten().flatten();
+    let forms = files.filter(|file| file.path().extension().is_some_and(|ending| ending == "forms"));
+    forms.filter_map(|file| Some(file.metadata().ok()?.len())).sum()
 }
 
 fn run(command: &mut Command) -> Result<()> {
@@ -125,21 +108,4 @@ fn run(command: &mut Command) -> Result<()> {
     _ = child.kill();
     ensure!(child.wait()?.success(), "the JVM failed");
     Ok(())
-}
-
-/// What a report says was read, without what the JVM's identity covers already.
-fn inputs(jvm: &Jvm, report: &Report) -> Vec<Input> {
-    let subjects = |kind: &str| report.inputs.get(kind).into_iter().flatten();
-    let is_covered = |path: &PathBuf| {
-        jvm.classpath.contains(path) && path.is_file()
-            || ["/dev", "/proc", "/sys"].iter().any(|top| path.starts_with(top))
-    };
-    let paths = |kind| subjects(kind).map(|path| jvm.root.join(path)).filter(|path| !is_covered(path));
-    // Of the many files that were looked for in a missing folder, the folder is enough.
-    let topmost_missing =
-        |path: PathBuf| path.ancestors().take_while(|above| !above.exists()).last().unwrap_or(&path).into();
-    let files =
-        paths("stamp").map(topmost_missing).map(Input::Stamp).chain(paths("listing").map(Input::Listing));
-    let variables = subjects("variable").cloned().map(Input::Variable);
-    files.chain(variables).chain(subjects("environment").map(|_| Input::Environment)).collect()
 }
