@@ -30,7 +30,7 @@ conda() {
 }
 
 # Go, unless the machine's is new enough.
-go_toolchain() { prints '^go version go1\.(2[6-9]|[3-9][0-9])' go version || conda go go=1.26; }
+go_toolchain() { prints '^go version go1\.(2[6-9]|[3-9][0-9])' go version || conda go go-nocgo=1.26; }
 
 # unless_done NAME COMMAND...: runs the command once for each spelling of it.
 unless_done() {
