@@ -176,7 +176,8 @@ fn the_interpreter_is_the_one_that_the_project_uses() {
     let project = busted_suite("it('a', function() print(jit and 'jit' or _VERSION, (require('rock'))) end)");
     let program = |project: &Project| {
         let ran = project.verdikt(&["--format", "events"]);
-        let program = ran.events("source-start").last().unwrap()["command"][0].as_str().unwrap().to_owned();
+        let sources = ran.events("source-start");
+        let program = sources.iter().rev().find_map(|source| source["command"][0].as_str()).unwrap();
         format!(
             "{} {}",
             program.rsplit('/').next().unwrap(),
