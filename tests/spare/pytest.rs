@@ -24,7 +24,8 @@ fn run(warm: &Warm, args: &str) -> Value {
 pub fn await_spares(warm: &Warm, count: usize) {
     warm.settle();
     let waiting = || warm.project.shell(r#"grep -rl --include=notes '"waits"' "$TMPDIR""#).stdout;
-    eventually("the spares wait", || waiting().lines().count() == count);
+    // Those of the run before may still be waiting while their successors start.
+    eventually("the spares wait", || warm.count("supervise") == count && waiting().lines().count() == count);
 }
 
 pub fn answer(verdict: &Value) -> Value {
