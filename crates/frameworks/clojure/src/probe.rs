@@ -1,14 +1,17 @@
 //! The probe: how it gets into a JVM, and what it is told first.
 
-use crate::speed::Stops;
 use anyhow::Result;
 use clojure_tools::jvm::Jvm;
 use engine::stamp::Memo;
 use engine::{LIMITS, Suite, install_probe, probe_files};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
+
+/// For each file, the line after which a spare waits. It is the last line of a top-level form, or 0.
+pub type Stops = BTreeMap<PathBuf, usize>;
 
 pub const FILES: &[(&str, &str)] = probe_files!(
     "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/failure.clj" "verdikt/kaocha.clj"

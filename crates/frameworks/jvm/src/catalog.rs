@@ -7,9 +7,6 @@ use protocol::Test;
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
-/// The namespace that stands for a module's test classes that have no sources among its own.
-pub const OTHER_CLASSES: &str = "(other classes)";
-
 /// One run of tests within a build: an execution of Surefire, or a test task of Gradle.
 pub trait Execution {
     /// The settings with which it leaves tests out.

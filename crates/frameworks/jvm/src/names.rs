@@ -2,6 +2,9 @@
 
 use protocol::TestEnd;
 
+/// The namespace that stands for a module's test classes that have no sources among its own.
+pub const OTHER_CLASSES: &str = "(other classes)";
+
 /// The name of a result that belongs to no one method, such as a failed `@BeforeAll`.
 pub const WHOLE_CLASS: &str = "(class)";
 

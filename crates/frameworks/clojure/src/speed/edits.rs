@@ -1,5 +1,6 @@
 //! Where the project was last edited, which is where the next edit is expected.
 
+use crate::probe::Stops;
 use anyhow::Result;
 use clojure_tools::source::is_clojure;
 use clojure_tools::syntax::Reader;
@@ -11,9 +12,6 @@ use std::path::{Path, PathBuf};
 
 /// So many files are remembered. A change of more at once is a checkout, which predicts nothing.
 const MOST_FILES: usize = 4;
-
-/// For each file, the line after which a spare waits. It is the last line of a top-level form, or 0.
-pub type Stops = BTreeMap<PathBuf, usize>;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Edits {

@@ -11,7 +11,6 @@ mod preparation;
 mod recipe;
 mod training;
 
-pub use edits::Stops;
 pub use preparation::prepare;
 
 use crate::namespaces::Namespace;

@@ -1,7 +1,7 @@
 //! A test task's settings, and what they mean for a selection.
 
-use crate::catalog::{Catalog, Execution, OTHER_CLASSES};
-use crate::names::outermost;
+use crate::catalog::{Catalog, Execution};
+use crate::names::{OTHER_CLASSES, outermost};
 use crate::source::{self, Class};
 use crate::tags::has_tags;
 use engine::Part;

@@ -16,7 +16,7 @@ mod pom;
 mod results;
 mod usage;
 
-use crate::catalog::OTHER_CLASSES;
+use crate::names::OTHER_CLASSES;
 use crate::source::LANGUAGES;
 use anyhow::Result;
 use build::Build;

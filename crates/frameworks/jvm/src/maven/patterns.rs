@@ -1,7 +1,8 @@
 //! From work to the patterns of Surefire's `test` parameter.
 
 use super::classes::Classes;
-use crate::catalog::{OTHER_CLASSES, TestClass};
+use crate::catalog::TestClass;
+use crate::names::OTHER_CLASSES;
 use crate::source::Class;
 use engine::{Job, Part};
 use std::collections::{BTreeMap, BTreeSet, HashSet};

@@ -1,7 +1,6 @@
 //! A test class, and what a selection wants of it.
 
-use crate::catalog::OTHER_CLASSES;
-use crate::names::method_of;
+use crate::names::{OTHER_CLASSES, method_of};
 use engine::Part;
 use protocol::{Test, TestEnd};
 use std::collections::BTreeSet;
