@@ -26,7 +26,8 @@ def run(scratch: Path) -> None:
             (project / "node_modules").mkdir(parents=True)
             for package in (TOOLS / "javascript/node_modules").iterdir():
                 (project / "node_modules" / package.name).symlink_to(package)
-            (project / "package.json").write_text(json.dumps({"type": kind, "scripts": {"test": native}}))
+            scripts = {"test": native.removeprefix("node_modules/.bin/")}
+            (project / "package.json").write_text(json.dumps({"type": kind, "scripts": scripts}))
             text = "".join(f"\ntest('case {n}', () => {{ const n = {n}; {check}; }});" for n in range(tests))
             for file in range(files):
                 (project / f"{file}.test.js").write_text(head + text)
