@@ -29,8 +29,9 @@ conda() {
   ln -sf "$tools/conda/$program/bin/$program" "$tools/bin/"
 }
 
-# Go, unless the machine's is new enough.
+# Each installs its toolchain, unless the machine's is new enough.
 go_toolchain() { prints '^go version go1\.(2[6-9]|[3-9][0-9])' go version || conda go go-nocgo=1.26; }
+java_toolchain() { prints '^javac (1[7-9]|[2-9][0-9])' javac -version || debian default-jdk-headless; }
 
 # unless_done NAME COMMAND...: runs the command once for each spelling of it.
 unless_done() {

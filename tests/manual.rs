@@ -13,11 +13,6 @@ fn pages() -> Vec<(PathBuf, String)> {
     all.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
 }
 
-fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
-    let fenced = text.split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
-}
-
 /// A block marked `sh` starts at the top of a checkout. Commands for other places are marked `text`.
 #[test]
 fn every_shell_example_runs_and_exits_as_its_comment_says() {

@@ -1,6 +1,6 @@
 . scripts/tools.sh
 
-prints '^javac (1[7-9]|[2-9][0-9])' javac -version || debian default-jdk-headless
+java_toolchain
 conda gradle --no-deps gradle=9.3.1
 
 # One run of the fixture brings the test libraries. The tests use the same Gradle home.

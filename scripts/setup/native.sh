@@ -1,7 +1,7 @@
 . scripts/tools.sh
 
 go_toolchain
-prints '^javac (1[7-9]|[2-9][0-9])' javac -version || debian default-jdk-headless
+java_toolchain
 prints 'Apache Maven 3' mvn --version || debian maven
 
 # run_maven FIXTURE [ARG...]

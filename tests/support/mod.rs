@@ -23,7 +23,13 @@ pub fn tools() -> PathBuf {
 /// The first block in this language on a page of the manual.
 pub fn example(page: &str, language: &str) -> String {
     let text = std::fs::read_to_string(checkout().join("docs").join(page)).unwrap();
-    text.split("```").find_map(|block| block.strip_prefix(&format!("{language}\n"))).unwrap().into()
+    blocks(&text, language)[0].into()
+}
+
+/// The code blocks of a Markdown text that are in this language.
+pub fn blocks<'a>(text: &'a str, language: &str) -> Vec<&'a str> {
+    let fenced = text.split("```").skip(1).step_by(2);
+    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).collect()
 }
 
 pub fn binaries() -> &'static Path {
