@@ -35,6 +35,8 @@ fn a_run_takes_the_furthest_spare_that_suits_it() {
         user.call(&project, "--run", variables)
     };
     assert_started(&run("a b", &[]), "cold", "a b");
+    // Until both wait, either may be the furthest.
+    wait_for_spares(std::array::from_ref(&project), [2]);
     let events = run("a b c", &[("SHLVL", "9")]);
     assert_started(&events, "spare", "a b");
     for part in [r#""text":"hello\n""#, r#""outcome":"passed""#, r#""code":7"#] {
@@ -64,6 +66,7 @@ fn none_is_used_or_left_when_cold_or_in_ci() {
     let project = user.project("app");
     user.call(&project, "--cold", &[]);
     assert_started(&user.call(&project, "--run", &[]), "cold", "a");
+    wait_for_spares(std::array::from_ref(&project), [2]);
     assert_started(&user.call(&project, "--cold", &[]), "cold", "a");
     for _ in 0..2 {
         assert_started(&user.call(&project, "--run", &[("CI", "true")]), "cold", "a");
