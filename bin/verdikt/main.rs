@@ -22,10 +22,7 @@ fn main() -> ExitCode {
 }
 
 fn act(cli: Cli) -> Result<ExitCode> {
-    if let Some(directory) = &cli.directory {
-        std::env::set_current_dir(directory)
-            .with_context(|| format!("cannot enter {}", directory.display()))?;
-    }
+    host::args::enter(cli.directory.as_deref())?;
     let session_flag = |session: Option<String>| session.map(|name| format!("--session={name}"));
     match cli.action.unwrap_or(Action::Run(cli.run)) {
         Action::Run(RunArgs { tests, from, command }) => {

@@ -27,12 +27,7 @@ pub fn run(args: TraceArgs) -> Result<ExitCode> {
 }
 
 fn stored_causes(args: &TraceArgs, project: &Path) -> Result<Vec<Cause>> {
-    let ask = |name: &str| {
-        pipeline::ask(
-            project,
-            &Question { session: args.session.clone(), test: Some(name.into()), ..Question::default() },
-        )
-    };
+    let ask = |name: &str| pipeline::ask(project, &Question::about(name, &args.session));
     let id = test_id(&args.ns, &args.var);
     let causes = match ask(&id)?.test {
         Some(test) => match args.index {

@@ -5,7 +5,7 @@ use host::{os, project};
 use std::fs::{self, File, TryLockError};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// How long to wait for other processes that are using the store.
 pub const PATIENCE: Duration = Duration::from_secs(20);
@@ -71,15 +71,11 @@ impl Folder {
 
     /// Held while the store is opened, made or set aside: steps that SQLite's locks do not cover.
     pub fn lock(&self) -> io::Result<File> {
-        let (folder, start) = (File::open(&self.path)?, Instant::now());
+        let folder = File::open(&self.path)?;
         // A file system that cannot lock a folder still serves one run at a time.
-        while let Err(TryLockError::WouldBlock) = folder.try_lock() {
-            if start.elapsed() > PATIENCE {
-                return Err(io::Error::other("another process has locked it"));
-            }
-            std::thread::sleep(Duration::from_millis(1));
-        }
-        Ok(folder)
+        let is_ours = || !matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
+        let is_locked = host::wait_until(PATIENCE, is_ours);
+        is_locked.then_some(folder).ok_or_else(|| io::Error::other("another process has locked it"))
     }
 
     /// Moves the store's files to a new folder beside them, and returns that.

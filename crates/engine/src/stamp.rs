@@ -138,14 +138,18 @@ impl Memo {
 
     /// A full disk only makes the next run slower.
     pub fn write(&self, value: &impl Serialize) {
-        let write = || -> Result<()> {
-            let draft = tempfile::NamedTempFile::new_in(Self::folder()?)?;
-            fs::write(&draft, serde_json::to_vec(value)?)?;
-            draft.persist(&self.0)?;
-            Ok(())
-        };
-        _ = write();
+        _ = serde_json::to_vec(value).map(|json| write_whole(&self.0, json));
     }
+}
+
+/// Writes a file of the cache, which other processes see whole or not at all.
+pub fn write_whole(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    let folder = path.parent().context("no folder")?;
+    os::create_private_dir(folder)?;
+    let draft = tempfile::NamedTempFile::new_in(folder)?;
+    fs::write(&draft, contents)?;
+    draft.persist(path)?;
+    Ok(())
 }
 
 /// Marks an entry of the cache as used, which keeps it from being pruned.

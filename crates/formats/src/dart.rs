@@ -120,7 +120,7 @@ impl Run {
         for Test { mut end, mut output, is_hidden, .. } in self.tests.into_values() {
             end.output = filled(&output.take());
             if !is_hidden {
-                if end.flaky { out.end(end) } else { out.end_with(end.outcome, || end) }
+                out.end_or_count(end);
             } else if end.outcome.is_failure() {
                 let problem = if end.var.starts_with("loading ") { Problem::Load } else { Problem::Other };
                 let cause = end.assertions.pop().unwrap_or_default();

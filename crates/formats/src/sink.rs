@@ -48,6 +48,11 @@ impl Sink {
         self.push(test);
     }
 
+    /// Reports a test that is no retry, by its name only if that is wanted.
+    pub fn end_or_count(&mut self, test: TestEnd) {
+        if test.flaky { self.end(test) } else { self.end_with(test.outcome, || test) }
+    }
+
     /// Reports a test that is neither flaky nor a retry, describing it only if need be.
     pub fn end_with(&mut self, outcome: Outcome, describe: impl FnOnce() -> TestEnd) {
         if self.names(outcome) { self.end(describe()) } else { self.count(outcome, 1) }

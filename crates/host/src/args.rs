@@ -140,6 +140,12 @@ fn seconds(text: &str) -> Result<f64> {
     Ok(seconds)
 }
 
+/// Does what `-C` asks for.
+pub fn enter(directory: Option<&Path>) -> Result<()> {
+    let Some(directory) = directory else { return Ok(()) };
+    std::env::set_current_dir(directory).with_context(|| format!("cannot enter {}", directory.display()))
+}
+
 /// Everything in the project that holds the working directory.
 pub fn here() -> Result<Query> {
     let cwd = std::env::current_dir().context("the working directory is gone")?;

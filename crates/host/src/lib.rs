@@ -11,3 +11,6 @@ pub mod project;
 mod shard;
 pub mod stage;
 mod timings;
+mod wait;
+
+pub use wait::wait_until;

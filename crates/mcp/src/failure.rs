@@ -68,9 +68,7 @@ impl Detail {
             None if id.contains('/') => id,
             None => id.replacen('#', "/", 1),
         };
-        let question =
-            Question { session: query.session.clone(), test: Some(id.clone()), ..Question::default() };
-        let answer = pipeline::ask(query.project.as_ref(), &question)?;
+        let answer = pipeline::ask(query.project.as_ref(), &Question::about(&id, &query.session))?;
         // An error that ended the run in this test says more than the test's own `not-run`.
         let mut test = match (answer.test, answer.error) {
             (Some(test), _) if test.outcome != Outcome::NotRun => Some(test),

@@ -1,12 +1,11 @@
 //! Progress notifications: tests ended, out of those planned so far.
 
-use protocol::{Body, Event, test_id};
+use protocol::{Body, Event, RunningTests};
 use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
-use std::collections::HashMap;
 use std::convert::Infallible;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tokio::sync::watch;
 
 /// The least and the most time between two notifications. Clients may take silence for a hang.
@@ -18,18 +17,16 @@ pub struct Tally {
     planned: usize,
     ended: usize,
     failed: usize,
-    /// When each test in flight began, by id.
-    running: HashMap<String, Instant>,
+    pub running: RunningTests,
 }
 
 impl Tally {
     /// Returns whether a test has ended.
     pub fn add(&mut self, event: &Event) -> bool {
+        self.running.follow(&event.body);
         match &event.body {
             Body::Plan(plan) => self.planned += plan.tests.len(),
-            Body::TestStart(start) => _ = self.running.insert(test_id(&start.ns, &start.var), Instant::now()),
             Body::TestEnd(end) => {
-                self.running.remove(&end.id());
                 self.ended += 1;
                 self.failed += usize::from(end.outcome.is_failure());
                 return true;
@@ -37,10 +34,6 @@ impl Tally {
             _ => {}
         }
         false
-    }
-
-    pub fn longest_running(&self) -> Option<String> {
-        self.running.iter().min_by_key(|(_, since)| **since).map(|(id, _)| id.clone())
     }
 }
 

@@ -52,7 +52,7 @@ impl Runs {
             () = self.closing() => false,
             never = progress::report(followed.clone(), call) => match never {},
         };
-        let running = followed.borrow().longest_running();
+        let running = followed.borrow().running.oldest().map(|(id, _)| id.to_owned());
         stopper.stop();
         let (mut run, listed) = work.await?;
         if is_late {

@@ -97,9 +97,7 @@ fn file_of(task: &Task, ns: &str) -> Option<String> {
 
 /// The latest result of a test, or the latest error of a namespace, as the session sees the store.
 pub fn stored(task: &Task, id: &str) -> Result<Answer> {
-    let question =
-        Question { session: task.query.session.clone(), test: Some(id.into()), ..Question::default() };
-    pipeline::ask(task.query.project.as_ref(), &question)
+    pipeline::ask(task.query.project.as_ref(), &Question::about(id, &task.query.session))
 }
 
 /// Learns of a test from the store, which is much quicker than loading it.

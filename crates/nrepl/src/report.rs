@@ -27,7 +27,7 @@ pub fn send(task: &Task, run: &Run, last_ns: &Option<String>) {
         message["var-elapsed-time"] = json!(null);
     }
     let marks = task.is_emacs.then(|| Marks::new(project));
-    let mut fitter = Fitter { task, run, report: &report, project, marks };
+    let mut fitter = Fitter { task, run, project, marks };
     task.reply.send_with(message, |wire, key, value| match key {
         "results" => write_dict(wire, &report.results, |wire, _, vars| {
             write_dict(wire, vars, |wire, _, results| {
@@ -45,7 +45,6 @@ pub fn send(task: &Task, run: &Run, last_ns: &Option<String>) {
 struct Fitter<'a> {
     task: &'a Task<'a>,
     run: &'a Run,
-    report: &'a Report<'a>,
     project: &'a Path,
     marks: Option<Marks<'a>>,
 }
@@ -72,16 +71,9 @@ impl Fitter<'_> {
 
     /// Editors look for `line` in the test's own file, whatever `file` says.
     fn move_to_test(&self, result: &mut AssertionResult, test: Place) {
-        let Some(file) = test.file else { return };
-        let shown = self.run.display_path(&file, self.project);
-        if result.file.as_ref() == Some(&shown) {
-            return;
-        }
-        let causes = self.report.causes(result.ns, result.var, result.index).unwrap_or_default();
-        let mut frames = causes.iter().flat_map(|cause| &cause.stacktrace);
-        let in_test = frames.find(|frame| frame.file.as_ref() == Some(&file)).and_then(|frame| frame.line);
-        if let Some(line) = in_test.or(test.line) {
-            (result.file, result.line) = (Some(shown), Some(line));
+        let file = test.file.map(|file| self.run.display_path(&file, self.project));
+        if file.is_some() && file != result.file && test.line.is_some() {
+            (result.file, result.line) = (file, test.line);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The one fold from events to a run. Every output is a view of its result.
 
+use crate::RunningTests;
 use crate::clip::{Capture, Tail};
-use crate::concurrency::Concurrency;
 use crate::*;
 use indexmap::{IndexMap, IndexSet};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -79,7 +79,7 @@ pub struct Run {
     /// Tests that were counted and not named. Kept only under [`Keep::Everything`].
     pub unnamed: Vec<Counts>,
     /// By source. Kept only under [`Keep::Everything`].
-    pub concurrency: HashMap<u32, Concurrency>,
+    pub concurrency: HashMap<u32, RunningTests>,
     pub totals: Totals,
     /// With their source. Complete once [`Run::finish`] has been called.
     pub errors: Vec<(u32, SuiteError)>,

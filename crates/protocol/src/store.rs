@@ -33,3 +33,10 @@ records! {
         pub error: Option<SuiteError>,
     }
 }
+
+impl Question {
+    /// Asks for [`Answer::test`], or if `id` is a namespace for [`Answer::error`].
+    pub fn about(id: &str, session: &Option<String>) -> Self {
+        Self { session: session.clone(), test: Some(id.into()), ..Self::default() }
+    }
+}

@@ -3,7 +3,7 @@
 use crate::page::{Ink, Page, Paint};
 use crate::view;
 use console::Term;
-use protocol::{Body, Event, Run, Totals, test_id, text};
+use protocol::{Body, Event, Run, RunningTests, Totals, text};
 use std::time::{Duration, Instant};
 
 /// How often the lines are drawn. A run that is over by then shows none.
@@ -22,8 +22,7 @@ pub struct Progress {
     drawn: Instant,
     lines_drawn: usize,
     planned: u64,
-    /// Oldest first.
-    running: Vec<(String, Instant)>,
+    running: RunningTests,
 }
 
 impl Progress {
@@ -36,20 +35,14 @@ impl Progress {
             drawn: now,
             lines_drawn: 0,
             planned: 0,
-            running: Vec::new(),
+            running: RunningTests::default(),
         })
     }
 
     pub fn follow(&mut self, event: &Event) {
-        match &event.body {
-            Body::Plan(plan) => self.planned += plan.tests.len() as u64,
-            Body::TestStart(start) if start.paused => self.stop(&test_id(&start.ns, &start.var)),
-            // Only the oldest is shown, and a tool may announce thousands at once.
-            Body::TestStart(start) if self.running.len() < 64 => {
-                self.running.push((test_id(&start.ns, &start.var), Instant::now()));
-            }
-            Body::TestEnd(end) => self.stop(&end.id()),
-            _ => {}
+        self.running.follow(&event.body);
+        if let Body::Plan(plan) = &event.body {
+            self.planned += plan.tests.len() as u64;
         }
     }
 
@@ -79,10 +72,6 @@ impl Progress {
         }
     }
 
-    fn stop(&mut self, id: &str) {
-        self.running.retain(|(running, _)| running != id);
-    }
-
     fn put_status(&self, totals: Totals, page: &mut Page) {
         let elapsed = self.began.elapsed();
         let done = totals.passed + totals.failed + totals.skipped + totals.not_run;
@@ -93,14 +82,14 @@ impl Progress {
             page.put(if totals.failed > 0 { Ink::Bad } else { Ink::Good }, &"━".repeat(filled as usize));
             page.put(Ink::Dim, &"─".repeat((BAR_WIDTH - filled) as usize));
             page.put(Ink::Plain, &format!(" {done}/{}", self.planned));
-        } else if done == 0 && self.running.is_empty() {
+        } else if done == 0 && self.running.oldest().is_none() {
             page.put(Ink::Plain, " starting");
         }
         for (ink, count) in view::tally(totals) {
             page.put(Ink::Plain, "  ").put(ink, &count);
         }
         page.put(Ink::Dim, &format!("  {:.1} s", elapsed.as_secs_f64()));
-        if let Some((id, since)) = self.running.first() {
+        if let Some((id, since)) = self.running.oldest() {
             page.end_line().put(Ink::Plain, "  ");
             if since.elapsed() >= SLOW {
                 page.put(Ink::Warn, &format!("{} s in ", since.elapsed().as_secs()));

@@ -111,10 +111,7 @@ fn own_query(args: Args, is_bare: bool) -> Result<Query> {
             query
         });
     }
-    if let Some(directory) = &args.directory {
-        std::env::set_current_dir(directory)
-            .with_context(|| format!("cannot enter {}", directory.display()))?;
-    }
+    host::args::enter(args.directory.as_deref())?;
     Ok(Query { command: args.command, ..host::args::query(args.selection, args.running)? })
 }
 

@@ -1,9 +1,9 @@
 //! Probes: the small programs, in the tested language, that report from within a test process.
 
+use crate::stamp::write_whole;
 use anyhow::{Context, Result};
-use host::{os, project};
-use std::fs;
-use std::path::{Path, PathBuf};
+use host::project;
+use std::path::PathBuf;
 use xxhash_rust::xxh3::Xxh3;
 
 /// How much of a failure is reported. The engine cuts to these. A probe gets them in its greeting only
@@ -48,13 +48,4 @@ pub fn install_probe(files: &[(&str, &str)]) -> Result<PathBuf> {
 pub(crate) fn is_probe_file(file: &str) -> bool {
     let is_digest = |name: &str| name.len() == 16 && name.bytes().all(|byte| byte.is_ascii_hexdigit());
     file.split("/probes/").skip(1).any(|rest| rest.split('/').next().is_some_and(is_digest))
-}
-
-fn write_whole(path: &Path, text: &str) -> Result<()> {
-    let folder = path.parent().context("no folder")?;
-    os::create_private_dir(folder)?;
-    let draft = tempfile::NamedTempFile::new_in(folder)?;
-    fs::write(&draft, text)?;
-    draft.persist(path)?;
-    Ok(())
 }

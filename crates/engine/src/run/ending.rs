@@ -76,14 +76,10 @@ impl Follower<'_> {
                 self.end_test(&mut end);
                 self.pass.emit_from(self.source, end.into());
             } else {
-                others.push(self.pass.suite.shown(&end.id()));
+                others.push(end.id());
             }
         }
-        let tests = match others.as_slice() {
-            [] => return,
-            [id] => id.clone(),
-            [id, rest @ ..] => format!("{id} and {} more", rest.len()),
-        };
+        let Some(tests) = super::outstanding::some_of(self.pass, &others) else { return };
         self.pass
             .emit(Note::new(format!("{tests} failed, outside the selection, in the search for subtests")));
     }

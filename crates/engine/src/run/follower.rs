@@ -122,8 +122,10 @@ pub fn follow<'a>(
         lines: Lines::default(),
         has_new_result: false,
     };
-    follower.take(Explanation::new("command", command_line(&follower.launch.command)).into());
-    account.into_iter().for_each(|line| follower.take(line.into()));
+    if pass.query.explain {
+        follower.take(Explanation::new("command", command_line(&follower.launch.command)).into());
+        account.into_iter().for_each(|line| follower.take(line.into()));
+    }
     if let Some(Test { ns, var, .. }) = follower.launch.only_test.take() {
         follower.receive(TestStart { ns, var, paused: false }.into());
     }
@@ -306,7 +308,6 @@ impl Follower<'_> {
                 self.running.retain(|test| test.var.is_some());
                 self.exiting.retain(|(own, _)| own.as_ref() != Some(ns));
                 self.stop_timing(ns, var);
-                self.exiting.retain(|(own, _)| *paused || own.as_ref() != Some(ns));
                 let (ns, var) = (std::mem::take(ns), Some(std::mem::take(var)));
                 let test = Running { ns, var, since: Instant::now(), is_timed: true, is_announced: false };
                 return self.running.extend((!*paused).then_some(test));

@@ -11,7 +11,7 @@ use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 use tempfile::NamedTempFile;
 
 /// The longest wait for a supervisor or a preparer.
@@ -66,7 +66,7 @@ pub fn replace(suite: &str, spares: &[Spare]) -> Result<()> {
         if ours.iter().all(|(_, known)| *known != label) {
             let draft = tempfile::Builder::new().prefix("").tempdir_in(home()?)?;
             supervisor::start(draft.path(), spare)?;
-            wait_until(|| draft.path().join(SOCKET).exists());
+            host::wait_until(LONGEST_WAIT, || draft.path().join(SOCKET).exists());
             fs::write(draft.keep().join(LABEL), serde_json::to_vec(&label)?)?;
         }
     }
@@ -125,14 +125,7 @@ fn pending() -> Result<File> {
 }
 
 fn wait_for_pending() {
-    wait_until(|| pending().is_ok_and(|file| file.try_lock().is_ok()));
-}
-
-fn wait_until(holds: impl Fn() -> bool) {
-    let deadline = Instant::now() + LONGEST_WAIT;
-    while !holds() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(1));
-    }
+    host::wait_until(LONGEST_WAIT, || pending().is_ok_and(|file| file.try_lock().is_ok()));
 }
 
 fn home() -> Result<PathBuf> {

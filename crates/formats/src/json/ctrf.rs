@@ -90,7 +90,7 @@ impl Dialect for Ctrf {
             // Nothing says that such a test ran.
             _ => (test.outcome, test.reason) = (Outcome::NotRun, filled(&message)),
         }
-        if flaky { out.end(test) } else { out.end_with(test.outcome, || test) }
+        out.end_or_count(test);
     }
 
     fn close(self, rest: &Value, out: &mut Sink) -> bool {

@@ -54,7 +54,7 @@ impl Dialect for Mocha {
         if outcome == Outcome::Failed {
             add_failure(&mut test, failure(&entry.err));
         }
-        if test.flaky { out.end(test) } else { out.end_with(test.outcome, || test) }
+        out.end_or_count(test);
     }
 
     fn close(self, rest: &Value, out: &mut Sink) -> bool {

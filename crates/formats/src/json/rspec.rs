@@ -71,7 +71,7 @@ impl Dialect for Rspec {
             let frames: String = backtrace.iter().flatten().flat_map(|frame| ["\n# ", frame]).collect();
             add_failure(&mut test, failure(&plain([class.unwrap_or_default(), message, frames].concat())));
         }
-        out.end_with(test.outcome, || test);
+        out.end_or_count(test);
     }
 
     fn close(self, rest: &Value, out: &mut Sink) -> bool {

@@ -27,7 +27,7 @@ impl Schema for Nunit {
                 ..TestEnd::new(ns, var, outcome)
             };
             conclude(&mut test, &record.text("message"), &record.text("stack-trace"), record);
-            return out.end_with(test.outcome, || test);
+            return out.end_or_count(test);
         }
         let has_failed = outcome.is_failure() || record.count("errors") > 0 || record.count("failures") > 0;
         if has_failed && (!record.has_failure || record.attribute("site") == "TearDown") {

@@ -31,7 +31,7 @@ impl Schema for Xunit {
                 };
                 let message = record.text("message") + &record.text("reason");
                 conclude(&mut test, &message, &record.text("stack-trace"), record);
-                out.end_with(test.outcome, || test);
+                out.end_or_count(test);
             }
             "error" => fail_outside_tests(&name, record, out),
             _ if has_failed && !record.has_failure => fail_outside_tests(&name, record, out),

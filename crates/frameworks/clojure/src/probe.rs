@@ -83,9 +83,7 @@ impl Settings {
     pub fn save(&self) -> Result<PathBuf> {
         let line = self.line();
         let file = Memo::new("plan", &line)?.0.with_extension("edn");
-        let draft = tempfile::NamedTempFile::new_in(Memo::folder()?)?;
-        std::fs::write(&draft, line)?;
-        draft.persist(&file)?;
+        engine::stamp::write_whole(&file, line)?;
         Ok(file)
     }
 }

@@ -7,7 +7,7 @@ use protocol::clip::{self, Tail};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::process::{Child, Command, Stdio};
 use std::thread::JoinHandle;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// In bytes.
 const LONGEST_REPLY: u64 = 256 << 20;
@@ -58,7 +58,8 @@ impl Connection {
         };
         self.close();
         // A child that has left the group may hold the pipe open.
-        let reader = self.stderr.take().filter(|reader| wait_until(|| reader.is_finished()));
+        let reader =
+            self.stderr.take().filter(|reader| host::wait_until(TIME_TO_EXIT, || reader.is_finished()));
         let tail = reader.and_then(|reader| reader.join().ok()).unwrap_or_default();
         match clip::one_line(&clip::plain(tail.text()), 600).as_str() {
             "" => Err(anyhow!("{what}")),
@@ -69,7 +70,7 @@ impl Connection {
     /// Returns how the process ended.
     fn close(&mut self) -> String {
         if self.requests.take().is_some() {
-            wait_until(|| !matches!(self.child.try_wait(), Ok(None)));
+            host::wait_until(TIME_TO_EXIT, || !matches!(self.child.try_wait(), Ok(None)));
             os::kill_group(self.child.id());
         }
         os::describe(&self.child.wait().map(os::source_end).unwrap_or_default())
@@ -90,13 +91,4 @@ fn next_line(from: &mut impl BufRead) -> Option<String> {
         from.take(LONGEST_REPLY).read_until(b'\n', &mut line).ok().filter(|&count| count > 0)?;
     }
     Some(String::from_utf8_lossy(&line).trim_start_matches('\u{feff}').into())
-}
-
-/// Returns whether it came to hold in time.
-fn wait_until(mut holds: impl FnMut() -> bool) -> bool {
-    let deadline = Instant::now() + TIME_TO_EXIT;
-    while !holds() && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(1));
-    }
-    holds()
 }

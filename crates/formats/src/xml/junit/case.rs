@@ -91,10 +91,8 @@ impl Case {
         let failed = test.outcome.is_failure();
         if failed && may_be_pytest {
             self.held.insert(test.id(), test).into_iter().for_each(|namesake| out.end(namesake));
-        } else if test.flaky {
-            out.end(test)
         } else {
-            out.end_with(test.outcome, || test)
+            out.end_or_count(test);
         }
         failed
     }
