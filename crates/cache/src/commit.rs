@@ -1,56 +1,56 @@
 //! Writing a run and all that follows from it, in one transaction.
 
 use crate::archive::Archive;
-use crate::ledger::{self, Records};
+use crate::namespaces::{self, Records};
 use crate::prune::{self, KEPT_RUNS};
 use crate::record::Mark;
+use crate::results::{Namespace, RunResults};
 use crate::scope::Scope;
 use crate::store::{self, Revision, Store};
-use crate::tally::{Namespace, Tally};
 use crate::{outstanding, passed, runs};
 use anyhow::Result;
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 use std::path::Path;
 
-/// Returns the run's number. `read_at` is the store's revision before the tally read from it.
+/// Returns the run's number. `read_at` is the store's revision before any history was read from it.
 pub fn run(
     store: &Store,
     project: &Path,
     read_at: Option<Revision>,
-    tally: &mut Tally,
+    results: &mut RunResults,
     archive: &Archive,
 ) -> Result<i64> {
     let db = Transaction::new_unchecked(&store.db, TransactionBehavior::Immediate)?;
     // A newer release may have come by while the tests ran.
     store::version(&db)?;
     let is_unchanged = read_at == Some(store.revision()?);
-    let run = runs::add(&db, tally.session(), &tally.run, archive.bytes())?;
+    let run = runs::add(&db, results.session(), &results.run, archive.bytes())?;
     archive.save(&db, run)?;
-    outstanding::update(&db, project, tally)?;
-    passed::update(&db, tally)?;
-    update_ledger(&db, tally, run, is_unchanged)?;
+    outstanding::update(&db, project, results)?;
+    passed::update(&db, results)?;
+    update_records(&db, results, run, is_unchanged)?;
     prune::if_due(&db, run, archive.bytes())?;
     db.commit()?;
     Ok(run)
 }
 
 /// Keeps only the failures of a cancelled run. Were the rest outstanding, the next retest would be slow.
-pub fn failures(store: &Store, project: &Path, tally: &Tally) -> Result<()> {
+pub fn failures(store: &Store, project: &Path, results: &RunResults) -> Result<()> {
     let db = Transaction::new_unchecked(&store.db, TransactionBehavior::Immediate)?;
     store::version(&db)?;
-    outstanding::update(&db, project, tally)?;
+    outstanding::update(&db, project, results)?;
     Ok(db.commit()?)
 }
 
-fn update_ledger(db: &Connection, tally: &mut Tally, run: i64, is_past_current: bool) -> Result<()> {
-    let session = &tally.session().to_owned();
-    for (id, suite) in &mut tally.suites {
+fn update_records(db: &Connection, results: &mut RunResults, run: i64, is_past_current: bool) -> Result<()> {
+    let session = &results.session().to_owned();
+    for (id, suite) in &mut results.suites {
         let is_all_covered = suite.covered.contains(&Scope::new(id, None, None));
         for (ns, namespace) in &mut suite.namespaces {
             let scope = Scope::new(id, Some(ns), None);
             let mut records = match namespace.past.take() {
                 Some(past) if is_past_current => past,
-                _ => ledger::records(db, session, &scope)?,
+                _ => namespaces::records(db, session, &scope)?,
             };
             add_results(&mut records, namespace, run);
             // A test that a run of all of its namespace left out is gone, or is not run by default.
@@ -58,11 +58,11 @@ fn update_ledger(db: &Connection, tally: &mut Tally, run: i64, is_past_current: 
                 records.values_mut().filter(|one| one.last_run() < run).for_each(|one| one.forget_time());
             }
             let ms = time(&records, namespace, run);
-            let row = ledger::Namespace { scope, name: namespace.name.clone(), last_run: run, ms };
-            ledger::save(db, session, &row, &records)?;
+            let row = namespaces::Row { scope, name: namespace.name.clone(), last_run: run, ms };
+            namespaces::save(db, session, &row, &records)?;
         }
         if is_all_covered {
-            ledger::forget_times(db, session, id, run)?;
+            namespaces::forget_times(db, session, id, run)?;
         }
     }
     Ok(())

@@ -3,9 +3,9 @@
 use crate::archive::Archive;
 use crate::folder::Folder;
 use crate::lost::LostRun;
+use crate::results::RunResults;
 use crate::store::{self, Revision, Store};
-use crate::tally::Tally;
-use crate::{commit, ledger};
+use crate::{commit, namespaces};
 use anyhow::Result;
 use host::stage::Link;
 use protocol::stream::Writer;
@@ -24,7 +24,7 @@ struct Filter<'a> {
     output: Writer,
     /// The first failure to write. The run is still read to its end, and stored.
     written: io::Result<()>,
-    tally: Tally,
+    results: RunResults,
     archive: Archive,
     /// Held back until the run is stored, which is when the input ends: errors may follow it.
     run_end: Option<Event>,
@@ -41,7 +41,7 @@ pub fn run(folder: &Folder, link: &Link) -> Result<()> {
         store,
         output,
         written: Ok(()),
-        tally: Tally::new(),
+        results: RunResults::new(),
         archive: Archive::default(),
         run_end: None,
     };
@@ -73,7 +73,7 @@ impl Filter<'_> {
                 // It is another store's number.
                 Body::Stored(_) => continue,
                 Body::Usage(_) => {
-                    self.tally.apply(event);
+                    self.results.apply(event);
                     continue;
                 }
                 Body::RunEnd(_) => {
@@ -84,8 +84,8 @@ impl Filter<'_> {
                 Body::TestEnd(end) => {
                     let db = self.store.as_ref().map(|store| &store.db);
                     (end.history, end.flaky_history) =
-                        self.tally.history(event.source, end, |session, scope| {
-                            ledger::records(db?, session, scope).ok()
+                        self.results.history(event.source, end, |session, scope| {
+                            namespaces::records(db?, session, scope).ok()
                         });
                 }
                 _ => {}
@@ -101,29 +101,29 @@ impl Filter<'_> {
             start.root = start.root.as_deref().map(|root| self.folder.portable(root));
         }
         self.archive.push(&mut event);
-        self.tally.apply(event);
+        self.results.apply(event);
     }
 
     fn finish(mut self) -> Result<()> {
         let run_end = self.run_end.take();
         let loss = self.archive.close(run_end.as_ref());
-        run_end.iter().for_each(|end| self.tally.apply(end.clone()));
-        self.tally.finish(run_end.is_some());
+        run_end.iter().for_each(|end| self.results.apply(end.clone()));
+        self.results.finish(run_end.is_some());
         let mut stored = None;
-        if self.tally.run.end.cancelled {
+        if self.results.run.end.cancelled {
             // The next whole run would find these failures again.
-            _ = self.store.as_ref().map(|store| commit::failures(store, &self.folder.project, &self.tally));
-        } else if !self.tally.run.start.list && self.archive.bytes() > 0 {
+            _ = self.store.as_ref().map(|store| commit::failures(store, &self.folder.project, &self.results));
+        } else if !self.results.run.start.list && self.archive.bytes() > 0 {
             match self.save() {
                 Ok(run) => stored = Some(run),
                 Err(error) => {
                     self.note(format!("this run was not stored in {}: {error}", self.folder.path.display()))
                 }
             }
-            let lost = || LostRun::of(self.folder, self.tally.session());
+            let lost = || LostRun::of(self.folder, self.results.session());
             match stored {
-                None if self.tally.run.exit_code() != 0 => lost().mark(),
-                Some(_) if self.tally.covers_whole_suites() => lost().clear(),
+                None if self.results.run.exit_code() != 0 => lost().mark(),
+                Some(_) if self.results.covers_whole_suites() => lost().clear(),
                 _ => {}
             }
         }
@@ -135,7 +135,7 @@ impl Filter<'_> {
         self.flush();
         shorten_log(self.folder, self.store.as_ref(), HUGE_LOG);
         // Freeing each test's names would only delay the exit.
-        std::mem::forget(self.tally);
+        std::mem::forget(self.results);
         Ok(self.written?)
     }
 
@@ -160,7 +160,7 @@ impl Filter<'_> {
             self.store.insert(store),
             &self.folder.project,
             self.opened_at,
-            &mut self.tally,
+            &mut self.results,
             &self.archive,
         )
     }

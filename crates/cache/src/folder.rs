@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 /// How long to wait for other processes that are using the store.
-pub const PATIENCE: Duration = Duration::from_secs(20);
+pub const LOCK_TIMEOUT: Duration = Duration::from_secs(20);
 
 const DATABASE: &str = "store.db";
 const LOG: &str = "store.db-wal";
@@ -74,7 +74,7 @@ impl Folder {
         let folder = File::open(&self.path)?;
         // A file system that cannot lock a folder still serves one run at a time.
         let is_ours = || !matches!(folder.try_lock(), Err(TryLockError::WouldBlock));
-        let is_locked = host::wait_until(PATIENCE, is_ours);
+        let is_locked = host::wait_until(LOCK_TIMEOUT, is_ours);
         is_locked.then_some(folder).ok_or_else(|| io::Error::other("another process has locked it"))
     }
 

@@ -1,7 +1,7 @@
 //! Recent runs, the flakiest tests and the slowest.
 
 use crate::folder::Folder;
-use crate::ledger;
+use crate::namespaces;
 use crate::record::{Mark, Record};
 use crate::runs::{self, Summary};
 use crate::store::Store;
@@ -73,8 +73,8 @@ pub fn run(folder: &Folder, args: &HistoryArgs) -> Result<()> {
     Store::read(folder, |db| {
         let session = runs::visible(db, args.session.as_deref().unwrap_or_default())?;
         history.runs = runs::recent(db, session, limit)?;
-        for namespace in ledger::namespaces(db, session)? {
-            for (var, record) in ledger::records(db, session, &namespace.scope)? {
+        for namespace in namespaces::all(db, session)? {
+            for (var, record) in namespaces::records(db, session, &namespace.scope)? {
                 history.flakiest.extend(flakiness(&namespace.name, &var, &record));
                 let ms = namespace.ms.and(record.ms());
                 timings.extend(ms.map(|ms| Timing { ns: namespace.name.clone(), var: Some(var), ms }));
@@ -99,7 +99,7 @@ fn flakiness(ns: &str, var: &str, record: &Record) -> Option<Flaky> {
     let flaky = marks.iter().filter(|mark| mark.is_flaky()).count();
     let flips = marks.windows(2).filter(|pair| is_failure(&pair[0]) != is_failure(&pair[1])).count();
     let failed = marks.iter().filter(|mark| is_failure(mark)).count();
-    // Two flips are a test that broke and was mended.
+    // Two flips are a test that broke and was fixed.
     (flaky > 0 || flips > 2).then(|| Flaky { var: test_id(ns, var), runs: marks.len(), flaky, flips, failed })
 }
 

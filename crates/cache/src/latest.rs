@@ -2,7 +2,7 @@
 
 use crate::folder::Folder;
 use crate::scope::Scope;
-use crate::{archive, ledger};
+use crate::{archive, namespaces};
 use anyhow::Result;
 use protocol::*;
 use rusqlite::{Connection, OptionalExtension};
@@ -18,11 +18,11 @@ pub struct Found {
 
 pub fn find(db: &Connection, folder: &Folder, session: &str, id: &str) -> Result<Found> {
     let mut candidates = Vec::new();
-    for row in ledger::namespaces(db, session)? {
+    for row in namespaces::all(db, session)? {
         let local = row.scope.ns.as_deref().unwrap_or_default();
         for (is_exact, ns) in [(true, row.name.as_str()), (false, local)] {
             let Some(var) = var_of(id, ns) else { continue };
-            let record = ledger::records(db, session, &row.scope)?.swap_remove(var);
+            let record = namespaces::records(db, session, &row.scope)?.swap_remove(var);
             // Without a record, the namespace's last run may still hold an error of this name.
             let run = record.as_ref().map_or(row.last_run, |record| record.last_run());
             // The name as a run gave it comes before another suite's name without its prefix.

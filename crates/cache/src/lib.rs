@@ -6,20 +6,20 @@ mod filter;
 mod folder;
 mod history;
 mod latest;
-mod ledger;
 mod lost;
 mod lz4;
+mod namespaces;
 mod outstanding;
 mod passed;
 mod prune;
 mod query;
 mod record;
+mod results;
 mod runs;
 mod scope;
 mod show;
 mod store;
 mod table;
-mod tally;
 
 pub use history::HistoryArgs;
 

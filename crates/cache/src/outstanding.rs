@@ -1,7 +1,7 @@
 //! What a retest must run: whatever failed or was kept from running, until it passes or is gone.
 
+use crate::results::{RunResults, Suite};
 use crate::scope::Scope;
-use crate::tally::{Suite, Tally};
 use anyhow::Result;
 use indexmap::IndexMap;
 use protocol::path::relative;
@@ -37,18 +37,18 @@ pub fn load(db: &Connection, project: &Path, session: &str) -> Result<Vec<Target
     entries.into_iter().map(target).collect()
 }
 
-pub fn update(db: &Connection, project: &Path, tally: &Tally) -> Result<()> {
-    let session = tally.session();
-    let mut fresh = new_entries(project, tally)?;
-    fresh.retain(|_, entry| !tally.run.end.cancelled || entry.failed_on.is_some());
+pub fn update(db: &Connection, project: &Path, results: &RunResults) -> Result<()> {
+    let session = results.session();
+    let mut fresh = new_entries(project, results)?;
+    fresh.retain(|_, entry| !results.run.end.cancelled || entry.failed_on.is_some());
     for (scope, old) in entries(db, session)? {
         match fresh.get_mut(&scope) {
             Some(same) if *same == old => _ = fresh.swap_remove(&scope),
             // A failed test that is then prevented is still a failed one.
             Some(new) => new.failed_on = new.failed_on.take().or(old.failed_on),
-            None if !is_cleared(tally, &scope) && !has_passed_check(tally, &scope, &old.args) => {}
+            None if !is_cleared(results, &scope) && !has_passed_check(results, &scope, &old.args) => {}
             // It may only be on another branch.
-            None if old.lacks_file(project) && !has_passed(tally, &scope) => {
+            None if old.lacks_file(project) && !has_passed(results, &scope) => {
                 fresh.insert(scope, Entry { is_absent: true, ..old });
             }
             None => {
@@ -75,10 +75,10 @@ fn entries(db: &Connection, session: &str) -> rusqlite::Result<Vec<(Scope, Entry
     rows?.collect()
 }
 
-fn new_entries(project: &Path, tally: &Tally) -> Result<IndexMap<Scope, Entry>> {
-    let root = project.join(tally.run.start.root.as_deref().unwrap_or_default());
+fn new_entries(project: &Path, results: &RunResults) -> Result<IndexMap<Scope, Entry>> {
+    let root = project.join(results.run.start.root.as_deref().unwrap_or_default());
     let mut entries = IndexMap::new();
-    for (id, suite) in &tally.suites {
+    for (id, suite) in &results.suites {
         let args = serde_json::to_string(&suite.args)?;
         for scope in left_by(id, suite) {
             // A tool may give only a base name, or a file that it made for the run.
@@ -86,7 +86,7 @@ fn new_entries(project: &Path, tally: &Tally) -> Result<IndexMap<Scope, Entry>> 
             let entry = Entry {
                 prefix: suite.prefix.clone(),
                 args: args.clone(),
-                failed_on: outcome(tally, &scope)
+                failed_on: outcome(results, &scope)
                     .is_some_and(Outcome::is_failure)
                     .then(|| suite.sources.clone()),
                 file: file.filter(|_| *id != SuiteId::default()).map(|file| relative(&file, project)),
@@ -107,19 +107,19 @@ fn left_by(id: &SuiteId, suite: &Suite) -> impl Iterator<Item = Scope> {
     tests.map(|(ns, var, _)| Scope::new(id, Some(ns), Some(var))).chain(others)
 }
 
-fn is_cleared(tally: &Tally, old: &Scope) -> bool {
+fn is_cleared(results: &RunResults, old: &Scope) -> bool {
     // Nothing can select among results that have no suite, so any later results replace them.
     if old.suite == SuiteId::default() {
-        return tally.suites.values().any(|suite| suite.tests > 0);
+        return results.suites.values().any(|suite| suite.tests > 0);
     }
-    let Some(suite) = tally.suites.get(&old.suite) else { return false };
+    let Some(suite) = results.suites.get(&old.suite) else { return false };
     let is_all_covered = suite.covered.contains(&Scope::new(&old.suite, None, None));
     let (Some(ns), Some(var)) = (&old.ns, &old.var) else {
         return is_all_covered || suite.covered.contains(old);
     };
-    match outcome(tally, old) {
+    match outcome(results, old) {
         Some(Outcome::Passed) => true,
-        Some(Outcome::Skipped) if is_all_covered && tally.run.status() == Status::Passed => true,
+        Some(Outcome::Skipped) if is_all_covered && results.run.status() == Status::Passed => true,
         // A neighbour's `.only` skips a test, and does not mend it.
         Some(Outcome::Skipped) if suite.namespaces[ns].had_failed(var) => false,
         _ => suite.covered.contains(old),
@@ -127,8 +127,8 @@ fn is_cleared(tally: &Tally, old: &Scope) -> bool {
 }
 
 /// A check such as `(coverage)` has no result when it passes: a green run of all that it checks shows that.
-fn has_passed_check(tally: &Tally, old: &Scope, args: &str) -> bool {
-    let (Some(suite), Some(ns), Some(var)) = (tally.suites.get(&old.suite), &old.ns, &old.var) else {
+fn has_passed_check(results: &RunResults, old: &Scope, args: &str) -> bool {
+    let (Some(suite), Some(ns), Some(var)) = (results.suites.get(&old.suite), &old.ns, &old.var) else {
         return false;
     };
     let covers = |ns| suite.covered.contains(&Scope::new(&old.suite, ns, None));
@@ -138,14 +138,14 @@ fn has_passed_check(tally: &Tally, old: &Scope, args: &str) -> bool {
     };
     // Another `--arg` may have turned the check off.
     let has_same_args = || serde_json::to_string(&suite.args).is_ok_and(|now| now == args);
-    stands_for_namespace(var) && has_run && tally.run.status() == Status::Passed && has_same_args()
+    stands_for_namespace(var) && has_run && results.run.status() == Status::Passed && has_same_args()
 }
 
-fn has_passed(tally: &Tally, test: &Scope) -> bool {
-    outcome(tally, test) == Some(Outcome::Passed)
+fn has_passed(results: &RunResults, test: &Scope) -> bool {
+    outcome(results, test) == Some(Outcome::Passed)
 }
 
-fn outcome(tally: &Tally, test: &Scope) -> Option<Outcome> {
-    let namespace = tally.suites.get(&test.suite)?.namespaces.get(test.ns.as_ref()?)?;
+fn outcome(results: &RunResults, test: &Scope) -> Option<Outcome> {
+    let namespace = results.suites.get(&test.suite)?.namespaces.get(test.ns.as_ref()?)?;
     Some(namespace.results.get(test.var.as_ref()?)?.0.outcome())
 }

@@ -2,8 +2,8 @@
 
 use crate::lz4;
 use crate::record::Mark;
+use crate::results::{RunResults, Suite};
 use crate::scope::Scope;
-use crate::tally::{Suite, Tally};
 use anyhow::Result;
 use protocol::{PassedOn, Problem, Usage};
 use rusqlite::Connection;
@@ -30,9 +30,9 @@ pub fn usage(db: &Connection, session: &str) -> Result<Vec<Usage>> {
     rows?.filter_map(Result::transpose).collect()
 }
 
-pub fn update(db: &Connection, tally: &Tally) -> Result<()> {
-    let session = tally.session();
-    for (id, suite) in &tally.suites {
+pub fn update(db: &Connection, results: &RunResults) -> Result<()> {
+    let session = results.session();
+    for (id, suite) in &results.suites {
         let failed = failed_scopes(suite);
         for &ns in &failed {
             let mut forget = db.prepare_cached("DELETE FROM passed WHERE session = ? AND scope = ?")?;

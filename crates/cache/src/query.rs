@@ -3,7 +3,7 @@
 use crate::folder::Folder;
 use crate::lost::LostRun;
 use crate::store::Store;
-use crate::{PROGRAM, latest, ledger, outstanding, passed, runs};
+use crate::{PROGRAM, latest, namespaces, outstanding, passed, runs};
 use anyhow::{Context, Result};
 use protocol::store::{Answer, Question};
 use protocol::{Status, Timing};
@@ -39,8 +39,8 @@ fn answer(db: &Connection, folder: &Folder, question: &Question) -> Result<Answe
         answer.usage = passed::usage(db, session)?;
     }
     if question.timings {
-        let timing = |row: ledger::Namespace| Some(Timing { ms: row.ms?, ns: row.name, var: None });
-        answer.timings = ledger::namespaces(db, session)?.into_iter().filter_map(timing).collect();
+        let timing = |row: namespaces::Row| Some(Timing { ms: row.ms?, ns: row.name, var: None });
+        answer.timings = namespaces::all(db, session)?.into_iter().filter_map(timing).collect();
     }
     if let Some(id) = &question.test {
         let found = latest::find(db, folder, session, id)?;

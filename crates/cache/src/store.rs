@@ -1,6 +1,6 @@
 //! Opening the database: its version, its settings, and what to do when it is damaged.
 
-use crate::folder::{Folder, PATIENCE};
+use crate::folder::{Folder, LOCK_TIMEOUT};
 use anyhow::{Result, anyhow, ensure};
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, TransactionBehavior, ffi};
@@ -59,7 +59,7 @@ impl Store {
             // The first write to an empty log syncs its header: one that changes nothing does so now.
             "PRAGMA synchronous = NORMAL; PRAGMA wal_checkpoint(TRUNCATE); PRAGMA application_id = 0",
         );
-        self.db.busy_timeout(PATIENCE)?;
+        self.db.busy_timeout(LOCK_TIMEOUT)?;
         Ok(moved?)
     }
 
@@ -67,7 +67,7 @@ impl Store {
         check_headers(folder)?;
         let flags = OpenFlags::default().difference(OpenFlags::SQLITE_OPEN_URI);
         let mut db = Connection::open_with_flags(folder.database(), flags)?;
-        db.busy_timeout(PATIENCE)?;
+        db.busy_timeout(LOCK_TIMEOUT)?;
         // A commit only appends to the log, whose checksums make it safe without a sync.
         db.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
         let version = version(&db)?;

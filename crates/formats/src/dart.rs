@@ -1,6 +1,6 @@
 //! `dart test --reporter json` and `flutter test --machine`: one event a line.
 
-use crate::failure::{explain, suite_error};
+use crate::failure::{parse_failure, suite_error};
 use crate::ledger::add_failure;
 use crate::log::{Claim, Format};
 use crate::scan::{Block, filled, number};
@@ -73,7 +73,7 @@ impl Run {
             ("error", Some(test)) => {
                 let kind =
                     if event["isFailure"] == true { AssertionKind::Fail } else { AssertionKind::Error };
-                let mut failure = Assertion { kind, ..explain(text("error")) };
+                let mut failure = Assertion { kind, ..parse_failure(text("error")) };
                 if let Some((file, line)) = text("stackTrace").lines().find_map(own_frame) {
                     (failure.file, failure.line) = (Some(file), Some(line));
                 }

@@ -34,7 +34,7 @@ impl Sink {
     }
 
     /// Whether a test with this outcome is worth describing.
-    pub fn names(&self, outcome: Outcome) -> bool {
+    pub fn wants_name(&self, outcome: Outcome) -> bool {
         self.detail != Detail::Counts || !matches!(outcome, Outcome::Passed | Outcome::Skipped)
     }
 
@@ -55,7 +55,7 @@ impl Sink {
 
     /// Reports a test that is neither flaky nor a retry, describing it only if need be.
     pub fn end_with(&mut self, outcome: Outcome, describe: impl FnOnce() -> TestEnd) {
-        if self.names(outcome) { self.end(describe()) } else { self.count(outcome, 1) }
+        if self.wants_name(outcome) { self.end(describe()) } else { self.count(outcome, 1) }
     }
 
     /// Reports tests that have no names.

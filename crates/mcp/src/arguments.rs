@@ -16,14 +16,14 @@ pub struct RunTests {
     #[serde(flatten)]
     pub selection: Selection,
     #[serde(flatten)]
-    pub limits: Limits,
+    pub options: Options,
 }
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Retest {
     #[serde(flatten)]
-    pub limits: Limits,
+    pub options: Options,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -70,7 +70,7 @@ pub struct Selection {
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
-pub struct Limits {
+pub struct Options {
     /// Stop after the first test that fails.
     #[serde(alias = "fail_fast")]
     fail_fast: Option<bool>,
@@ -120,7 +120,7 @@ impl Selection {
     }
 }
 
-impl Limits {
+impl Options {
     pub fn add_to(&self, query: Query) -> Result<Query> {
         self.test_timeout.map(|time| seconds("test-timeout", time)).transpose()?;
         let (fail_fast, explain) = (self.fail_fast == Some(true), self.explain == Some(true));

@@ -42,7 +42,7 @@ pub struct Detail {
 #[derive(Serialize, JsonSchema)]
 struct Try {
     /// Its failed assertions and errors, in order.
-    failures: Vec<Explained>,
+    failures: Vec<FailedAssertion>,
     /// How many more there are than are listed.
     #[serde(skip_serializing_if = "Option::is_none")]
     omitted: Option<usize>,
@@ -51,7 +51,7 @@ struct Try {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Explained {
+struct FailedAssertion {
     /// What went wrong, in one line.
     headline: String,
     /// A unified diff from the expected value to the actual one.
@@ -96,8 +96,8 @@ impl Detail {
 
 impl Try {
     fn of(test: &TestEnd, bytes: usize, query: &Query) -> Self {
-        let explained = test.failures().map(|assertion| Explained::of(assertion.clone(), query));
-        let failures = budget::fitting(explained, bytes);
+        let all = test.failures().map(|assertion| FailedAssertion::of(assertion.clone(), query));
+        let failures = budget::fitting(all, bytes);
         Self {
             omitted: Some(test.failures().count() - failures.len()).filter(|&omitted| omitted > 0),
             failures,
@@ -106,7 +106,7 @@ impl Try {
     }
 }
 
-impl Explained {
+impl FailedAssertion {
     fn of(mut assertion: Assertion, query: &Query) -> Self {
         let headline = assertion.headline();
         let diff = assertion.expected.as_deref().zip(assertion.actual.as_deref()).and_then(diff);

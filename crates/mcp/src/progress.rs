@@ -13,14 +13,14 @@ const PAUSE: Duration = Duration::from_millis(200);
 const HEARTBEAT: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Progress {
     planned: usize,
     ended: usize,
     failed: usize,
     pub running: RunningTests,
 }
 
-impl Tally {
+impl Progress {
     /// Returns whether a test has ended.
     pub fn add(&mut self, event: &Event) -> bool {
         self.running.follow(&event.body);
@@ -38,11 +38,14 @@ impl Tally {
 }
 
 /// Notifies a client that asked for progress, until it is dropped.
-pub async fn report(mut tally: watch::Receiver<Tally>, call: &RequestContext<RoleServer>) -> Infallible {
+pub async fn report(
+    mut progress: watch::Receiver<Progress>,
+    call: &RequestContext<RoleServer>,
+) -> Infallible {
     let Some(token) = call.meta.get_progress_token() else { return std::future::pending().await };
     let mut last = -1.0;
     loop {
-        let Tally { planned, ended, failed, .. } = *tally.borrow_and_update();
+        let Progress { planned, ended, failed, .. } = *progress.borrow_and_update();
         // Each value must exceed the one before, so a heartbeat creeps towards the next test.
         let (whole, next) = (ended as f64, ended as f64 + 1.0);
         last = if whole > last { whole } else { last + (next - last) / 100.0 };
@@ -53,7 +56,7 @@ pub async fn report(mut tally: watch::Receiver<Tally>, call: &RequestContext<Rol
         if ended > 0 {
             tokio::time::sleep(PAUSE).await;
         }
-        if let Ok(Err(_run_has_ended)) = tokio::time::timeout(HEARTBEAT, tally.changed()).await {
+        if let Ok(Err(_run_has_ended)) = tokio::time::timeout(HEARTBEAT, progress.changed()).await {
             return std::future::pending().await;
         }
     }

@@ -1,6 +1,6 @@
 //! A pipeline on a thread of its own, stopped by a deadline, a cancellation or the server's end.
 
-use crate::progress::{self, Tally};
+use crate::progress::{self, Progress};
 use anyhow::Result;
 use pipeline::{Pipeline, Stopper};
 use protocol::{Body, Keep, Problem, Query, Run, Test, clip};
@@ -33,12 +33,12 @@ impl Runs {
         deadline: Duration,
         call: &RequestContext<RoleServer>,
     ) -> Result<(Run, Vec<Test>)> {
-        let (stopper, (tally, followed)) = (Stopper::default(), watch::channel(Tally::default()));
+        let (stopper, (progress, followed)) = (Stopper::default(), watch::channel(Progress::default()));
         let (listener, stoppable) = (self.0.subscribe(), stopper.clone());
         let mut work = tokio::task::spawn_blocking(move || {
             let (_lasting, is_listing, mut listed) = (listener, query.list, Vec::new());
             let run = Pipeline::of_tests(query, Keep::Failures).run(&stoppable, |event| {
-                tally.send_if_modified(|tally| tally.add(event));
+                progress.send_if_modified(|progress| progress.add(event));
                 if let (true, Body::Plan(plan)) = (is_listing, &event.body) {
                     listed.extend_from_slice(&plan.tests);
                 }

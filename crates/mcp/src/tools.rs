@@ -1,6 +1,6 @@
 //! The tools, and what an agent is told about them.
 
-use crate::arguments::{self, GetFailure, Limits, ListTests, Retest, RunTests};
+use crate::arguments::{self, GetFailure, ListTests, Options, Retest, RunTests};
 use crate::budget;
 use crate::failure::Detail;
 use crate::listing::Listing;
@@ -33,10 +33,10 @@ impl Tools {
     )]
     async fn run_tests(
         &self,
-        Parameters(RunTests { selection, limits }): Parameters<RunTests>,
+        Parameters(RunTests { selection, options }): Parameters<RunTests>,
         call: Call,
     ) -> Result<Json<Verdict>, String> {
-        answer(async { self.verdict(selection.add_to(self.query.clone())?, limits, call).await }.await)
+        answer(async { self.verdict(selection.add_to(self.query.clone())?, options, call).await }.await)
     }
 
     #[tool(
@@ -47,10 +47,10 @@ impl Tools {
     )]
     async fn retest(
         &self,
-        Parameters(Retest { limits }): Parameters<Retest>,
+        Parameters(Retest { options }): Parameters<Retest>,
         call: Call,
     ) -> Result<Json<Verdict>, String> {
-        answer(self.verdict(Query { retest: true, ..self.query.clone() }, limits, call).await)
+        answer(self.verdict(Query { retest: true, ..self.query.clone() }, options, call).await)
     }
 
     #[tool(
@@ -86,8 +86,8 @@ impl Tools {
 }
 
 impl Tools {
-    async fn verdict(&self, query: Query, limits: Limits, call: Call) -> Result<Verdict> {
-        let (run, _) = self.run(limits.add_to(query)?, limits.timeout, call).await?;
+    async fn verdict(&self, query: Query, options: Options, call: Call) -> Result<Verdict> {
+        let (run, _) = self.run(options.add_to(query)?, options.timeout, call).await?;
         Ok(budget::verdict(&run, self.query.cwd.as_ref()))
     }
 

@@ -105,7 +105,7 @@ fn serve<Client: Send + 'static>(
     os::on_interrupt(move || _ = interrupt.try_send(()))?;
     writeln!(io::stdout(), "{greeting}")?;
     let shared = server.clone();
-    let welcome = move |client: io::Result<Client>| {
+    let accept = move |client: io::Result<Client>| {
         let (client, server) = (client?, shared.clone());
         thread::Builder::new().spawn(move || match admit(client) {
             Ok(socket) => connection::serve(&server, socket.into()),
@@ -113,7 +113,7 @@ fn serve<Client: Send + 'static>(
         })
     };
     thread::spawn(move || {
-        for error in clients.map(welcome).filter_map(Result::err) {
+        for error in clients.map(accept).filter_map(Result::err) {
             _ = writeln!(io::stderr(), "{PROGRAM}: cannot take a client: {error}");
             // Descriptors or threads have run out, until another client leaves.
             thread::sleep(Duration::from_secs(1));

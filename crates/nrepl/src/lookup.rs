@@ -11,7 +11,7 @@ use std::path::Path;
 use std::time::Duration;
 
 /// How long a search for tests may take. Emacs is frozen meanwhile, and gives up after ten seconds.
-const PATIENCE: Duration = Duration::from_secs(3);
+const SEARCH_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// What Emacs puts around a name to ask whether it is a test. The text is matched, not evaluated.
 const IS_TEST: [&str; 2] = ["(clojure.core/-> ", " var clojure.core/meta (clojure.core/contains? :test))"];
@@ -114,7 +114,7 @@ fn list_namespace(task: &Task, ns: &str) -> (Run, Option<Duration>) {
 
 /// Learns of the query's tests from the project as it stands.
 fn list(task: &Task, query: Query) -> (Run, Option<Duration>) {
-    timed::run(&task.job, Query { list: true, ..query }, Some(PATIENCE), |event| {
+    timed::run(&task.job, Query { list: true, ..query }, Some(SEARCH_TIMEOUT), |event| {
         if let Body::Plan(plan) = &event.body {
             let mut shown = task.shown.lock().unwrap();
             plan.tests.iter().for_each(|test| shown.add_test(&test.ns, &test.var, &test.file, test.line));

@@ -37,8 +37,8 @@ impl Drop for PortFile {
 }
 
 fn is_live(port: u16) -> bool {
-    let knock = |host: IpAddr| TcpStream::connect_timeout(&(host, port).into(), Duration::from_millis(200));
+    let connect = |host: IpAddr| TcpStream::connect_timeout(&(host, port).into(), Duration::from_millis(200));
     [Ipv4Addr::LOCALHOST.into(), Ipv6Addr::LOCALHOST.into()]
         .into_iter()
-        .any(|host| knock(host).err().is_none_or(|error| error.kind() == ErrorKind::TimedOut))
+        .any(|host| connect(host).err().is_none_or(|error| error.kind() == ErrorKind::TimedOut))
 }

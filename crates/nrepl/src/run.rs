@@ -27,12 +27,12 @@ pub fn answer(task: &Task) -> Result<()> {
 }
 
 fn run(task: &Task, query: Query) -> Result<()> {
-    if query.namespaces.len() > 1 && has(&roll_call(task, &query), Problem::NamespaceNotFound) {
+    if query.namespaces.len() > 1 && has(&find_namespaces(task, &query), Problem::NamespaceNotFound) {
         task.reply.miss("namespace-not-found");
         return Ok(());
     }
-    let is_held = task.request.is_bare();
-    let mut live = Live { reply: &task.reply, is_held, held: Vec::new(), ns: None };
+    let holds_output = task.request.is_bare();
+    let mut live = Live { reply: &task.reply, holds_output, held: Vec::new(), ns: None };
     let (mut run, expired) =
         timed::run(&task.job, query, task.request.timeout(), |event| live.observe(event));
     if has(&run, Problem::NamespaceNotFound) {
@@ -56,7 +56,7 @@ fn run(task: &Task, query: Query) -> Result<()> {
 }
 
 /// Looks for the query's namespaces and loads none, so that a missing one can cancel the rest.
-fn roll_call(task: &Task, query: &Query) -> Run {
+fn find_namespaces(task: &Task, query: &Query) -> Run {
     let query = Query { list: true, exclude_regexps: vec![String::new()], ..query.clone() };
     timed::run(&task.job, query, task.request.timeout(), |_| ()).0
 }
@@ -69,7 +69,7 @@ fn has(run: &Run, problem: Problem) -> bool {
 struct Live<'a> {
     reply: &'a Reply<'a>,
     /// The report must come first: there is no progress, and output waits in `held`.
-    is_held: bool,
+    holds_output: bool,
     held: Vec<(Stream, String)>,
     /// The namespace entered last.
     ns: Option<String>,
@@ -89,7 +89,7 @@ impl Live<'_> {
     fn enter(&mut self, ns: &str) {
         if self.ns.as_deref() != Some(ns) {
             self.ns = Some(ns.into());
-            if !self.is_held {
+            if !self.holds_output {
                 self.reply.send(json!({"testing-ns": ns}));
             }
         }
@@ -97,7 +97,7 @@ impl Live<'_> {
 
     fn print(&mut self, stream: Stream, text: &str) {
         match self.held.last_mut() {
-            _ if !self.is_held => send_output(self.reply, stream, text),
+            _ if !self.holds_output => send_output(self.reply, stream, text),
             Some((last, earlier)) if *last == stream => earlier.push_str(text),
             _ => self.held.push((stream, text.into())),
         }

@@ -56,7 +56,7 @@ impl Audit {
             Body::SourceEnd(end) => self.end_source(from, end),
             Body::Output(output) => {
                 self.source(from).capture(output);
-                let length = self.hear(from, &output.text);
+                let length = self.take_output(from, &output.text);
                 output.text.truncate(length);
                 if length == 0 {
                     return;
@@ -65,16 +65,16 @@ impl Audit {
             Body::Plan(_) | Body::TestEnd(_) => {
                 // A source that reports for itself needs no decoding.
                 self.source(from).decoder = None;
-                return self.note(event);
+                return self.track(event);
             }
-            _ => return self.note(event),
+            _ => return self.track(event),
         }
         self.send(&event);
     }
 
     /// Like [`Self::take`] for an `output` event, without a copy of text that is not passed on.
     pub fn take_text(&mut self, from: u32, text: &str) {
-        let length = self.hear(from, text);
+        let length = self.take_output(from, text);
         if length > 0 {
             self.send(&Event::new(from, Output { text: text[..length].into(), ..Output::default() }));
         }
@@ -110,7 +110,7 @@ impl Audit {
     }
 
     /// Decodes a piece of output, and returns how many of its bytes to pass on.
-    fn hear(&mut self, from: u32, text: &str) -> usize {
+    fn take_output(&mut self, from: u32, text: &str) -> usize {
         self.decode(from, |decoder, out| decoder.feed(text, out));
         self.source(from).admit(text).len()
     }
@@ -124,12 +124,12 @@ impl Audit {
             if let (Body::SuiteError(error), Some(log)) = (&mut body, &self.source(from).log) {
                 error.message = format!("{log}: {}", error.message);
             }
-            self.note(Event::new(from, body));
+            self.track(Event::new(from, body));
         }
     }
 
     /// Keeps track of a plan, a result or an error, and passes it on.
-    fn note(&mut self, mut event: Event) {
+    fn track(&mut self, mut event: Event) {
         let from = event.source;
         match &mut event.body {
             Body::Plan(plan) if !self.start.list => {
@@ -185,7 +185,7 @@ impl Audit {
             None => (!end.succeeded() && !is_red).then(|| format!("{ending}, although no test failed")),
         };
         if let Some(message) = mismatch {
-            self.note(Event::new(from, SuiteError::new(Problem::Other, message)));
+            self.track(Event::new(from, SuiteError::new(Problem::Other, message)));
         }
         end.explained = true;
         if let Some(source) = self.sources.shift_remove(&from) {

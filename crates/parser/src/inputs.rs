@@ -17,7 +17,7 @@ const EVENTS: &str = "events";
 const LONGEST_FIRST_LINE: u64 = 64 << 10;
 
 /// One run that an event file held.
-pub struct Part {
+pub struct InputRun {
     pub file: String,
     pub start: RunStart,
     pub end: Option<RunEnd>,
@@ -29,7 +29,7 @@ pub struct Inputs<'a> {
     is_open: bool,
     /// The highest source number given out so far.
     sources: u32,
-    parts: Vec<Part>,
+    runs: Vec<InputRun>,
     /// Shards that load the same namespaces each report the same load errors.
     errors: HashSet<(Option<String>, Option<String>, String)>,
     has_left_out: bool,
@@ -42,7 +42,7 @@ impl<'a> Inputs<'a> {
             audit,
             is_open: false,
             sources: 0,
-            parts: Vec::new(),
+            runs: Vec::new(),
             errors: HashSet::new(),
             has_left_out: false,
         }
@@ -58,12 +58,12 @@ impl<'a> Inputs<'a> {
                 Ok(()) => {}
             }
         }
-        shards::gaps(&self.parts, self.args.merge).into_iter().for_each(|error| self.fail(error));
+        shards::gaps(&self.runs, self.args.merge).into_iter().for_each(|error| self.fail(error));
         self.open(RunStart::now());
         if logs.exit_code.is_some() {
             self.audit.take(Event::new(0, SourceEnd { code: logs.exit_code, ..SourceEnd::default() }));
         }
-        let ends = || self.parts.iter().flat_map(|part| &part.end);
+        let ends = || self.runs.iter().flat_map(|run| &run.end);
         // One shard may well be empty. All of them are only if `--changed` made them so.
         let is_idle = |end: &RunEnd| {
             end.nothing_to_do && (!self.args.merge || end.split.is_none() || self.has_left_out)
@@ -73,7 +73,7 @@ impl<'a> Inputs<'a> {
             commit: ends().find_map(|end| end.commit.clone()),
             sources: ends().next().and_then(|end| end.sources.clone()).filter(|_| !self.args.merge),
             ms: ends().filter_map(|end| end.ms).reduce(f64::max),
-            nothing_to_do: self.parts.len() >= logs.files.len().max(1) && ends().all(is_idle),
+            nothing_to_do: self.runs.len() >= logs.files.len().max(1) && ends().all(is_idle),
             stopped: ends().any(|end| end.stopped),
             split: ends().next().and_then(|end| end.split.clone()).filter(|_| !self.args.merge),
         };
@@ -116,19 +116,19 @@ impl<'a> Inputs<'a> {
 
     fn read_events(&mut self, input: impl Read + Send + 'static, name: &str) -> Result<()> {
         let mut reader = Reader::new(input, Encoding::JsonLines);
-        let (mut offset, parts_before) = (self.sources, self.parts.len());
+        let (mut offset, runs_before) = (self.sources, self.runs.len());
         while let Some(events) = reader.events()? {
             for mut event in events {
-                let has_begun = self.parts.len() > parts_before;
+                let has_begun = self.runs.len() > runs_before;
                 match &mut event.body {
                     Body::RunStart(start) => {
                         offset = self.sources;
-                        self.parts.push(Part { file: name.into(), start: start.clone(), end: None });
+                        self.runs.push(InputRun { file: name.into(), start: start.clone(), end: None });
                         self.open(start.clone());
                     }
                     _ if !has_begun => anyhow::bail!("it does not open with run-start"),
                     Body::RunEnd(end) => {
-                        self.parts.last_mut().into_iter().for_each(|part| part.end = Some(end.clone()))
+                        self.runs.last_mut().into_iter().for_each(|run| run.end = Some(end.clone()))
                     }
                     Body::SuiteError(error) if self.args.merge && !self.is_new(error) => {}
                     body => {
@@ -145,7 +145,7 @@ impl<'a> Inputs<'a> {
             }
             self.audit.flush()?;
         }
-        anyhow::ensure!(self.parts.len() > parts_before, "it holds no events");
+        anyhow::ensure!(self.runs.len() > runs_before, "it holds no events");
         Ok(())
     }
 

@@ -95,7 +95,7 @@ pub struct Run {
     pub stored: Option<u64>,
     keep: Keep,
     warnings: IndexSet<String>,
-    progress: Progress,
+    state: StreamState,
     /// Where in `tests` the failures with each id are, for retries to supersede.
     standing: HashMap<String, Vec<usize>>,
     /// By source, which keeps apart the lines of processes that ran side by side.
@@ -104,7 +104,7 @@ pub struct Run {
 }
 
 #[derive(Debug, Default, PartialEq)]
-enum Progress {
+enum StreamState {
     #[default]
     Unopened,
     Open,
@@ -131,8 +131,8 @@ impl Run {
         }
         match event.body {
             Body::RunStart(start) => self.open(start),
-            Body::RunEnd(end) if self.progress == Progress::Open => {
-                (self.end, self.progress) = (end, Progress::Closed);
+            Body::RunEnd(end) if self.state == StreamState::Open => {
+                (self.end, self.state) = (end, StreamState::Closed);
             }
             Body::SourceStart(start) => _ = self.sources.insert(event.source, start),
             Body::NsStart(start) if everything => _ = self.namespaces.entry(start.ns).or_default(),
@@ -254,25 +254,25 @@ impl Run {
 
     fn gap(&self) -> Option<String> {
         let Totals { not_run, failed, .. } = self.totals;
-        match self.progress {
-            Progress::Unopened => Some("the event stream has no run-start".into()),
-            Progress::Open => Some("the event stream was cut before run-end".into()),
-            Progress::Closed if not_run > 0 && failed == 0 => {
+        match self.state {
+            StreamState::Unopened => Some("the event stream has no run-start".into()),
+            StreamState::Open => Some("the event stream was cut before run-end".into()),
+            StreamState::Closed if not_run > 0 && failed == 0 => {
                 Some(format!("{not_run} of the planned tests did not run"))
             }
-            Progress::Closed if self.end.stopped && failed == 0 => {
+            StreamState::Closed if self.end.stopped && failed == 0 => {
                 Some("the run was stopped at a failure that no longer counts".into())
             }
-            Progress::Closed => None,
+            StreamState::Closed => None,
         }
     }
 
     fn open(&mut self, start: RunStart) {
-        if self.progress == Progress::Open {
+        if self.state == StreamState::Open {
             self.finish();
         }
         self.standing.clear();
-        (self.start, self.progress) = (start, Progress::Open);
+        (self.start, self.state) = (start, StreamState::Open);
     }
 
     fn add(&mut self, source: u32, mut end: TestEnd) {

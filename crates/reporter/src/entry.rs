@@ -49,7 +49,7 @@ impl<'a> Entry<'a> {
     /// Stands for all the failed tests that a log counted and did not name.
     pub fn unnamed_failures(count: u64, output: Option<String>) -> Self {
         let assertions = vec![Assertion::fault("the log counts failures and does not name them")];
-        let end = TestEnd::new("", words::counted(count as usize, "unnamed test"), Outcome::Failed);
+        let end = TestEnd::new("", words::plural(count as usize, "unnamed test"), Outcome::Failed);
         Self::stand_in(Kind::Unnamed, TestEnd { assertions, output, ..end })
     }
 

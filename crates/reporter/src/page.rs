@@ -137,7 +137,7 @@ impl Page {
     /// A row that says what is not shown, if anything.
     pub fn omitted(&mut self, count: usize, noun: &str) {
         if count > 0 {
-            self.row("").put(Ink::Dim, &format!("… {}", words::counted(count, noun))).end_line();
+            self.row("").put(Ink::Dim, &format!("… {}", words::plural(count, noun))).end_line();
         }
     }
 

@@ -19,7 +19,7 @@ pub struct View<'a> {
     pub cwd: &'a Path,
     /// How many failures to list, or 0 for all.
     limit: usize,
-    /// Whether to list the tests that need no attention too.
+    /// Whether to list the tests that passed or were skipped too.
     pub is_verbose: bool,
     pub sources: Sources,
     pub differ: Differ,
@@ -70,16 +70,16 @@ impl<'a> View<'a> {
     }
 
     /// The problems, the failures and the flaky tests, in that order.
-    pub fn attention(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
+    pub fn failures_and_flaky(&self) -> impl Iterator<Item = Entry<'a>> + use<'a> {
         let flaky = self.run.tests.iter().filter(|test| test.end.flaky && !test.end.outcome.is_failure());
         let count = self.run.totals.failed - self.run.failures().count() as u64;
         let unnamed = (count > 0).then(|| Entry::unnamed_failures(count, raw_tail(self.run)));
         self.problems().chain(unnamed).chain(self.run.failures().chain(flaky).map(Entry::of_test))
     }
 
-    /// As many of [`Self::attention`] as `--limit` allows, and how many more there are.
+    /// As many of [`Self::failures_and_flaky`] as `--limit` allows, and how many more there are.
     pub fn listed(&self) -> (Vec<Entry<'a>>, usize) {
-        let mut all = self.attention();
+        let mut all = self.failures_and_flaky();
         (all.by_ref().take(self.shown(usize::MAX)).collect(), all.count())
     }
 
@@ -126,7 +126,7 @@ impl<'a> View<'a> {
     /// Each count that is not 0, in words.
     pub fn tally(&self) -> Vec<(Ink, String)> {
         let errors = self.run.errors.len();
-        let errors = (errors > 0).then(|| (Ink::Bad, words::counted(errors, "suite error")));
+        let errors = (errors > 0).then(|| (Ink::Bad, words::plural(errors, "suite error")));
         let left_out = self.run.left_out.filter(|&count| count > 0);
         let left_out = left_out.map(|count| (Ink::Dim, format!("{count} left out as unchanged")));
         errors.into_iter().chain(tally(self.run.totals)).chain(left_out).collect()

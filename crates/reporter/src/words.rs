@@ -1,7 +1,7 @@
 //! Numbers, as a person reads them.
 
 /// `3 more lines`, or `1 more line`.
-pub fn counted(count: usize, noun: &str) -> String {
+pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 

@@ -66,7 +66,7 @@ pub(crate) fn is_own_source(file: &Path, root: &Path) -> bool {
 }
 
 /// Whether a folder of this name, within a suite, holds dependencies or test data.
-pub fn is_side_folder(name: &OsStr) -> bool {
+pub fn is_dependency_or_data(name: &OsStr) -> bool {
     DEPENDENCIES.iter().chain(TEST_DATA).any(|known| name == *known)
 }
 
@@ -79,7 +79,7 @@ pub fn is_project_folder(entry: &ignore::DirEntry) -> bool {
 
 /// Whether a walk in search of a suite's tests enters this folder.
 pub fn is_scanned(entry: &ignore::DirEntry) -> bool {
-    !is_side_folder(entry.file_name()) && is_project_folder(entry)
+    !is_dependency_or_data(entry.file_name()) && is_project_folder(entry)
 }
 
 /// The files below `top`, in order, but not those of other projects, which have one of `manifests`.

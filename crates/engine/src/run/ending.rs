@@ -9,7 +9,7 @@ use protocol::{Assertion, Note, Outcome, Prevented, Problem, SourceEnd, SuiteErr
 use std::path::Path;
 
 /// Why we ended a process.
-pub enum Cause {
+pub enum KillReason {
     /// With the id of what was overdue.
     Timeout(String),
     /// Its tests were over, or those of this namespace.
@@ -45,10 +45,10 @@ impl Follower<'_> {
             && !end.as_ref().is_ok_and(SourceEnd::succeeded)
         {
             self.pass.context.stop.interrupt();
-            self.ended_by = Some(Cause::Stop);
+            self.ended_by = Some(KillReason::Stop);
         }
         let end = match end {
-            Ok(end) => SourceEnd { explained: self.explain(&end), ..end },
+            Ok(end) => SourceEnd { explained: self.account_for_exit(&end), ..end },
             Err(error) => {
                 (self.ended_by, self.ending.can_resume) = (None, false);
                 self.take(SuiteError::from(error).into());
@@ -85,7 +85,7 @@ impl Follower<'_> {
     }
 
     /// Returns whether the exit status is accounted for. If not, the parser compares it with the results.
-    fn explain(&mut self, end: &SourceEnd) -> bool {
+    fn account_for_exit(&mut self, end: &SourceEnd) -> bool {
         let must_say_done = match self.launch.output {
             Output::Shown => self.launch.has_probe,
             Output::Parsed(_) => self.has_probe_spoken,
@@ -93,19 +93,19 @@ impl Follower<'_> {
         };
         let seconds = self.pass.query.timeout.unwrap_or_default();
         match self.ended_by.take() {
-            Some(Cause::Stop) => self.ending.can_resume = false,
-            Some(Cause::Timeout(id)) => {
+            Some(KillReason::Stop) => self.ending.can_resume = false,
+            Some(KillReason::Timeout(id)) => {
                 self.running.retain(|test| test.id() == id);
                 self.blame(Problem::Timeout, format!("timed out after {seconds} s"));
             }
-            Some(Cause::Lingering(ns)) => {
+            Some(KillReason::Lingering(ns)) => {
                 let tests = ns.as_ref().map_or("the tests".into(), |ns| format!("the tests of {ns}"));
                 let message =
                     format!("{tests} had finished, but their process was still running after {seconds} s");
                 self.ending.can_resume |= ns.is_some();
                 self.take(SuiteError { ns, ..SuiteError::new(Problem::Timeout, message) }.into());
             }
-            None if self.launch.tool_runs > 0 && self.explain_script(end) => {}
+            None if self.launch.tool_runs > 0 && self.account_for_script(end) => {}
             None if !self.running.is_empty() || must_say_done && !self.is_done => {
                 self.blame(Problem::Other, format!("{} {}", self.program(), os::describe(end)));
             }
@@ -117,7 +117,7 @@ impl Follower<'_> {
     }
 
     /// Accounts for a script that ended outside the tool, and returns whether it could.
-    fn explain_script(&mut self, end: &SourceEnd) -> bool {
+    fn account_for_script(&mut self, end: &SourceEnd) -> bool {
         let (pass, is_own) = (self.pass, self.launch.is_own_command);
         let has_step = |step| pass.suite.adapter.step(pass.suite, step).is_some();
         let has_runs_left = self.runs_done < self.launch.tool_runs;

@@ -1,6 +1,6 @@
 //! Follows one process that runs tests: reads its probe and its output, and times its tests.
 
-use super::ending::{Cause, Ending};
+use super::ending::{Ending, KillReason};
 use super::expected::Expected;
 use super::names;
 use super::output::Transcript;
@@ -60,7 +60,7 @@ pub struct Follower<'a> {
     /// The exit status needs no checking against the results.
     pub is_explained: bool,
     /// Why we ended the process, if we did.
-    pub ended_by: Option<Cause>,
+    pub ended_by: Option<KillReason>,
     pub ending: Ending,
     /// Those of subtests that ran although they were not selected.
     pub stray_failures: Vec<TestEnd>,
@@ -202,7 +202,7 @@ impl Follower<'_> {
                 let must_fail_fast =
                     self.has_failure && self.launch.lacks_fail_fast && self.pass.fails_fast();
                 let is_stopped = context.stop.is_set() || must_fail_fast;
-                self.ended_by = overdue.map(|(_, cause)| cause).or(is_stopped.then_some(Cause::Stop));
+                self.ended_by = overdue.map(|(_, cause)| cause).or(is_stopped.then_some(KillReason::Stop));
                 if self.ended_by.is_some() {
                     process.terminate();
                 }
@@ -219,14 +219,14 @@ impl Follower<'_> {
         }
     }
 
-    fn next_timeout(&self) -> Option<(Instant, Cause)> {
+    fn next_timeout(&self) -> Option<(Instant, KillReason)> {
         let allowed = Duration::try_from_secs_f64(self.pass.query.timeout?).ok()? + self.launch.grace;
         let tests = self
             .running
             .iter()
             .filter(|test| test.is_timed)
-            .map(|test| (test.since, Cause::Timeout(test.id())));
-        let exits = self.exiting.iter().map(|(ns, since)| (*since, Cause::Lingering(ns.clone())));
+            .map(|test| (test.since, KillReason::Timeout(test.id())));
+        let exits = self.exiting.iter().map(|(ns, since)| (*since, KillReason::Lingering(ns.clone())));
         let (since, cause) = tests.chain(exits).min_by_key(|(since, _)| *since)?;
         Some((since.checked_add(allowed)?, cause))
     }
@@ -383,10 +383,10 @@ impl Follower<'_> {
     fn was_ended_by_us(&self, end: &TestEnd) -> bool {
         let is_running = || self.running.iter().any(|test| test.is(&end.ns, &end.var));
         match &self.ended_by {
-            Some(Cause::Timeout(id)) if *id == end.id() => true,
+            Some(KillReason::Timeout(id)) if *id == end.id() => true,
             // A decoder that sees no failure before the output ends may take that for a pass.
-            Some(Cause::Stop) => end.outcome != Outcome::Failed && is_running(),
-            Some(Cause::Lingering(Some(ns))) if *ns == end.ns && stands_for_namespace(&end.var) => true,
+            Some(KillReason::Stop) => end.outcome != Outcome::Failed && is_running(),
+            Some(KillReason::Lingering(Some(ns))) if *ns == end.ns && stands_for_namespace(&end.var) => true,
             Some(_) => end.outcome == Outcome::Errored && is_running(),
             None => false,
         }

@@ -90,7 +90,7 @@ pub fn report_covered(pass: &Pass) {
 
 /// A retest must not look like a success while failures stay outstanding. The errors belong to no suite,
 /// so that they change nothing in the store.
-pub fn report_unmended(pass: &Pass) {
+pub fn report_still_failing(pass: &Pass) {
     let (sought, others) = targets(pass);
     let ledger = pass.ledger();
     let complain = |ids: Vec<String>, what: &str| {

@@ -42,7 +42,7 @@ pub fn widen(first: &Pass) -> bool {
         if namespaces.is_empty() && !needs_suite {
             return is_finished;
         }
-        explain(first, &doubtful, &missing, if needs_suite { "suite" } else { "namespace" });
+        note_reasons(first, &doubtful, &missing, if needs_suite { "suite" } else { "namespace" });
         let ledger = first.ledger();
         let earlier = Earlier {
             reported: ledger.reported.clone(),
@@ -125,7 +125,7 @@ fn missing(pass: &Pass) -> Vec<(String, String)> {
     named.filter(|(ns, var, id)| is_missing(ns, var, id)).map(|(ns, _, id)| (ns, id)).collect()
 }
 
-fn explain(pass: &Pass, doubtful: &[TestEnd], missing: &[(String, String)], wider: &str) {
+fn note_reasons(pass: &Pass, doubtful: &[TestEnd], missing: &[(String, String)], wider: &str) {
     let is_test =
         |(ns, id): &&(String, String)| !stands_for_namespace(id.get(ns.len() + 1..).unwrap_or_default());
     let reasons = [

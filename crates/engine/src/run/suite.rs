@@ -89,7 +89,7 @@ pub fn run<'a>(
                 outstanding::report_covered(&pass);
             }
             if is_wanted && is_finished && query.retest {
-                outstanding::report_unmended(&pass);
+                outstanding::report_still_failing(&pass);
             }
             ran = Some(what_ran(&pass, is_finished));
             ran.iter().flat_map(|ran| changes.explain(&left_out, ran)).for_each(|event| pass.emit(event));

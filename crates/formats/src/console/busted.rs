@@ -1,7 +1,7 @@
 //! busted's terminal output. The failures are explained after the summary.
 
 use super::{Run, Tool};
-use crate::failure::explain;
+use crate::failure::parse_failure;
 use crate::ledger::Tally;
 use crate::scan::{counted, number};
 use crate::sink::Sink;
@@ -18,7 +18,7 @@ pub struct Busted {
 
 impl Tool for Busted {
     const NAME: &str = "busted";
-    const EXPLAIN: fn(&str) -> Assertion = failure;
+    const PARSE_FAILURE: fn(&str) -> Assertion = failure;
 
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool {
         if let Some(summary) = summary(line) {
@@ -70,8 +70,8 @@ fn title(line: &str) -> Option<&str> {
 }
 
 fn failure(text: &str) -> Assertion {
-    let Some((message, values)) = text.split_once("\nPassed in:\n") else { return explain(text) };
-    let Some((actual, expected)) = values.split_once("\nExpected:\n") else { return explain(text) };
+    let Some((message, values)) = text.split_once("\nPassed in:\n") else { return parse_failure(text) };
+    let Some((actual, expected)) = values.split_once("\nExpected:\n") else { return parse_failure(text) };
     // `(number) 200`. Only a table has several lines.
     let value = |text: &str| {
         let value = text.split_once(") ").map_or(text, |(_, value)| value);
@@ -79,5 +79,5 @@ fn failure(text: &str) -> Assertion {
             if text.starts_with("(table") { value.rfind('}').map(|at| at + 1) } else { value.find('\n') };
         Some(value[..end.unwrap_or(value.len())].to_owned())
     };
-    Assertion { expected: value(expected), actual: value(actual), ..explain(message) }
+    Assertion { expected: value(expected), actual: value(actual), ..parse_failure(message) }
 }

@@ -1,7 +1,7 @@
 //! Gradle's console. It counts a task's tests only if one failed, and names the others only if told to.
 
 use super::{Run, Tool};
-use crate::failure::explain;
+use crate::failure::parse_failure;
 use crate::ledger::{Ledger, Tally};
 use crate::scan::{counted, number};
 use crate::sink::Sink;
@@ -25,7 +25,7 @@ pub struct Gradle {
 
 impl Tool for Gradle {
     const NAME: &str = "Gradle";
-    const EXPLAIN: fn(&str) -> Assertion = failure;
+    const PARSE_FAILURE: fn(&str) -> Assertion = failure;
 
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool {
         if line.is_empty() || line.starts_with(' ') {
@@ -116,7 +116,7 @@ fn summary(line: &str) -> Option<Tally> {
 /// By default a failure is only `java.lang.IllegalStateException at CartTest.java:7`.
 fn failure(text: &str) -> Assertion {
     match text.split_once(" at ") {
-        Some((class, rest)) if !class.contains([' ', '\n']) => explain(&format!("{class}\n at {rest}")),
-        _ => explain(text),
+        Some((class, rest)) if !class.contains([' ', '\n']) => parse_failure(&format!("{class}\n at {rest}")),
+        _ => parse_failure(text),
     }
 }

@@ -1,7 +1,7 @@
 //! Mocha's spec and dot reporters. The failures are explained after the summary.
 
 use super::{Run, Tool, numbered};
-use crate::failure::{diff_sides, explain};
+use crate::failure::{diff_sides, parse_failure};
 use crate::ledger::Tally;
 use crate::scan::{indent, number};
 use crate::sink::Sink;
@@ -28,7 +28,7 @@ pub struct Mocha {
 
 impl Tool for Mocha {
     const NAME: &str = "mocha";
-    const EXPLAIN: fn(&str) -> Assertion = failure;
+    const PARSE_FAILURE: fn(&str) -> Assertion = failure;
 
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool {
         let blanks = self.blanks;
@@ -126,10 +126,14 @@ fn without_time(text: &str) -> &str {
 }
 
 fn failure(text: &str) -> Assertion {
-    let Some((message, rest)) = text.split_once("+ expected - actual\n") else { return explain(text) };
+    let Some((message, rest)) = text.split_once("+ expected - actual\n") else { return parse_failure(text) };
     let margin = message.rsplit('\n').next().unwrap_or_default().len();
     let (diff, trace) = rest.trim_start_matches('\n').split_once("\n\n").unwrap_or((rest, ""));
     let lines: Vec<&str> = diff.lines().map(|line| line.get(margin..).unwrap_or_default()).collect();
     let (actual, expected) = diff_sides(&lines, 1);
-    Assertion { expected: Some(expected), actual: Some(actual), ..explain(&[message, "\n", trace].concat()) }
+    Assertion {
+        expected: Some(expected),
+        actual: Some(actual),
+        ..parse_failure(&[message, "\n", trace].concat())
+    }
 }

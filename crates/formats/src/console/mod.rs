@@ -24,7 +24,7 @@ pub trait Tool: Default + Send {
     const NAME: &str;
 
     /// Reads the text of one failure.
-    const EXPLAIN: fn(&str) -> Assertion = crate::failure::explain;
+    const PARSE_FAILURE: fn(&str) -> Assertion = crate::failure::parse_failure;
 
     /// Returns whether the line is the tool's. While the run is open, every line is.
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool;
@@ -46,7 +46,7 @@ pub struct Run {
     /// What the lines in `text` are about.
     subject: Option<Subject>,
     text: Block,
-    explain: fn(&str) -> Assertion,
+    parse_failure: fn(&str) -> Assertion,
 }
 
 enum Subject {
@@ -56,7 +56,7 @@ enum Subject {
 
 impl<T: Tool> Default for Console<T> {
     fn default() -> Self {
-        Self { tool: T::default(), run: Run::new(T::EXPLAIN) }
+        Self { tool: T::default(), run: Run::new(T::PARSE_FAILURE) }
     }
 }
 
@@ -78,9 +78,9 @@ impl<T: Tool> Format for Console<T> {
 }
 
 impl Run {
-    fn new(explain: fn(&str) -> Assertion) -> Self {
+    fn new(parse_failure: fn(&str) -> Assertion) -> Self {
         let (ledger, text) = Default::default();
-        Self { is_open: false, ledger, errors: 0, subject: None, text, explain }
+        Self { is_open: false, ledger, errors: 0, subject: None, text, parse_failure }
     }
 
     /// A test failed, and the text that follows says why.
@@ -106,7 +106,7 @@ impl Run {
 
     pub fn end_text(&mut self, out: &mut Sink) {
         let Some(subject) = self.subject.take() else { return };
-        let failure = (self.explain)(&dedented(&self.text.take().lines().collect::<Vec<_>>()));
+        let failure = (self.parse_failure)(&dedented(&self.text.take().lines().collect::<Vec<_>>()));
         match subject {
             Subject::Test { ns, var } => _ = self.ledger.add(&ns, &var, failure),
             Subject::Suite { problem, what } => out.push(suite_error(problem, None, &what, failure)),
@@ -116,7 +116,7 @@ impl Run {
     /// Ends the run at its summary.
     pub fn settle(&mut self, summary: Tally, out: &mut Sink) {
         self.end_text(out);
-        std::mem::replace(self, Self::new(self.explain)).ledger.settle(summary, out);
+        std::mem::replace(self, Self::new(self.parse_failure)).ledger.settle(summary, out);
     }
 
     /// Ends a run that stops short of its summary.

@@ -19,7 +19,7 @@ pub struct Rspec {
 
 impl Tool for Rspec {
     const NAME: &str = "RSpec";
-    const EXPLAIN: fn(&str) -> Assertion = failure;
+    const PARSE_FAILURE: fn(&str) -> Assertion = failure;
 
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool {
         if std::mem::take(&mut self.is_finished) && is_summary(line) {

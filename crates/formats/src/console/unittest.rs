@@ -40,7 +40,7 @@ enum Place {
 
 impl Tool for Unittest {
     const NAME: &str = "unittest";
-    const EXPLAIN: fn(&str) -> Assertion = failure;
+    const PARSE_FAILURE: fn(&str) -> Assertion = failure;
 
     fn line(&mut self, line: &str, run: &mut Run, out: &mut Sink) -> bool {
         let is_rule = |mark| line.len() == RULE_WIDTH && line.bytes().all(|byte| byte == mark);

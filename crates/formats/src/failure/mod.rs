@@ -14,7 +14,7 @@ pub(crate) use stack::{causes, is_frame};
 pub(crate) use values::diff_sides;
 
 /// Reads a message, and the stack trace after it, in the manner of any common language.
-pub fn explain(text: &str) -> Assertion {
+pub fn parse_failure(text: &str) -> Assertion {
     let is_detail = |line: &str| stack::is_frame(line) || is_source_listing(line);
     let lines: Vec<&str> = text.trim().lines().take_while(|line| !is_detail(line)).collect();
     let mut failure = compared(&lines);
@@ -28,9 +28,9 @@ pub fn explain(text: &str) -> Assertion {
 }
 
 /// Reads a failure that a report gives in two parts. The trace may start by repeating the message.
-pub(crate) fn explain_with_trace(message: &str, trace: &str) -> Assertion {
+pub(crate) fn parse_failure_and_trace(message: &str, trace: &str) -> Assertion {
     let repeats = trace.contains(message.trim()) && !trace.trim_start().starts_with("at ");
-    explain(&protocol::clip::plain(&[if repeats { "" } else { message }, "\n", trace].concat()))
+    parse_failure(&protocol::clip::plain(&[if repeats { "" } else { message }, "\n", trace].concat()))
 }
 
 /// A failure with this message, and the expected and actual values that it shows.

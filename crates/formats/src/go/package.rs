@@ -106,7 +106,7 @@ impl Package {
             return self.passed_parents.iter_mut().for_each(|parents| parents.push(test.into()));
         }
         self.leaves += 1;
-        if !out.names(outcome) && self.passed_parents.is_none() {
+        if !out.wants_name(outcome) && self.passed_parents.is_none() {
             return out.count(outcome, 1);
         }
         let text = open.output.take();

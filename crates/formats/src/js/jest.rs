@@ -1,6 +1,6 @@
 //! Jest's default and verbose reporters.
 
-use super::{Blamed, Complaint, is_script};
+use super::{Blamed, PendingError, is_script};
 use crate::ledger::{Ledger, Tally};
 use crate::log::{Claim, Format};
 use crate::scan::{counted, indent, number};
@@ -23,7 +23,7 @@ struct Run {
     /// The enclosing `describe` blocks, while the tree of a file's tests is being listed.
     tree: Option<Vec<String>>,
     ledger: Ledger,
-    complaint: Complaint,
+    error: PendingError,
     /// No blank line has followed the title of a failure, whose name may have several lines.
     in_title: bool,
     suite_failed: bool,
@@ -55,7 +55,7 @@ impl Format for Jest {
     fn finish(&mut self, out: &mut Sink) {
         self.count_skipped(out);
         let Some(mut run) = self.run.take() else { return };
-        run.file_complaint(out);
+        run.report_error(out);
         out.cut("Jest", "its summary");
         run.ledger.abandon(out);
     }
@@ -106,10 +106,10 @@ impl Run {
     fn line(&mut self, line: &str, header: Option<&str>, out: &mut Sink) {
         if line.trim().is_empty() {
             (self.tree, self.in_title) = (None, false);
-            return self.complaint.line("");
+            return self.error.line("");
         }
         if self.in_title
-            && let [Blamed::Test { name, .. }] = &mut self.complaint.blamed[..]
+            && let [Blamed::Test { name, .. }] = &mut self.error.blamed[..]
             && name.len() < LONGEST_NAME
             && !line.starts_with("Test Suites: ")
         {
@@ -118,9 +118,9 @@ impl Run {
         let is_structure =
             ["  ● ", "Test Suites: ", "Jest: ", "Summary of all"].iter().any(|it| line.starts_with(it));
         if self.tree.is_none() && header.is_none() && !is_structure {
-            return self.complaint.line(line);
+            return self.error.line(line);
         }
-        self.file_complaint(out);
+        self.report_error(out);
         if let Some(counts) = line.strip_prefix("Test Suites: ") {
             self.suites = Some(counts.into());
         } else if is_missed_threshold(line) {
@@ -131,7 +131,7 @@ impl Run {
             (self.file, self.tree) = (file.trim_start_matches("./").into(), Some(Vec::new()));
         } else if let Some(title) = line.strip_prefix("  ● ") {
             (self.tree, self.in_title) = (None, true);
-            self.complaint.blamed.extend(blame(&self.file, title));
+            self.error.blamed.extend(blame(&self.file, title));
         } else {
             self.listed(line, out);
         }
@@ -149,12 +149,12 @@ impl Run {
             Some(("✕" | "×", _)) => return,
             _ => return tree.push(format!("{} › ", line.trim())),
         };
-        let name = if out.names(outcome) { tree.concat() + name } else { String::new() };
+        let name = if out.wants_name(outcome) { tree.concat() + name } else { String::new() };
         self.ledger.record(&self.file, &name, outcome, out);
     }
 
-    fn file_complaint(&mut self, out: &mut Sink) {
-        self.suite_failed |= self.complaint.file(&mut self.ledger, out);
+    fn report_error(&mut self, out: &mut Sink) {
+        self.suite_failed |= self.error.report(&mut self.ledger, out);
     }
 }
 

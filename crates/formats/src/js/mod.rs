@@ -3,7 +3,7 @@
 mod jest;
 mod vitest;
 
-use crate::failure::{explain, suite_error};
+use crate::failure::{parse_failure, suite_error};
 use crate::ledger::Ledger;
 use crate::scan::{Block, dedented};
 use crate::sink::Sink;
@@ -30,7 +30,7 @@ pub fn is_node_fault(comment: &str) -> bool {
 
 /// The text of one error, and what it is blamed on.
 #[derive(Default)]
-struct Complaint {
+struct PendingError {
     blamed: Vec<Blamed>,
     text: Block,
 }
@@ -40,19 +40,19 @@ enum Blamed {
     Suite { file: String, problem: Problem, what: String },
 }
 
-impl Complaint {
+impl PendingError {
     fn line(&mut self, line: &str) {
         if !self.blamed.is_empty() {
             self.text.line(line);
         }
     }
 
-    /// Files the error, and returns whether a suite was to blame.
-    fn file(&mut self, ledger: &mut Ledger, out: &mut Sink) -> bool {
+    /// Reports the error, and returns whether a suite was to blame.
+    fn report(&mut self, ledger: &mut Ledger, out: &mut Sink) -> bool {
         if self.blamed.is_empty() {
             return false;
         }
-        let failure = explain_error(&self.text.take());
+        let failure = parse_error(&self.text.take());
         let mut any_suite = false;
         for blamed in self.blamed.drain(..) {
             match blamed {
@@ -70,10 +70,10 @@ impl Complaint {
 }
 
 /// Reads an error, past the page of advice that Jest puts before a syntax error.
-pub fn explain_error(text: &str) -> protocol::Assertion {
+pub fn parse_error(text: &str) -> protocol::Assertion {
     let details = text.split_once("Details:\n").filter(|(advice, _)| advice.contains("Jest encountered"));
     let text = details.map_or(text, |(_, details)| details);
-    let mut failure = explain(&dedented(&text.lines().collect::<Vec<_>>()));
+    let mut failure = parse_failure(&dedented(&text.lines().collect::<Vec<_>>()));
     // Babel: `SyntaxError: /app/a.test.js: Unexpected token (2:8)`
     let babel = || {
         let (file, rest) = text.split_once("SyntaxError: ")?.1.lines().next()?.split_once(": ")?;

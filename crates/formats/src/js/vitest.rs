@@ -1,6 +1,6 @@
 //! Vitest's default, verbose and dot reporters.
 
-use super::{Blamed, Complaint};
+use super::{Blamed, PendingError};
 use crate::ledger::{Ledger, Tally};
 use crate::log::{Claim, Format};
 use crate::scan::{counted, number, ruled};
@@ -20,7 +20,7 @@ pub struct Vitest {
 struct Run {
     section: Section,
     ledger: Ledger,
-    complaint: Complaint,
+    error: PendingError,
     /// The last line was a `FAIL` header: tests with the same error share its text.
     after_header: bool,
     suite_failed: bool,
@@ -66,7 +66,7 @@ impl Format for Vitest {
 
     fn finish(&mut self, out: &mut Sink) {
         let Some(mut run) = self.run.take() else { return };
-        run.file_complaint(out);
+        run.report_error(out);
         out.cut("Vitest", "the end of its summary");
         run.ledger.abandon(out);
     }
@@ -78,16 +78,16 @@ impl Run {
         let after_header = std::mem::replace(&mut self.after_header, header.is_some());
         if let Some(header) = header {
             if !after_header {
-                self.file_complaint(out);
+                self.report_error(out);
             }
-            self.complaint.blamed.push(blame(header, self.section));
+            self.error.blamed.push(blame(header, self.section));
         } else if line.starts_with(RULE) {
-            self.file_complaint(out);
+            self.report_error(out);
             self.section = section(line).unwrap_or(self.section);
             if self.section == Section::Unhandled
                 && let Some(what) = ruled(line, RULE).filter(|it| !it.ends_with('s'))
             {
-                self.complaint.blamed.push(Blamed::Suite {
+                self.error.blamed.push(Blamed::Suite {
                     file: String::new(),
                     problem: Problem::Other,
                     what: what.into(),
@@ -102,7 +102,7 @@ impl Run {
         } else if self.section == Section::Progress {
             self.listed(line, out);
         } else {
-            self.complaint.line(line);
+            self.error.line(line);
         }
     }
 
@@ -127,12 +127,12 @@ impl Run {
         }
     }
 
-    fn file_complaint(&mut self, out: &mut Sink) {
-        self.suite_failed |= self.complaint.file(&mut self.ledger, out);
+    fn report_error(&mut self, out: &mut Sink) {
+        self.suite_failed |= self.error.report(&mut self.ledger, out);
     }
 
     fn close(mut self, out: &mut Sink) {
-        self.file_complaint(out);
+        self.report_error(out);
         let (files, tests) = (self.files.unwrap_or_default(), self.tests.unwrap_or_default());
         let count = |labels| counted(&tests, labels);
         let skipped = count(&["skipped", "todo", "expected"]);

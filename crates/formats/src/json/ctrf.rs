@@ -1,7 +1,7 @@
 //! The Common Test Report Format.
 
 use super::{Dialect, has_key};
-use crate::failure::{explain, suite_error};
+use crate::failure::{parse_failure, suite_error};
 use crate::ledger::add_failure;
 use crate::scan::filled;
 use crate::sink::{Sink, skip};
@@ -65,12 +65,14 @@ impl Dialect for Ctrf {
         };
         let (raw, message) = (entry.raw_status.unwrap_or_default(), entry.message.unwrap_or_default());
         let failure = || {
-            let traced =
-                explain(&clip::plain(&format!("{message}\n{}", entry.trace.as_deref().unwrap_or_default())));
+            let traced = parse_failure(&clip::plain(&format!(
+                "{message}\n{}",
+                entry.trace.as_deref().unwrap_or_default()
+            )));
             let mut failure = if message.is_empty() || traced.error.is_some() {
                 traced.clone()
             } else {
-                explain(&clip::plain(&message))
+                parse_failure(&clip::plain(&message))
             };
             // A line in the report is exact, where one found in the text is a guess.
             (failure.file, failure.line) =

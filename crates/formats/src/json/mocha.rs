@@ -1,7 +1,7 @@
 //! Mocha's `json` reporter.
 
 use super::{Dialect, has_key};
-use crate::failure::explain_with_trace;
+use crate::failure::parse_failure_and_trace;
 use crate::ledger::add_failure;
 use crate::sink::Sink;
 use protocol::{Assertion, AssertionKind, Outcome, TestEnd};
@@ -69,7 +69,7 @@ impl Dialect for Mocha {
 
 fn failure(error: &Value) -> Assertion {
     let text = |key: &str| error[key].as_str().unwrap_or_default();
-    let failure = explain_with_trace(text("message"), text("stack"));
+    let failure = parse_failure_and_trace(text("message"), text("stack"));
     let value = |key| error.get(key).map(|value| value.as_str().map_or(value.to_string(), String::from));
     match (value("expected"), value("actual")) {
         (expected @ Some(_), actual @ Some(_)) => {

@@ -2,7 +2,7 @@
 //! short summary. Options turn each of them off, so they are gathered and then joined.
 
 use super::traceback::{failure, located};
-use crate::failure::{explain, place, suite_error};
+use crate::failure::{parse_failure, place, suite_error};
 use crate::ledger::{Ledger, Tally};
 use crate::scan::{Block, filled, ruled};
 use crate::sink::Sink;
@@ -106,8 +106,14 @@ impl Failures {
         });
     }
 
-    /// Files the failures, and returns the counts by test: pytest's own are by report.
-    pub fn file(mut self, mut counts: Tally, is_summary: bool, ledger: &mut Ledger, out: &mut Sink) -> Tally {
+    /// Reports the failures, and returns the counts by test: pytest's own are by report.
+    pub fn report(
+        mut self,
+        mut counts: Tally,
+        is_summary: bool,
+        ledger: &mut Ledger,
+        out: &mut Sink,
+    ) -> Tally {
         self.end_section();
         let mentions =
             std::mem::take(if self.listed.is_empty() { &mut self.announced } else { &mut self.listed });
@@ -161,9 +167,9 @@ impl Failures {
             };
             let failure = match self.one_liners.pop_front_if(is_same) {
                 Some(text) => {
-                    located(explain(text.split_once(": ").map_or("", |(_, message)| message)), &text)
+                    located(parse_failure(text.split_once(": ").map_or("", |(_, message)| message)), &text)
                 }
-                None => explain(&mention.message),
+                None => parse_failure(&mention.message),
             };
             Section { failure, output: None, is_teardown: false, is_collection: false }
         })

@@ -88,7 +88,7 @@ impl Session {
         let Progress { mut ledger, letters, flaky, .. } = self.progress;
         let seen = if letters.total() > 0 { letters } else { ledger.seen() };
         let summary =
-            self.failures.file(self.summary.unwrap_or(seen), self.summary.is_some(), &mut ledger, out);
+            self.failures.report(self.summary.unwrap_or(seen), self.summary.is_some(), &mut ledger, out);
         out.count_flaky(flaky);
         ledger.settle(summary, out);
     }

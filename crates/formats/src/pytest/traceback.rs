@@ -1,6 +1,6 @@
 //! One traceback, in any of pytest's styles.
 
-use crate::failure::{explain, is_library, locate, place};
+use crate::failure::{is_library, locate, parse_failure, place};
 use crate::scan::dedented;
 use protocol::Assertion;
 
@@ -24,7 +24,7 @@ pub fn failure(traceback: &str) -> Assertion {
                 after.copied().collect::<Vec<_>>().join("\n")
             }
         };
-    located(explain(&message), traceback)
+    located(parse_failure(&message), traceback)
 }
 
 pub fn located(failure: Assertion, text: &str) -> Assertion {

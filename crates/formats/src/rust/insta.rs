@@ -4,7 +4,7 @@ use crate::failure::place;
 use protocol::Assertion;
 
 /// Gives a failed snapshot assertion its place and both sides of its diff, from what came before the panic.
-pub fn explain(failure: &mut Assertion, output: &str) {
+pub fn add_diff(failure: &mut Assertion, output: &str) {
     let is_insta = failure.message.as_ref().is_some_and(|text| text.starts_with("snapshot assertion "));
     let Some((_, summary)) = output.rsplit_once("━ Snapshot Summary ━").filter(|_| is_insta) else {
         return;

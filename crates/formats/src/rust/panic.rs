@@ -23,7 +23,7 @@ pub fn failure(output: &str) -> Assertion {
     if let Some(own) = stacktrace.iter().find(|frame| frame.project).filter(|_| is_library(header)) {
         (failure.file, failure.line) = (own.file.clone(), own.line);
     }
-    super::insta::explain(&mut failure, before);
+    super::insta::add_diff(&mut failure, before);
     if !stacktrace.is_empty() {
         let message = failure.message.clone().unwrap_or_default();
         failure.causes.push(Cause { class: "panic".into(), message, data: None, stacktrace });

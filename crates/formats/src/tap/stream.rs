@@ -148,7 +148,7 @@ impl Stream {
         let is_in_order = |number: &u32| *number == self.levels[self.levels.len() - 1].seen.wrapping_add(1);
         let number = line.number.filter(|number| is_in_order(number) || !is_script(line.description));
         let number = self.innermost().count(number);
-        self.wants_names = out.names(Outcome::Passed);
+        self.wants_names = out.wants_name(Outcome::Passed);
         let kaocha = line.kaocha();
         let mut point = Point {
             depth: self.levels.len() - 1,

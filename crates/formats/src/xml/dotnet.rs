@@ -1,7 +1,7 @@
 //! What the .NET reports share: their words for outcomes, and their way of telling a failure.
 
 use super::records::Record;
-use crate::failure::{explain_with_trace, suite_error};
+use crate::failure::{parse_failure_and_trace, suite_error};
 use crate::ledger::add_failure;
 use crate::scan::filled;
 use crate::sink::Sink;
@@ -23,7 +23,7 @@ pub fn outcome(word: &str) -> Outcome {
 /// The failure in a record's message and stack trace.
 pub fn failure(message: &str, trace: &str) -> Assertion {
     // `System.IO.IOException : no disk` has a space that other platforms lack.
-    explain_with_trace(&message.replacen("Exception : ", "Exception: ", 1), trace)
+    parse_failure_and_trace(&message.replacen("Exception : ", "Exception: ", 1), trace)
 }
 
 /// Gives a test the reason for its outcome, and counts it in its record.

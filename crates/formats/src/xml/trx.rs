@@ -76,7 +76,7 @@ impl Trx {
             ..TestEnd::new("", record.attribute("testName"), outcome)
         };
         conclude(&mut test, &record.text("Message"), &record.text("StackTrace"), record);
-        match out.names(outcome) {
+        match out.wants_name(outcome) {
             true => self.results.push((record.attribute("testId"), test)),
             false => out.count(outcome, 1),
         }

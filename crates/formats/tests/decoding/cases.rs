@@ -1,6 +1,6 @@
 use crate::*;
 use protocol::{Outcome, TestStart};
-use verdikt_formats::failure::explain;
+use verdikt_formats::failure::parse_failure;
 use verdikt_formats::live_decoder;
 
 /// `go test -json` from `action test` pairs; an action alone is the package's.
@@ -96,8 +96,8 @@ fn messages_hold_the_failure_and_no_more() {
             failure.message
         );
     }
-    assert_eq!(explain("assertion `left != right` failed\n  left: 1\n right: 1").expected, None);
-    assert_eq!(explain("expected: <a\nb> but was: <a\nc>").actual.as_deref(), Some("a\nc"));
+    assert_eq!(parse_failure("assertion `left != right` failed\n  left: 1\n right: 1").expected, None);
+    assert_eq!(parse_failure("expected: <a\nb> but was: <a\nc>").actual.as_deref(), Some("a\nc"));
 }
 
 #[test]
@@ -231,7 +231,7 @@ fn a_failure_is_placed_in_the_projects_own_code() {
         ("boom\n   at Shop.CartTest.Adds() in C:\\app\\CartTest.cs:line 12", "C:\\app\\CartTest.cs", 12),
         ("  File \"t/a.py\", line 3, in f\n  File \"/usr/lib/python3/json.py\", line 9, in g", "t/a.py", 3),
     ] {
-        let failure = explain(text);
+        let failure = parse_failure(text);
         assert_eq!((failure.file.as_deref(), failure.line), (Some(file), Some(line)), "{text}");
     }
 }

@@ -188,7 +188,7 @@ fn explain(end: &mut TestEnd, status: &str) {
         if end.outcome == Outcome::Errored {
             end.assertions.push(Assertion::fault(status));
         } else if end.assertions.is_empty() {
-            let Assertion { file, line, .. } = failure::explain(printed);
+            let Assertion { file, line, .. } = failure::parse_failure(printed);
             let message = Some(status.into());
             end.assertions.push(Assertion {
                 kind: AssertionKind::Fail,

@@ -35,8 +35,8 @@ pub fn runtime_dir() -> io::Result<PathBuf> {
     let usual =
         Some(std::env::temp_dir()).filter(|dir| dir.is_absolute() && dir.as_os_str().len() <= LONGEST_PARENT);
     // Any of them may be read-only or full, or hold another user's folder of our name.
-    let spare = ["/tmp", "/dev/shm"].map(PathBuf::from).into_iter().chain(dirs::cache_dir());
-    let found = usual.into_iter().chain(spare).find_map(|parent| own_dir_in(&parent));
+    let others = ["/tmp", "/dev/shm"].map(PathBuf::from).into_iter().chain(dirs::cache_dir());
+    let found = usual.into_iter().chain(others).find_map(|parent| own_dir_in(&parent));
     found.ok_or_else(|| io::Error::other("no private temporary folder can be made: set TMPDIR"))
 }
 

@@ -8,7 +8,7 @@ pub use results::{AssertionResult, Results};
 
 use crate::{AssertionKind, Cause, Explanation, Failure, Outcome, Problem, Run, Status, SuiteError, TestEnd};
 use indexmap::{IndexMap, IndexSet};
-use results::{Part, printed};
+use results::{Group, printed};
 use schemars::JsonSchema;
 use serde::Serialize;
 use std::borrow::Cow;
@@ -117,10 +117,10 @@ impl<'a> Report<'a> {
         for test in ends.filter(|test| !matches!(test.outcome, Outcome::Skipped | Outcome::NotRun)) {
             entered.insert(&test.ns);
             report.add_test(test);
-            report.file(run, cwd, (&test.ns, &test.var), Part::of_test(test));
+            report.add(run, cwd, (&test.ns, &test.var), Group::of_test(test));
         }
         for (_, error) in &run.errors {
-            report.file(run, cwd, place_of(error), Part::of_error(error));
+            report.add(run, cwd, place_of(error), Group::of_error(error));
         }
         for counts in &run.unnamed {
             let (passed, failed) = (u64::from(counts.passed), u64::from(counts.failed));
@@ -155,8 +155,8 @@ impl<'a> Report<'a> {
         }
     }
 
-    fn file(&mut self, run: &'a Run, cwd: &'a Path, place: (&'a str, &'a str), part: Part<'a>) {
-        for assertion in part.assertions.iter() {
+    fn add(&mut self, run: &'a Run, cwd: &'a Path, place: (&'a str, &'a str), group: Group<'a>) {
+        for assertion in group.assertions.iter() {
             let times = u64::from(assertion.repeats) + 1;
             self.summary.test += if assertion.fixture { 0 } else { times };
             *match assertion.kind {
@@ -165,10 +165,10 @@ impl<'a> Report<'a> {
                 AssertionKind::Error => &mut self.summary.error,
             } += times;
         }
-        if !part.assertions.is_empty() {
+        if !group.assertions.is_empty() {
             let vars = self.results.entry(place.0).or_default();
-            let empty = || Results { run, cwd, place, parts: Vec::with_capacity(1) };
-            vars.entry(place.1).or_insert_with(empty).parts.push(part);
+            let empty = || Results { run, cwd, place, groups: Vec::with_capacity(1) };
+            vars.entry(place.1).or_insert_with(empty).groups.push(group);
         }
     }
 }

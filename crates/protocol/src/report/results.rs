@@ -53,17 +53,17 @@ pub struct Results<'a> {
     pub(super) run: &'a Run,
     pub(super) cwd: &'a Path,
     pub(super) place: (&'a str, &'a str),
-    pub(super) parts: Vec<Part<'a>>,
+    pub(super) groups: Vec<Group<'a>>,
 }
 
 /// The assertions of one test, or the one that stands for a suite error.
 #[derive(Debug)]
-pub(super) struct Part<'a> {
+pub(super) struct Group<'a> {
     pub(super) assertions: Cow<'a, [Assertion]>,
     test: Option<&'a TestEnd>,
 }
 
-impl<'a> Part<'a> {
+impl<'a> Group<'a> {
     pub(super) fn of_test(test: &'a TestEnd) -> Self {
         Self { assertions: test.counted_assertions(), test: Some(test) }
     }
@@ -109,21 +109,22 @@ impl SuiteError {
 
 impl Results<'_> {
     pub fn iter(&self) -> impl Iterator<Item = AssertionResult<'_>> {
-        self.assertions().enumerate().map(|(index, (part, assertion))| self.result(index, part, assertion))
+        self.assertions().enumerate().map(|(index, (group, assertion))| self.result(index, group, assertion))
     }
 
-    pub(super) fn assertions(&self) -> impl Iterator<Item = (&Part<'_>, &Assertion)> {
-        self.parts.iter().flat_map(|part| {
-            part.assertions
+    pub(super) fn assertions(&self) -> impl Iterator<Item = (&Group<'_>, &Assertion)> {
+        self.groups.iter().flat_map(|group| {
+            group
+                .assertions
                 .iter()
-                .flat_map(move |one| std::iter::repeat_n((part, one), one.repeats as usize + 1))
+                .flat_map(move |one| std::iter::repeat_n((group, one), one.repeats as usize + 1))
         })
     }
 
-    fn result<'r>(&'r self, index: usize, part: &'r Part, one: &'r Assertion) -> AssertionResult<'r> {
+    fn result<'r>(&'r self, index: usize, group: &'r Group, one: &'r Assertion) -> AssertionResult<'r> {
         let value = |text: &'r Option<String>| text.as_deref().filter(|_| one.is_failure()).map(printed);
-        let (file, line) = if one.is_failure() { place_in(part.test, one) } else { (&None, None) };
-        let time = |applies: bool| part.test.filter(|_| applies).and_then(|test| test.ms).map(Elapsed::of);
+        let (file, line) = if one.is_failure() { place_in(group.test, one) } else { (&None, None) };
+        let time = |applies: bool| group.test.filter(|_| applies).and_then(|test| test.ms).map(Elapsed::of);
         let diffs = one.diffs.iter();
         AssertionResult {
             kind: one.kind,
@@ -142,7 +143,7 @@ impl Results<'_> {
             fault: one.fault,
             error: one.error.as_deref(),
             gen_input: value(&one.gen_input),
-            elapsed_time: time(part.assertions.len() == 1 && one.repeats == 0 && !one.fault),
+            elapsed_time: time(group.assertions.len() == 1 && one.repeats == 0 && !one.fault),
             var_elapsed_time: time(one.fault && !one.fixture),
         }
     }

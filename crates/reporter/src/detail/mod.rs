@@ -17,7 +17,7 @@ const GLANCE_BYTES: usize = 40;
 
 impl View<'_> {
     /// The failed assertions, the output, and the command that runs the test again.
-    pub fn explain(&self, entry: &Entry, page: &mut Page) {
+    pub fn put_details(&self, entry: &Entry, page: &mut Page) {
         self.put_tries(entry, page);
         self.put_rerun(entry, page);
     }
@@ -50,8 +50,7 @@ impl View<'_> {
         }
     }
 
-    /// What follows the failed assertions.
-    pub fn put_sequel(&self, entry: &Entry, page: &mut Page) {
+    pub fn put_output_and_rerun(&self, entry: &Entry, page: &mut Page) {
         put_output(entry, entry.failed_try(), page);
         self.put_rerun(entry, page);
     }

@@ -51,7 +51,7 @@ fn annotate(view: &View, out: &mut impl Write) -> io::Result<()> {
             write!(out, ",file={}", property(&file))?;
             failure.line.iter().try_for_each(|line| write!(out, ",line={line}"))?;
         }
-        view.explain(entry, &mut page);
+        view.put_details(entry, &mut page);
         let headline = text::plain_line(&failure.message);
         writeln!(out, "::{}", data(format!("{headline}\n{}", page.take()).trim_end()))?;
     }

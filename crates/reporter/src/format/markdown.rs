@@ -22,7 +22,7 @@ pub fn write(view: &View, mut budget: usize, out: &mut impl Write) -> io::Result
     for entry in entries {
         let (word, ink) = entry.badge();
         let remarks: String = view.remarks(&entry).iter().flat_map(|(_, remark)| [" · ", remark]).collect();
-        view.explain(&entry, &mut page);
+        view.put_details(&entry, &mut page);
         let section = format!(
             "\n#### {} {word} {}{remarks}\n{}",
             sign(ink),

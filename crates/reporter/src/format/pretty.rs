@@ -15,7 +15,7 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
     entries.sort_by_key(|entry| (entry.is_failure(), !entry.is_test()));
     let mut page = view.brief_page(paint);
     if view.is_verbose {
-        write_uneventful(view, &mut page, out)?;
+        write_other_tests(view, &mut page, out)?;
     }
     for (nth, entry) in entries.iter().enumerate() {
         put_badge(entry.badge(), &mut page).put(Ink::Bold, &entry.title());
@@ -25,9 +25,9 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
         page.end_line();
         if entries[..nth].last().is_some_and(|above| has_same_fixture_error(above, entry)) {
             page.row("error").put(Ink::Bad, "the same as above").end_line();
-            view.put_sequel(entry, &mut page);
+            view.put_output_and_rerun(entry, &mut page);
         } else {
-            view.explain(entry, &mut page);
+            view.put_details(entry, &mut page);
         }
         out.write_all(page.end_line().take().as_bytes())?;
     }
@@ -47,7 +47,7 @@ pub fn write(view: &View, paint: Paint, out: &mut impl Write) -> io::Result<()> 
 }
 
 /// Lists the tests that neither failed nor were flaky.
-fn write_uneventful(view: &View, page: &mut Page, out: &mut impl Write) -> io::Result<()> {
+fn write_other_tests(view: &View, page: &mut Page, out: &mut impl Write) -> io::Result<()> {
     let all = view.run.tests.iter().map(Entry::of_test);
     let mut entries = all.filter(|entry| !entry.is_failure() && !entry.end.flaky).peekable();
     while let Some(entry) = entries.next() {

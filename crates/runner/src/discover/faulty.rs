@@ -7,7 +7,7 @@ use host::config;
 pub struct Faulty(Option<String>);
 
 /// A retest runs this in the place of one whose file is now sound.
-pub const MENDED: &dyn Adapter = &Faulty(None);
+pub const FIXED: &dyn Adapter = &Faulty(None);
 
 pub fn adapter(fault: &anyhow::Error) -> &'static dyn Adapter {
     Box::leak(Box::new(Faulty(Some(format!("{fault:#}")))))

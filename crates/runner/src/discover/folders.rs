@@ -1,6 +1,6 @@
 //! The folders that are searched for suites.
 
-use engine::files::{is_project_folder, is_side_folder};
+use engine::files::{is_dependency_or_data, is_project_folder};
 use engine::{Folder, Suite};
 use host::{git, project};
 use ignore::gitignore::Gitignore;
@@ -59,7 +59,7 @@ impl Found {
         let is_in_suite = || self.suite_roots.iter().any(|root| folder.starts_with(root));
         let names_it =
             |file: &Gitignore| folder.starts_with(file.path()) && file.matched(folder, true).is_ignore();
-        folder.file_name().is_some_and(is_side_folder) && is_in_suite()
+        folder.file_name().is_some_and(is_dependency_or_data) && is_in_suite()
             || self.ignore_files.iter().any(names_it) && git::tracked(folder).is_empty()
     }
 }

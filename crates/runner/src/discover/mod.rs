@@ -158,7 +158,7 @@ impl Finder<'_> {
             let found = self.enclosing(&root).into_iter().find(|suite| suite.id == target.suite);
             let adapter = if target.suite.framework == config::FILE_NAME {
                 described.extend(self.under(&root));
-                faulty::MENDED
+                faulty::FIXED
             } else {
                 found
                     .as_ref()
@@ -168,7 +168,7 @@ impl Finder<'_> {
                 let suite = self.suite(adapter, &root, SuiteConfig::default(), target.suite.ordinal);
                 // A command that has been taken out of verdikt.toml takes its failures with it.
                 if suite.description().unit == Unit::Suite {
-                    Suite { adapter: faulty::MENDED, ..suite }
+                    Suite { adapter: faulty::FIXED, ..suite }
                 } else {
                     suite
                 }

@@ -2,7 +2,7 @@
 
 use super::ecosystems::{Ecosystem, is_test_name, missing_step};
 use super::excludes::Excludes;
-use engine::files::{is_project_folder, is_side_folder};
+use engine::files::{is_dependency_or_data, is_project_folder};
 use engine::{Audit, Folder, Suite, Unit, text_of};
 use host::{config, git, project};
 use protocol::{Problem, SuiteError};
@@ -50,7 +50,7 @@ impl Auditor<'_> {
         let (mut excludes, mut errors) = (Excludes::below(self.project), Vec::new());
         let mut settled = HashMap::new();
         for (file, ecosystem) in files {
-            let Some(folder) = file.parent().filter(|folder| !self.is_side_material(folder)) else {
+            let Some(folder) = file.parent().filter(|folder| !self.is_in_dependency_or_data(folder)) else {
                 continue;
             };
             let home = self.home(folder, ecosystem);
@@ -77,9 +77,11 @@ impl Auditor<'_> {
     }
 
     /// Whether the folder holds a suite's dependencies or test data.
-    fn is_side_material(&self, folder: &Path) -> bool {
+    fn is_in_dependency_or_data(&self, folder: &Path) -> bool {
         let around = self.suites.iter().filter_map(|suite| folder.strip_prefix(&suite.root).ok());
-        around.min_by_key(|path| path.as_os_str().len()).is_some_and(|path| path.iter().any(is_side_folder))
+        around
+            .min_by_key(|path| path.as_os_str().len())
+            .is_some_and(|path| path.iter().any(is_dependency_or_data))
             || project::is_generated(folder.strip_prefix(self.top).unwrap_or(folder))
     }
 

@@ -48,7 +48,7 @@ impl Case {
     /// Reports the case, and returns whether it failed.
     pub fn close(&mut self, suite: &str, out: &mut Sink) -> bool {
         let is_plain = self.faults.is_empty() && self.skip.is_none() && !self.flaky;
-        if is_plain && !out.names(Outcome::Passed) && !may_have_status(&self.tag) {
+        if is_plain && !out.wants_name(Outcome::Passed) && !may_have_status(&self.tag) {
             self.output = Block::default();
             out.count(Outcome::Passed, 1);
             return false;

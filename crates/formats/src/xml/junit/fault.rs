@@ -1,7 +1,7 @@
 //! A `<failure>` or an `<error>`.
 
-use crate::failure::{explain, locate, suite_error};
-use crate::js::{explain_error, is_script};
+use crate::failure::{locate, parse_failure, suite_error};
+use crate::js::{is_script, parse_error};
 use crate::scan::{Block, plain};
 use crate::xml::reader::attribute;
 use crate::{go, rust};
@@ -78,9 +78,9 @@ impl Fault {
         } else if message == "Failed" && text.contains(".go:") {
             (go::failure(&text), false)
         } else if message.is_empty() || opens_with_class {
-            (explain_error(&text), true)
+            (parse_error(&text), true)
         } else {
-            let (failure, (file, line)) = (explain(&message), locate(&text));
+            let (failure, (file, line)) = (parse_failure(&message), locate(&text));
             (if file.is_some() { Assertion { file, line, ..failure } } else { failure }, false)
         };
         if self.is_error {

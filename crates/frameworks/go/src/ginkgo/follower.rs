@@ -178,7 +178,7 @@ fn assertion(failure: &Failure, outcome: Outcome) -> Assertion {
         // As Go itself would have printed it.
         formats::go_failure(&format!("panic: {}\n\ngoroutine 1:\n{stack}", panic.replace('\n', " ")))
     } else if outcome == Outcome::Failed {
-        failure::explain(&message)
+        failure::parse_failure(&message)
     } else {
         Assertion::fault(message)
     };

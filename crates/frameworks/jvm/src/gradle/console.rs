@@ -108,7 +108,8 @@ impl<'a> Console<'a> {
     }
 
     fn test_end(&mut self, TestResult { class, name, outcome, ms, traces, output }: TestResult) -> TestEnd {
-        let mut assertions: Vec<_> = traces.iter().map(|trace| formats::failure::explain(trace)).collect();
+        let mut assertions: Vec<_> =
+            traces.iter().map(|trace| formats::failure::parse_failure(trace)).collect();
         assertions.iter_mut().for_each(|failure| self.sources.locate(failure, &class));
         let outcome = match &*outcome {
             "SUCCESS" if traces.is_empty() => Outcome::Passed,

@@ -119,7 +119,7 @@ fn filters(view: &View) -> Vec<(&'static str, u64, &'static str)> {
 
 /// What is wrong with the run as a whole, then new failures, known ones, and flaky tests.
 fn cards(view: &View) -> Vec<Card> {
-    let problems = view.attention().filter(|entry| !matches!(entry.kind, Kind::Test));
+    let problems = view.failures_and_flaky().filter(|entry| !matches!(entry.kind, Kind::Test));
     let tests = view.run.tests.iter().map(Entry::of_test).enumerate();
     let mut tests: Vec<_> = tests.filter(|(_, entry)| entry.is_failure() || entry.end.flaky).collect();
     tests.sort_by_cached_key(|(_, entry)| (!view.is_new(entry), !entry.is_failure()));

@@ -1,6 +1,6 @@
 //! What one run has shown, by suite and namespace, in each suite's own names.
 
-use crate::ledger::Records;
+use crate::namespaces::Records;
 use crate::record::{Mark, Record};
 use crate::scope::Scope;
 use indexmap::IndexMap;
@@ -8,7 +8,7 @@ use protocol::*;
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
-pub struct Tally {
+pub struct RunResults {
     /// Its sources are positions in `sources`.
     pub run: Run,
     /// Results without a suite are under the default id.
@@ -53,7 +53,7 @@ pub struct Namespace {
     pub past: Option<Records>,
 }
 
-impl Tally {
+impl RunResults {
     pub fn new() -> Self {
         let suites = [(SuiteId::default(), Suite::default())].into();
         Self { suites, sources: vec![Default::default()], ..Self::default() }
@@ -139,7 +139,7 @@ impl Tally {
             self.suites[*suite].namespace(start, &end.ns).mark(end.var.clone(), &end);
         }
         // An error of no suite, such as a stage that died, may have hidden any suite's failures.
-        let is_sound = is_whole && self.suites[0].errors.is_empty();
+        let is_trusted = is_whole && self.suites[0].errors.is_empty();
         // Nothing has passed on these files if every test was skipped, or none was found.
         let has_run = self.run.totals.passed + self.run.totals.failed > 0 || self.run.end.nothing_to_do;
         for suite in self.suites.values_mut() {
@@ -148,7 +148,7 @@ impl Tally {
             if was_cut_short || !is_whole {
                 suite.covered.clear();
             }
-            if !is_sound || !has_run {
+            if !is_trusted || !has_run {
                 suite.inputs.clear();
                 suite.usage = None;
             }

@@ -13,7 +13,7 @@ use rusqlite::{Connection, OptionalExtension};
 pub type Records = IndexMap<String, Record>;
 
 /// A row, without its records.
-pub struct Namespace {
+pub struct Row {
     pub scope: Scope,
     /// As its last run named it, with any prefix.
     pub name: String,
@@ -22,14 +22,14 @@ pub struct Namespace {
 }
 
 /// Every namespace that the session sees.
-pub fn namespaces(db: &Connection, session: &str) -> Result<Vec<Namespace>> {
+pub fn all(db: &Connection, session: &str) -> Result<Vec<Row>> {
     // Beside max(), SQLite takes the other columns from the row that has the maximum.
     let mut select = db.prepare(
         "SELECT scope, name, last_run, ms, max(session) FROM namespace
          WHERE session IN (?, '') GROUP BY scope",
     )?;
     let rows = select.query_and_then([session], |row| {
-        Ok(Namespace { scope: row.get(0)?, name: row.get(1)?, last_run: row.get(2)?, ms: row.get(3)? })
+        Ok(Row { scope: row.get(0)?, name: row.get(1)?, last_run: row.get(2)?, ms: row.get(3)? })
     });
     rows?.collect()
 }
@@ -45,8 +45,8 @@ pub fn records(db: &Connection, session: &str, scope: &Scope) -> Result<Records>
     Ok(blob.and_then(|blob| serde_json::from_str(&lz4::unpack(&blob)?).ok()).unwrap_or_default())
 }
 
-pub fn save(db: &Connection, session: &str, namespace: &Namespace, records: &Records) -> Result<()> {
-    let Namespace { scope, name, last_run, ms } = namespace;
+pub fn save(db: &Connection, session: &str, row: &Row, records: &Records) -> Result<()> {
+    let Row { scope, name, last_run, ms } = row;
     let mut upsert = db.prepare_cached(
         "INSERT INTO namespace VALUES (?1, ?2, ?3, ?4, ?5, ?6)
          ON CONFLICT DO UPDATE SET name = ?3, last_run = ?4, ms = ?5, tests = ?6",
