@@ -40,6 +40,14 @@ unless_done() {
   [ "$(cat "$stamp" 2>/dev/null)" = "$*" ] || { "$@" && echo "$*" >"$stamp"; }
 }
 
+# in_copy_of FIXTURE COMMAND...: runs the command in a copy of a test fixture, and shows its output if it fails.
+in_copy_of() (
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cp -R "tests/fixtures/$1" "$scratch/project" && cd "$scratch/project" || exit
+  "${@:2}" >../log 2>&1 || { cat ../log >&2; exit 1; }
+)
+
 # pypi NAME REQUIREMENT...: installs into the virtualenv .tools/NAME.
 pypi() {
   local name=$1

@@ -2,7 +2,8 @@
 
 mod support;
 
-use std::path::PathBuf;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use support::*;
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -11,6 +12,20 @@ fn pages() -> Vec<(PathBuf, String)> {
         .filter(|path| path.is_file())
         .chain(["README.md", "CONTRIBUTING.md"].map(|name| checkout().join(name)));
     all.map(|path| (path.clone(), std::fs::read_to_string(path).unwrap())).collect()
+}
+
+/// Those of a page's headings, as GitHub spells them.
+fn anchors(page: &Path) -> Vec<String> {
+    let text = std::fs::read_to_string(page).unwrap().to_lowercase();
+    let headings = text.lines().filter_map(|line| line.strip_prefix('#')?.split_once(' '));
+    let is_dropped = |one: char| !one.is_alphanumeric() && !" -_".contains(one);
+    headings.map(|(_, title)| title.replace(is_dropped, "").replace(' ', "-")).collect()
+}
+
+/// The long flags in a text, without their values.
+fn flags(text: &str) -> BTreeSet<&str> {
+    let words = text.split([' ', '\n', '`']).filter(|word| word.len() > 2 && word.starts_with("--"));
+    words.filter_map(|word| word.split(|one: char| !one.is_ascii_lowercase() && one != '-').next()).collect()
 }
 
 /// A block marked `sh` starts at the top of a checkout. Commands for other places are marked `text`.
@@ -52,15 +67,29 @@ fn every_configuration_example_is_valid() {
 }
 
 #[test]
-fn every_link_leads_to_a_file_and_the_readme_lists_every_page() {
+fn every_link_leads_somewhere_and_the_readme_lists_every_page() {
     let readme = std::fs::read_to_string(checkout().join("README.md")).unwrap();
     for (page, text) in pages() {
-        let targets = text.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next());
+        let targets = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
         for target in targets.filter(|target| !target.contains("://")) {
-            assert!(page.parent().unwrap().join(target).exists(), "{} links to {target}", page.display());
+            let (file, anchor) = target.split_once('#').unwrap_or((target, ""));
+            let file = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let is_there = file.exists() && (anchor.is_empty() || anchors(&file).contains(&anchor.into()));
+            assert!(is_there, "{} links to {target}", page.display());
         }
         let name = page.strip_prefix(checkout()).unwrap().to_str().unwrap();
         assert!(name == "README.md" || readme.contains(&format!("({name})")), "the README lacks {name}");
+    }
+}
+
+#[test]
+fn the_manual_and_the_help_have_the_same_flags() {
+    let commands = "run list trace report history parse merge stop nrepl mcp";
+    let help = Project::new().shell(&format!("for one in {commands}; do verdikt $one --help; done")).stdout;
+    let (known, manual) = (flags(&help), String::from_iter(pages().into_iter().map(|(_, text)| text)));
+    assert_eq!(&known - &flags(&manual), ["--help", "--version"].into());
+    for command in manual.split("`verdikt ").skip(1).filter_map(|rest| rest.split('`').next()) {
+        assert!(flags(command).is_subset(&known), "verdikt {command}");
     }
 }
 

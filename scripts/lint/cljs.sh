@@ -1,4 +1,0 @@
-. scripts/tools.sh
-
-# joker does not know the functions that nbb adds, so nbb.cljs is left to the tests.
-joker --lint crates/frameworks/cljs/probe/compile.clj
