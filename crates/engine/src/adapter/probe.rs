@@ -1,10 +1,9 @@
 //! Probes: the small programs, in the tested language, that report from within a test process.
 
-use crate::stamp::write_whole;
+use crate::stamp::{digest, write_whole};
 use anyhow::{Context, Result};
 use host::project;
 use std::path::PathBuf;
-use xxhash_rust::xxh3::Xxh3;
 
 /// How much of a failure is reported. The engine cuts to these. A probe gets them in its greeting only
 /// so that it can stop printing a huge value, or the details of endless failures.
@@ -31,10 +30,7 @@ macro_rules! probe_files {
 
 /// Writes embedded sources, as `(path, text)`, to a folder named by their contents.
 pub fn install_probe(files: &[(&str, &str)]) -> Result<PathBuf> {
-    let mut hash = Xxh3::new();
-    files.iter().flat_map(|(path, text)| [path, text]).for_each(|part| hash.update(part.as_bytes()));
-    let parent = project::cache_dir()?.join("probes");
-    let folder = parent.join(format!("{:016x}", hash.digest()));
+    let folder = project::cache_dir()?.join("probes").join(digest(files));
     for (path, text) in files {
         let path = folder.join(path);
         if !path.exists() {

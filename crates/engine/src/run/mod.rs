@@ -29,7 +29,6 @@ use crate::changed::Trees;
 use crate::context::{Context, in_parallel};
 use crate::process::Stop;
 use crate::select::Criteria;
-use crate::select::Selector;
 use crate::stamp::digest;
 use anyhow::{Result, ensure};
 use pass::Pass;
@@ -122,7 +121,7 @@ fn plan_digest(query: &Query) -> String {
         (&query.namespaces, &query.vars, &query.filters, &query.include, &query.exclude, &query.modules);
     let patterns = (&query.include_regexps, &query.exclude_regexps, &query.search, &query.framework);
     let text = serde_json::to_string(&(paths, names, patterns, &query.timings)).unwrap_or_default();
-    format!("{:016x}", xxhash_rust::xxh3::xxh3_64(text.as_bytes()))
+    digest(text)
 }
 
 fn run_suites(
@@ -198,8 +197,7 @@ fn report_bystanders(context: &Context, criteria: &Criteria, ends: &[SuiteEnd]) 
                 Note::new(format!("the {framework} suite in {root} was left out: {}", error.message)),
             );
         } else {
-            let selector = Selector::new(criteria, suite, Default::default());
-            Pass::new(context, suite, selector, Default::default()).publish(error.clone().into());
+            Pass::of_suite(context, criteria, suite).publish(error.clone().into());
         }
     }
     is_excused

@@ -7,7 +7,7 @@ use super::{failure, names, output, plan, series};
 use crate::adapter::{Driver, DryRun, Job, Suite, Work, stands_for_namespace};
 use crate::context::Context;
 use crate::process::{cannot_start, words};
-use crate::select::Selector;
+use crate::select::{Criteria, Selector};
 use anyhow::{Result, ensure};
 use protocol::{Body, Outcome, Plan, Query, SourceEnd, SourceStart, SuiteError, Test, TestEnd};
 use std::process::Command;
@@ -35,6 +35,11 @@ impl<'a> Pass<'a> {
             Self { context, query, suite, selector, earlier, echo: Echo::new(query), source: 0, ledger };
         pass.source = context.open_source(pass.source_start());
         pass
+    }
+
+    /// A pass over what the user has selected, which knows of no earlier one.
+    pub fn of_suite(context: &'a Context, criteria: &'a Criteria<'a>, suite: &'a Suite) -> Self {
+        Self::new(context, suite, Selector::new(criteria, suite), Earlier::default())
     }
 
     /// Runs what is selected, and returns whether it got to the end.

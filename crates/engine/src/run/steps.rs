@@ -16,7 +16,7 @@ use protocol::{
     Assertion, AssertionKind, Covered, Explanation, Note, Outcome, Output, Query, SourceEnd, SuiteId, Target,
     TestEnd, test_id,
 };
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::process::Command;
 use std::time::Instant;
 
@@ -76,7 +76,7 @@ pub fn finish(
     if found.is_none() && outstanding.is_none() {
         return Ok(());
     }
-    let pass = Pass::new(context, suite, Selector::new(criteria, suite, HashSet::new()), Default::default());
+    let pass = Pass::of_suite(context, criteria, suite);
     let id = suite.shown(&test_id(WHOLE_SUITE, due.var()));
     match found {
         _ if query.watching => {
@@ -108,7 +108,7 @@ fn answers_for_steps(criteria: &Criteria, suite: &Suite) -> Result<bool> {
             answers_for_steps(&Criteria::new(&unsharded, criteria.suites, criteria.extensions)?, suite)
         }
         None => {
-            let selector = Selector::new(criteria, suite, HashSet::new());
+            let selector = Selector::new(criteria, suite);
             Ok(selector.wants_suite() && selector.is_whole_suite())
         }
     }

@@ -38,11 +38,11 @@ pub fn run<'a>(
     has_tests_to_run: bool,
 ) -> Result<SuiteEnd<'a>> {
     let query = &context.query;
-    let selector = || Selector::new(criteria, suite, Default::default());
+    let selector = || Selector::new(criteria, suite);
     let records = changed::records(query, suite) && !query.list;
     let is_built =
         !(records && suite.description().builds_first && has_tests_to_run && selector().wants_suite())
-            || Pass::new(context, suite, selector(), Default::default()).build();
+            || Pass::of_suite(context, criteria, suite).build();
     let (changes, digest) = (Changes::new(query, suite, criteria.suites, trees), changed::Sources::default());
     let left_out = if is_built { changes.left_out()? } else { LeftOut::default() };
     let (end, ran) = std::thread::scope(|scope| {
@@ -138,8 +138,7 @@ fn what_ran(pass: &Pass, is_finished: bool) -> Ran {
 pub fn remember(context: &Context, criteria: &Criteria, end: &mut SuiteEnd) {
     let events = end.passed.take().map(|(changes, ran)| changes.remember(&ran)).unwrap_or_default();
     if !events.is_empty() {
-        let selector = Selector::new(criteria, end.suite, Default::default());
-        let pass = Pass::new(context, end.suite, selector, Default::default());
+        let pass = Pass::of_suite(context, criteria, end.suite);
         events.into_iter().for_each(|event| pass.emit(event));
     }
 }

@@ -2,6 +2,7 @@
 
 use super::shard::Split;
 use crate::adapter::Suite;
+use crate::stamp::hash;
 use anyhow::{Context, Result};
 use host::project;
 use protocol::{Problem, Query, SuiteError, Test, test_id};
@@ -20,12 +21,6 @@ pub(super) enum Asked<'a> {
     Path(&'a str, Option<u32>),
     /// A tool's own id, after its path.
     Named(&'a str, &'a str),
-}
-
-impl Asked<'_> {
-    fn key(self) -> u64 {
-        std::hash::BuildHasher::hash_one(&xxhash_rust::xxh3::Xxh3DefaultBuilder, self)
-    }
 }
 
 pub struct Criteria<'a> {
@@ -105,11 +100,11 @@ impl<'a> Criteria<'a> {
     }
 
     fn is_missing(&self, asked: Asked) -> bool {
-        !self.matched.lock().unwrap().contains(&asked.key())
+        !self.matched.lock().unwrap().contains(&hash(asked))
     }
 
     pub(super) fn matched(&self, asked: Asked) {
-        self.matched.lock().unwrap().insert(asked.key());
+        self.matched.lock().unwrap().insert(hash(asked));
     }
 
     pub(super) fn looks_at_tests(&self) -> bool {

@@ -52,7 +52,7 @@ pub struct Selector<'a> {
 }
 
 impl<'a> Selector<'a> {
-    pub fn new(criteria: &'a Criteria<'a>, suite: &'a Suite, unchanged: HashSet<String>) -> Self {
+    pub fn new(criteria: &'a Criteria<'a>, suite: &'a Suite) -> Self {
         let query = criteria.query;
         let (whole, inside): (Vec<_>, Vec<_>) =
             query.paths.iter().partition(|one| one.name.is_none() && suite.root.starts_with(&one.path));
@@ -81,7 +81,7 @@ impl<'a> Selector<'a> {
             // A mended verdikt.toml brings suites that have never run, and so run whole.
             again: (query.retest && query.outstanding.iter().any(|one| one.suite == suite.id))
                 .then(outstanding),
-            unchanged,
+            unchanged: HashSet::new(),
             outstanding: outstanding(),
             unchanged_tests: HashMap::new(),
             ranks: HashMap::new(),
@@ -113,10 +113,7 @@ impl<'a> Selector<'a> {
     /// What the user selected within these namespaces, or with `None` in the whole suite, whatever has
     /// changed or is outstanding.
     pub fn within(&self, namespaces: Option<HashSet<String>>) -> Self {
-        Self {
-            again: namespaces.map(Names::of_namespaces),
-            ..Self::new(self.criteria, self.suite, HashSet::new())
-        }
+        Self { again: namespaces.map(Names::of_namespaces), ..Self::new(self.criteria, self.suite) }
     }
 
     /// Whether the framework can be left to find and run everything.
