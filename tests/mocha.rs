@@ -109,6 +109,16 @@ fn a_fault_outside_the_tests_is_an_error() {
 }
 
 #[test]
+fn a_load_error_is_reported_once_although_a_new_process_meets_it_too() {
+    let project = package("mocha");
+    project.write("test/a.js", "not JavaScript");
+    let verdict =
+        project.write("test/b.js", "it('exits', () => process.exit()); it('next', () => {});").verdict(&[]);
+    assert_verdict(&verdict, "error", [1, 1, 0]);
+    assert_eq!(failed_ids(&verdict), ["test/a.js", "test/b.js/exits"]);
+}
+
+#[test]
 fn the_tests_of_a_worker_that_dies_go_on() {
     let project = package("mocha --parallel --jobs 2");
     project.write("test/a.js", "it('dies', () => process.kill(process.pid, 9)); it('next', () => {});");

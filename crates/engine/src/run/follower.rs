@@ -343,7 +343,12 @@ impl Follower<'_> {
             }
             _ => {}
         }
-        self.ending.has_errors |= matches!(body, Body::SuiteError(_));
+        if let Body::SuiteError(error) = &body {
+            self.ending.has_errors = true;
+            if self.progress.repeats_load_error(error) && self.work.is_restart {
+                return self.is_explained = true;
+            }
+        }
         self.pass.emit_from(self.source, body);
     }
 

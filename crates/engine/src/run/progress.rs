@@ -1,7 +1,7 @@
 //! What the processes of one series have got through.
 
 use crate::adapter::{Part, is_within, stands_for_namespace};
-use protocol::{Outcome, SuiteError, TestEnd, test_id};
+use protocol::{Outcome, Problem, SuiteError, TestEnd, test_id};
 use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
@@ -27,6 +27,8 @@ pub struct Progress {
     pub blamed: HashSet<String>,
     /// Crashes whose culprit is still being looked for.
     pub unexplained: Vec<SuiteError>,
+    /// The namespace and the message of each.
+    load_errors: HashSet<(Option<String>, String)>,
 }
 
 impl Progress {
@@ -46,6 +48,11 @@ impl Progress {
             self.with_skips.insert(test.ns.clone());
         }
         *self.ended.entry(id).or_default() += 1;
+    }
+
+    /// A tool that loads all its files meets the same error again in each new process.
+    pub fn repeats_load_error(&mut self, error: &SuiteError) -> bool {
+        error.problem == Problem::Load && !self.load_errors.insert((error.ns.clone(), error.message.clone()))
     }
 
     /// Grows whenever a process gets anything done.
