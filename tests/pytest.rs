@@ -8,6 +8,15 @@ use results::Results;
 use serde_json::json;
 use support::{Project, assert_error, assert_verdict, failed_ids};
 
+const FLAKY: &str = "\
+import os
+
+def test_flaky():
+    seen = os.path.exists('seen')
+    open('seen', 'w').close()
+    assert seen
+";
+
 /// Gives the project one of the virtualenvs of scripts/setup/python.sh.
 fn with_venv(project: Project, name: &str) -> Project {
     std::os::unix::fs::symlink(support::tools().join(name), project.path(".venv")).unwrap();
@@ -70,9 +79,8 @@ fn a_crashed_xdist_worker_errors_one_test_and_a_load_error_is_told_once() {
 
 #[test]
 fn a_pass_on_a_retry_is_flaky_whoever_retries() {
-    let test = "import os\ndef test_flaky():\n  seen = os.path.exists('seen')\n  open('seen', 'w').close()\n  assert seen";
     for retries in ["--retries=1", "--arg=--reruns=1"] {
-        let verdict = with_files("pytest-plugins", &[("test_a.py", test)]).verdict(&[retries]);
+        let verdict = with_files("pytest-plugins", &[("test_a.py", FLAKY)]).verdict(&[retries]);
         assert_verdict(&verdict, "passed", [1, 0, 0]);
         assert_eq!(verdict["flaky"], 1);
     }
@@ -207,7 +215,6 @@ fn a_coverage_threshold_is_checked_on_the_whole_and_is_a_result_of_its_own() {
 
 #[test]
 fn a_session_hook_that_fails_the_run_is_a_result_that_no_retry_clears() {
-    let flaky = "import os\ndef test_flaky():\n  seen = os.path.exists('seen')\n  open('seen', 'w').close()\n  assert seen";
     for (deed, reason) in [
         ("session.exitstatus = 1", "conftest's pytest_sessionfinish set `session.exitstatus` to 1"),
         ("session.exitstatus = 5", "set `session.exitstatus` to 5"),
@@ -217,7 +224,7 @@ fn a_session_hook_that_fails_the_run_is_a_result_that_no_retry_clears() {
         let hook =
             format!("import pytest\ndef pytest_sessionfinish(session, exitstatus):\n  if exitstatus: {deed}");
         let verdict =
-            with_files("pytest", &[("conftest.py", &hook), ("test_a.py", flaky)]).verdict(&["--retries=1"]);
+            with_files("pytest", &[("conftest.py", &hook), ("test_a.py", FLAKY)]).verdict(&["--retries=1"]);
         assert_verdict(&verdict, "failed", [1, 1, 0]);
         let failure = &verdict["failures"][0];
         assert_eq!((failed_ids(&verdict), &failure["line"]), (vec!["(suite)/(session)"], &json!(3)));
@@ -227,9 +234,8 @@ fn a_session_hook_that_fails_the_run_is_a_result_that_no_retry_clears() {
 
 #[test]
 fn a_hook_that_checks_only_a_whole_green_session_is_reached_by_a_retry() {
-    let flaky = "import os\ndef test_flaky():\n  seen = os.path.exists('seen')\n  open('seen', 'w').close()\n  assert seen";
     let hook = "def pytest_sessionfinish(session, exitstatus):\n  if not exitstatus and session.testscollected > 1: session.exitstatus = 1";
-    let files = [("conftest.py", hook), ("test_a.py", flaky), ("test_b.py", "def test_b(): pass")];
+    let files = [("conftest.py", hook), ("test_a.py", FLAKY), ("test_b.py", "def test_b(): pass")];
     let verdict = with_files("pytest", &files).verdict(&["--retries=1"]);
     assert_verdict(&verdict, "failed", [2, 1, 0]);
     assert_eq!(failed_ids(&verdict), ["(suite)/(session)"]);
@@ -237,7 +243,12 @@ fn a_hook_that_checks_only_a_whole_green_session_is_reached_by_a_retry() {
 
 #[test]
 fn a_retry_does_not_hide_what_a_session_fixture_finds_at_its_end() {
-    let check = "import pytest\n@pytest.fixture(scope='session', autouse=True)\ndef leaks():\n  yield (found := [])\n  assert not found";
+    let check = "\
+import pytest
+@pytest.fixture(scope='session', autouse=True)
+def leaks():
+  yield (found := [])
+  assert not found";
     let leaky = "def test_a(leaks): leaks.append(1)";
     let files = [("conftest.py", check), ("test_a.py", leaky), ("test_b.py", "def test_b(): pass")];
     assert_verdict(&with_files("pytest", &files).verdict(&["--retries=1"]), "failed", [1, 1, 0]);
