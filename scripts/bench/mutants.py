@@ -17,6 +17,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import mutants_python
+import mutants_text
 
 # A mutant's kind, and the file's new text.
 Mutator = Callable[[str], Iterator[tuple[str, str]]]
@@ -28,6 +29,7 @@ def of_data(text: str) -> Iterator[tuple[str, str]]:
 
 MUTATORS: dict[str, Mutator] = {
     ".py": mutants_python.mutants,
+    **dict.fromkeys([".clj", ".cljc", ".go", ".lua", ".rs"], mutants_text.mutants),
     **dict.fromkeys([".csv", ".html", ".json", ".txt"], of_data),
 }
 

@@ -1,5 +1,6 @@
 //! What `--changed` sees and selects in each framework. tests/runs has its rules.
 
+mod lua;
 mod maven;
 mod pytest;
 #[path = "../support/mod.rs"]
@@ -17,6 +18,11 @@ fn run(project: &Project, args: &[&str]) -> Vec<String> {
 
 fn changed(project: &Project) -> Vec<String> {
     run(project, &["--changed"])
+}
+
+/// What runs after an edit that changes no result.
+fn after_touching(project: &Project, file: &str) -> Vec<String> {
+    changed(project.write(file, project.read(file) + "\n"))
 }
 
 /// Makes an edit in a shell, checks that `--changed` then fails, undoes the edit, and checks that it passes.

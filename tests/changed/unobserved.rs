@@ -61,13 +61,3 @@ fn generated_go_code_and_tests_behind_a_build_tag_count() {
     );
     assert_verdict(&project.replace("a.pb.go", "1", "2").verdict(&["--changed"]), "failed", [0, 1, 0]);
 }
-
-#[test]
-fn a_lua_module_that_acts_as_it_loads_counts_for_tests_that_do_not_require_it() {
-    let project = Project::new();
-    project.write(".busted", "return {}").write("rates.lua", "string.rate = 1");
-    project.write("spec/a_spec.lua", "require('rates') it('loads', print)");
-    project.write("spec/b_spec.lua", "it('uses', function() assert(string.rate ~= 2) end)");
-    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
-    assert_verdict(&project.replace("rates.lua", "1", "2").verdict(&["--changed"]), "failed", [1, 1, 0]);
-}

@@ -44,7 +44,7 @@ fn rerun_after(project: &Project, args: &[&str], file: &str) -> String {
 }
 
 #[test]
-fn changed_follows_requires_and_errs_towards_more() {
+fn changed_follows_what_was_required() {
     let project = busted_suite("require('shop.cart') it('cart', print)");
     project.write("spec/b_spec.lua", "local user = require 'user' it('user', print)");
     project.write("spec/c_spec.lua", "require('us' .. 'er') it('dynamic', print)");
@@ -54,10 +54,10 @@ fn changed_follows_requires_and_errs_towards_more() {
         project.write(file, "");
     }
     assert_verdict(&project.verdict(&["--changed"]), "passed", [3, 0, 0]);
-    assert_eq!(rerun_after(&project, &[], "src/money.lua"), "cart dynamic");
+    assert_eq!(rerun_after(&project, &[], "src/money.lua"), "cart");
     assert_eq!(rerun_after(&project, &[], "src/user.lua"), "user dynamic");
     assert_eq!(rerun_after(&project, &[], "spec/helper.lua"), "cart user dynamic");
-    assert_eq!(rerun_after(&project, &[], "data.txt"), "cart user dynamic");
+    assert_eq!(rerun_after(&project, &[], "data.txt"), "");
     assert!(results(&project, &["--changed"]).is_empty());
 }
 

@@ -22,7 +22,7 @@ fn only_what_an_edit_reaches_runs_and_the_rest_is_counted() {
 }
 
 #[test]
-fn a_file_that_the_graph_cannot_place_selects_everything() {
+fn after_a_plain_run_any_change_selects_everything() {
     let project = green_shop();
     project.write(".gitignore", "*.log\n").verdict(&[]);
     project.write("lua/stock.lua", project.read("lua/stock.lua"));
@@ -35,7 +35,7 @@ fn a_file_that_the_graph_cannot_place_selects_everything() {
         "mv rates.csv tests",
         "rm tests/rates.csv",
     ] {
-        project.shell(edit);
+        project.shell(&format!("rm -r .verdikt; verdikt; {edit}"));
         assert_eq!(run(&project, &["--changed"]).len(), 5, "{edit}");
     }
 }
@@ -43,12 +43,11 @@ fn a_file_that_the_graph_cannot_place_selects_everything() {
 #[test]
 fn a_change_stays_due_until_its_tests_have_all_passed_on_it() {
     let project = green_shop();
-    project.verdict(&[]);
+    project.verdict(&["--changed"]);
     project.replace("lua/stock.lua", "3", "4");
     assert_verdict(&project.verdict(&["-f", "reserves"]), "passed", [1, 0, 0]);
-    for _ in 0..2 {
-        assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 1, 1]);
-    }
+    assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 1, 1]);
+    assert_verdict(&project.verdict(&["--changed"]), "failed", [0, 1, 1]);
 }
 
 #[test]

@@ -53,7 +53,7 @@ fn a_save_runs_the_failures_then_what_it_affects_and_then_everything() {
 
     save(&project, "tests/cart_test.lua", &project.read("tests/cart_test.lua").replace("equal(5", "equal(4"));
     watch.expect("passed", [1, 0, 0]);
-    watch.expect("passed", [2, 0, 1]);
+    watch.expect("passed", [1, 0, 1]);
     watch.expect("passed", [4, 0, 1]);
     save(&project, "lua/stock.lua", "return { left = 1 + 2 }");
     watch.expect("passed", [2, 0, 1]);

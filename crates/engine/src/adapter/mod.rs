@@ -81,7 +81,8 @@ pub trait Adapter: Sync {
     }
 
     /// For `--changed`: which of the suite's `files` each test namespace can reach.
-    /// With `None`, any change selects the whole suite.
+    /// With `None`, any change selects the whole suite. Where tests are observed, only a comparison with a
+    /// revision goes by it.
     fn graph(&self, _suite: &Suite, _files: &[PathBuf]) -> Option<Graph> {
         None
     }

@@ -37,6 +37,9 @@ pub struct Used {
     pub everything: bool,
     /// Anything but the bodies of functions. All of those that were entered are in `functions`.
     pub all_but_bodies: bool,
+    /// Anything but the contents of files in the suite's language. All of those that count are in `files`
+    /// or `loaded`, or were compiled into one that is.
+    pub all_but_sources: bool,
     /// Folders in which the tool looked for tests. A change starts the tool, and makes no test out of date.
     pub searched: Vec<PathBuf>,
 }
@@ -48,8 +51,8 @@ pub enum Observation {
     None,
     /// It does, and only a run that records can make a test up to date.
     Alone,
-    /// It does, and its [`super::Graph`] stands in for that after a plain run.
-    WithGraph,
+    /// It does. After a plain run, its tests are up to date until anything changes.
+    OrEverything,
 }
 
 /// The parts of a source file, in bytes.

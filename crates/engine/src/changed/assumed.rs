@@ -20,7 +20,7 @@ pub struct Assumed {
 }
 
 impl Assumed {
-    pub fn new(suite: &Suite, all: &[Suite], trees: &[Arc<Tree>], settings: u64) -> Self {
+    pub fn new(suite: &Suite, all: &[Suite], trees: &[Arc<Tree>], settings: u64, by_graph: bool) -> Self {
         let places = [vec![suite.root.clone()], suite.adapter.outside_inputs(suite)].concat();
         let others = all.iter().map(|other| &other.root).filter(|root| !suite.root.starts_with(root));
         let others: Vec<&PathBuf> = others.collect();
@@ -33,7 +33,7 @@ impl Assumed {
             visible.map(|(path, _)| path).filter(|path| is_near(path)).cloned().collect();
         files.sort_unstable_by(|a, b| a.as_os_str().cmp(b.as_os_str()));
         files.dedup();
-        let reach = Reach::new(suite.adapter.graph(suite, &files), files.len());
+        let reach = Reach::new(by_graph.then(|| suite.adapter.graph(suite, &files)).flatten(), files.len());
         Self { files, reach, surroundings: hash((settings, tree::environment(), tree::programs(suite))) }
     }
 

@@ -32,6 +32,8 @@ pub enum Input {
     Everything,
     /// The same, but of a source file that has functions, only that it is there.
     Surroundings,
+    /// The same of every file in the suite's language, and nothing of what its build has just made.
+    AllButSources,
 }
 
 impl Input {
@@ -44,7 +46,7 @@ impl Input {
             | Contents(path)
             | Presence(path)
             | Listing(path) => Some(path),
-            Suite | Variable(_) | Environment | Everything | Surroundings => None,
+            Suite | Variable(_) | Environment | Everything | Surroundings | AllButSources => None,
         }
     }
 }
@@ -88,10 +90,16 @@ impl<'a> State<'a> {
                 .fold(1u64, |sum, file| sum.wrapping_add(hash((stamp(&file), file)))),
             Input::Variable(name) => hash(self.suite.variable(name)),
             Input::Environment => tree::environment(),
-            Input::Everything => self.everything(&[]).unwrap_or(UNKNOWN),
+            Input::Everything => self.everything(&[], &[]).unwrap_or(UNKNOWN),
             Input::Surroundings => {
                 let sources = self.files_with_functions();
-                self.everything(&sources).unwrap_or(UNKNOWN)
+                self.everything(&sources, &[]).unwrap_or(UNKNOWN)
+            }
+            Input::AllButSources => {
+                let description = self.suite.description();
+                let is_built = |file: &Path| description.builds_first && project::is_built(file);
+                let sources = self.files(|file| description.is_in_language(file) && !is_built(file));
+                self.everything(&sources, &self.files(is_built)).unwrap_or(UNKNOWN)
             }
         };
         self.digests.insert(input.clone(), digest);
@@ -157,25 +165,32 @@ impl<'a> State<'a> {
             Input::Variable(name) => format!("${name} has changed"),
             Input::Environment => "the environment has changed".into(),
             Input::Surroundings => "something besides the functions of its sources has changed".into(),
+            Input::AllButSources => "something besides the text of its sources has changed".into(),
             Input::Everything => "something has changed, and not all that the tests use can be seen".into(),
         }
     }
 
     pub fn files_with_functions(&mut self) -> Vec<PathBuf> {
-        let (trees, description) = (self.trees().unwrap_or_default(), self.suite.description());
-        let files =
-            trees.iter().flat_map(|tree| tree.files.keys()).filter(|file| description.is_in_language(file));
-        files.filter(|file| self.parts(file).has_functions()).cloned().collect()
+        let description = self.suite.description();
+        let mut files = self.files(|file| description.is_in_language(file));
+        files.retain(|file| self.parts(file).has_functions());
+        files
     }
 
-    /// Of the files that are `outlined`, only the paths count.
-    fn everything(&self, outlined: &[PathBuf]) -> Option<u64> {
+    fn files(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<PathBuf> {
+        let trees = self.trees().unwrap_or_default();
+        trees.iter().flat_map(|tree| tree.files.keys()).filter(|file| is_wanted(file)).cloned().collect()
+    }
+
+    /// Of the files that are `outlined`, only the paths count, and nothing of those that are `left_out`.
+    fn everything(&self, outlined: &[PathBuf], left_out: &[PathBuf]) -> Option<u64> {
         let trees = self.trees()?;
         let contents =
             |path: &PathBuf| trees.iter().find_map(|tree| tree.files.get(path)).map_or(0, |file| file.hash);
         let files = outlined
             .iter()
             .fold(tree::total(&trees), |sum, path| sum.wrapping_sub(contents(path)).wrapping_add(hash(path)));
+        let files = left_out.iter().map(contents).fold(files, u64::wrapping_sub);
         Some(hash((files, tree::environment(), tree::programs(self.suite))))
     }
 

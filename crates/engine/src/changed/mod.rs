@@ -80,11 +80,14 @@ impl<'a> Changes<'a> {
 
     /// Reads the files, which a plain run does while its tests run.
     pub fn survey(&self) -> Option<&Assumed> {
+        let observation = self.suite.description().observation;
+        let by_graph = self.revision().is_some() || observation == Observation::None;
         let is_useful = is_comparable(self.query)
             && (!self.query.list || self.query.changed.is_some())
-            && (self.revision().is_some() || self.suite.description().observation != Observation::Alone);
-        let survey =
-            || Some(Assumed::new(self.suite, self.all, &self.trees.before(self.suite)?, self.settings));
+            && (by_graph || observation != Observation::Alone);
+        let survey = || {
+            Some(Assumed::new(self.suite, self.all, &self.trees.before(self.suite)?, self.settings, by_graph))
+        };
         self.assumed.get_or_init(|| is_useful.then(survey).flatten()).as_ref()
     }
 

@@ -123,7 +123,11 @@ impl<'a, 'b> Writer<'a, 'b> {
             self.lines.insert(file.clone(), known);
         }
         let variables = used.variables.iter().cloned().map(Input::Variable);
-        let wholes = [(used.environment, Input::Environment), (used.everything, Input::Everything)];
+        let wholes = [
+            (used.environment, Input::Environment),
+            (used.everything, Input::Everything),
+            (used.all_but_sources, Input::AllButSources),
+        ];
         let wholes = wholes.into_iter().filter_map(|(is_used, input)| is_used.then_some(input));
         set.extend(variables.chain(wholes).filter_map(|input| self.position(input)));
         set
@@ -167,7 +171,8 @@ impl<'a, 'b> Writer<'a, 'b> {
         if let Some(&known) = self.seen.get(&input) {
             return known;
         }
-        let is_nameable = input.path().is_none_or(|path| path.to_str().is_some());
+        let is_exact = |text: &str| !text.contains(char::REPLACEMENT_CHARACTER);
+        let is_nameable = input.path().is_none_or(|path| path.to_str().is_some_and(is_exact));
         let position = match is_nameable {
             false => self.position(Input::Everything),
             true if self.now.is_transient(&input) => None,

@@ -5,7 +5,7 @@ use crate::interpreter::Interpreter;
 use crate::names::{is_source, is_spec, is_test, other_language};
 use crate::{graph, worker};
 use anyhow::{Result, bail, ensure};
-use engine::{Adapter, Description, Drivers, Folder, Graph, Job, Suite, text_of};
+use engine::{Adapter, Description, Drivers, Folder, Graph, Job, Observation, Outline, Suite, text_of};
 use host::project;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -32,6 +32,7 @@ impl Adapter for Plugin {
             name: "lua-plugin",
             extensions: &["lua"],
             file_namespaces: true,
+            observation: Observation::OrEverything,
             ..Description::default()
         }
     }
@@ -80,6 +81,10 @@ impl Adapter for Plugin {
         let is_run =
             |file: &Path| is_test(file) && folders.iter().any(|folder| file.parent() == Some(folder));
         Some(graph::graph(&suite.root, files, is_run))
+    }
+
+    fn outline(&self, _suite: &Suite, file: &Path, text: &str) -> Option<Outline> {
+        Some(graph::outline(text, is_test(file)))
     }
 
     /// The plugins and modules beside this one that it requires, directly or not.

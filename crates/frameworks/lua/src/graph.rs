@@ -1,18 +1,19 @@
-//! Which Lua files can load which, judged from their text and erring towards more.
+//! What the text of Lua files tells: which require which, and which act on others as they load.
 
-use engine::{Graph, text_of};
+use engine::{Graph, Outline, text_of};
 use host::project;
 use memchr::{memchr3_iter, memmem, memrchr2};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-/// Functions that may load any file, unless their argument is one literal.
-const LOADERS: &[&str] = &["require", "dofile", "loadfile"];
-/// Functions that may load any file, whatever their argument.
-const SPAWNERS: &[&str] = &["popen", "execute", "searchpath"];
+/// Functions that may reach any file.
+const OPEN_ENDED: &[&str] =
+    &["dofile", "execute", "fixtures", "io.input", "io.lines", "io.open", "loadfile", "popen", "searchpath"];
+/// Libraries that reach none.
+const TEST_LIBRARIES: &[&str] = &["busted", "luassert", "say"];
 
-/// A file reaches every Lua file that a string in it could name, on any search path. Files in other
-/// languages are reached by none, so a change to one selects the whole suite.
+/// For a comparison with a revision, where no run has been seen. A file reaches those that it requires by
+/// name, on any search path. If it does more than that, or requires a library, it reaches them all.
 pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) -> Graph {
     let is_lua = |&at: &usize| files[at].extension().is_some_and(|extension| extension == "lua");
     let scripts: Vec<usize> = (0..files.len()).filter(is_lua).collect();
@@ -32,12 +33,19 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
     let mut sharers = Vec::new();
     for at in (0..files.len()).filter(|at| is_lua(at) || files[*at].ends_with(".busted")) {
         let text = text_of(&files[at]);
-        let mut named: Vec<usize> = literals(&text)
-            .filter_map(|literal| by_name.get(last_part(literal)))
-            .flatten()
-            .copied()
-            .collect();
-        if loads_anything(&text) {
+        let names: Vec<Option<&str>> = match is_lua(&at) {
+            true => arguments_of(&text, "require").collect(),
+            false => literals(&text).map(Some).collect(),
+        };
+        let files_of = |name: &str| by_name.get(last_part(name));
+        let is_known = |name: &str| {
+            files_of(name).is_some() || TEST_LIBRARIES.contains(&name.split('.').next().unwrap_or(name))
+        };
+        let mut named: Vec<usize> =
+            names.iter().filter_map(|name| files_of((*name)?)).flatten().copied().collect();
+        if is_lua(&at) && !names.iter().all(|name| name.is_some_and(is_known))
+            || OPEN_ENDED.iter().any(|function| arguments_of(&text, function).next().is_some())
+        {
             named.push(*hub.get_or_insert(at));
         }
         named.sort_unstable();
@@ -45,10 +53,8 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
         graph.requires.extend(named.into_iter().map(|to| (at, to)));
         if is_test(&files[at]) {
             graph.namespaces.push((project::relative(&files[at], root), vec![at]));
-            sharers.extend(shares_globals(&text).then_some(at));
-        } else if is_lua(&at) {
-            sharers.extend((shares_globals(&text) || changes_modules(&text)).then_some(at));
         }
+        sharers.extend((is_lua(&at) && acts_on_others(&text, is_test(&files[at]))).then_some(at));
     }
     graph.requires.extend(hub.into_iter().flat_map(|hub| scripts.iter().map(move |&to| (hub, to))));
     if let Some(&first) = sharers.first() {
@@ -56,6 +62,16 @@ pub fn graph(root: &Path, files: &[PathBuf], is_test: impl Fn(&Path) -> bool) ->
         graph.requires.extend(graph.namespaces.iter().map(|(_, own)| (own[0], first)));
     }
     graph
+}
+
+/// An edit may make a file act on others where no run has seen it do so.
+pub fn outline(text: &str, is_test: bool) -> Outline {
+    let effects = Vec::from_iter(acts_on_others(text, is_test).then_some(0..text.len()));
+    Outline { functions: Vec::new(), effects: Some(effects) }
+}
+
+fn acts_on_others(text: &str, is_test: bool) -> bool {
+    shares_globals(text) || !is_test && changes_modules(text)
 }
 
 /// Whether a module, as it loads, calls or assigns to anything but the tables that it has made itself.
@@ -112,11 +128,6 @@ fn sole_literal(call: &str) -> Option<&str> {
     let quote = argument.chars().next().filter(|c| matches!(c, '"' | '\''))?;
     let (literal, rest) = argument[1..].split_once(quote)?;
     (inside.is_none() || rest.trim_start().starts_with(')')).then_some(literal)
-}
-
-fn loads_anything(text: &str) -> bool {
-    LOADERS.iter().any(|loader| arguments_of(text, loader).any(|argument| argument.is_none()))
-        || SPAWNERS.iter().any(|spawner| arguments_of(text, spawner).next().is_some())
 }
 
 /// `c` of `a.b.c` and of `a/b/c.lua`.

@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const PROBE: &[(&str, &str)] = engine::probe_files! {
     "harness/channel.lua" "harness/compile.lua" "harness/failure.lua" "harness/guard.lua" "harness/json.lua"
-    "harness/main.lua" "harness/session.lua" "harness/show.lua"
+    "harness/main.lua" "harness/session.lua" "harness/show.lua" "harness/usage.lua"
     "busted/bus.lua" "busted/execute.lua" "busted/fixtures.lua" "busted/luassert.lua" "busted/options.lua"
     "busted/run.lua" "busted/scope.lua" "busted/shortcuts.lua" "busted/survey.lua" "busted/tree.lua"
     "crucible/decode.lua" "crucible/early.lua" "crucible/emitter.lua" "crucible/expect.lua"
@@ -76,7 +76,11 @@ impl<'a> Harness<'a> {
         let by_name = scope.is_by_name && scope.picks_tests || !scope.files_with_lines.is_empty();
         // One seed for all processes, so that a restart finds the tests in the same order.
         let seed = job.seed.unwrap_or_else(|| std::process::id().into());
+        // A restart would tell of only a part of a file's tests.
+        let program = (job.records && !is_restart).then(|| self.interpreter.file(job));
         let fields = [
+            ("records", program.is_some().to_string()),
+            ("program", quoted(program.unwrap_or_default())),
             ("files", list(files)),
             ("root", quoted(&job.suite.root)),
             ("home", quoted(self.home)),

@@ -52,6 +52,15 @@ impl Interpreter {
         }
     }
 
+    /// The file that is started.
+    pub fn file(&self, job: &Job) -> PathBuf {
+        let found = match self {
+            Self::Embedded(_) => std::env::current_exe().ok(),
+            _ => which::which_in(self.program(), job.suite.variable("PATH"), &job.suite.root).ok(),
+        };
+        found.unwrap_or_default()
+    }
+
     /// A command that takes a script and its arguments.
     pub fn command(&self, job: &Job) -> Result<Command> {
         match self {

@@ -38,7 +38,7 @@ impl Adapter for Maven {
             unit: Unit::Namespace,
             has_subtests: true,
             is_parallel: true,
-            observation: Observation::WithGraph,
+            observation: Observation::OrEverything,
             ..Description::default()
         }
     }

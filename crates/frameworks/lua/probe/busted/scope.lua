@@ -5,6 +5,9 @@
 
 local scope = {}
 
+-- The one that `--changed` does not watch.
+local require = require
+
 local lookup = {}
 local environment = setmetatable({}, lookup)
 

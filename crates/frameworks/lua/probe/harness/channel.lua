@@ -20,6 +20,8 @@ local channel = {}
 ---@field list boolean? no test will run
 ---@field takes_all boolean every test that is offered, and is not optional, will be picked
 ---@field is_restart boolean an earlier process ended before it had run these files
+---@field records boolean the runner wants to know what the tests use
+---@field program string the file of the interpreter that is running, if it records
 ---@field bytecode string|false a folder to keep compiled files in
 ---@field fail_fast boolean?
 ---@field seed integer

@@ -3,7 +3,7 @@
 
 local folder = import("harness/channel").settings.bytecode
 
-local load, gsub = loadstring or load, string.gsub
+local load, gsub, open = loadstring or load, string.gsub, io.open
 local read, write, close, setvbuf = io.stdout.read, io.stdout.write, io.stdout.close, io.stdout.setvbuf
 
 --- Most files take one system call to read, and no buffer is so large that it must be mapped.
@@ -18,7 +18,7 @@ local required = {}
 ---@param path string
 ---@return string?
 local function slurp(path)
-  local file = io.open(path, "rb")
+  local file = open(path, "rb")
   if not file then
     return nil
   end
@@ -48,7 +48,7 @@ end
 ---@type fun(path: string, key: string, code: string)
 local function keep(path, key, code)
   local draft = entry_for(path) .. string.match(tostring(required), "%x*$")
-  local entry = io.open(draft, "wb")
+  local entry = open(draft, "wb")
   if entry then
     local is_written = write(entry, key, code)
     if not (close(entry) and is_written and os.rename(draft, entry_for(path))) then

@@ -9,6 +9,7 @@ local escape, write, flush, now = json.escape, channel.write, channel.flush, cha
 local concat, floor, getinfo = table.concat, math.floor, debug.getinfo
 local byte, find, format = string.byte, string.find, string.format
 local settings = channel.settings
+local usage = settings.records and import("harness/usage") or { switch = function() end }
 
 local OUTPUT_CHUNK = 65536
 local PICKED = byte("1")
@@ -151,6 +152,7 @@ end
 --- Code that belongs to no test is about to run.
 ---@param file File
 function session.loading(file)
+  usage.switch(file)
   release()
   write('{"event":"loading","timed":true,"ns":"', file.name, '"}\n')
   flush()
@@ -178,6 +180,7 @@ end
 
 ---@param file File
 function session.enter(file)
+  usage.switch(file)
   file.started = now()
   if not settings.list then
     write('{"event":"ns-start","ns":"', file.name, '"}\n')
@@ -186,6 +189,7 @@ end
 
 ---@param file File
 function session.leave(file)
+  usage.switch(nil)
   release()
   for _, event in ipairs(file.errors) do
     channel.send(event)
@@ -265,8 +269,14 @@ end
 ---@param dialect function
 function session.run(dialect)
   guard.install(hear)
+  if settings.records then
+    usage.install()
+  end
   dialect()
   release()
+  if settings.records then
+    usage.report()
+  end
   channel.send({ event = "done", stopped = session.stopped or nil })
   os.exit(0)
 end

@@ -8,7 +8,7 @@ use crate::interpreter::{Interpreter, words_of};
 use crate::names::{is_spec, is_test};
 use crate::{graph, worker};
 use anyhow::Result;
-use engine::{Adapter, Description, Drivers, Folder, Graph, Job, Suite, text_of};
+use engine::{Adapter, Description, Drivers, Folder, Graph, Job, Observation, Outline, Suite, text_of};
 use installed::Installed;
 use layout::{CONFIG, Layout, SPECS};
 use std::path::{Path, PathBuf};
@@ -18,7 +18,13 @@ pub struct Busted;
 
 impl Adapter for Busted {
     fn describe(&self) -> Description {
-        Description { name: "busted", extensions: &["lua"], file_namespaces: true, ..Description::default() }
+        Description {
+            name: "busted",
+            extensions: &["lua"],
+            file_namespaces: true,
+            observation: Observation::OrEverything,
+            ..Description::default()
+        }
     }
 
     fn detect(&self, folder: &Folder) -> bool {
@@ -56,6 +62,10 @@ impl Adapter for Busted {
 
     fn graph(&self, suite: &Suite, files: &[PathBuf]) -> Option<Graph> {
         Some(graph::graph(&suite.root, files, |file| is_spec(file) || is_test(file)))
+    }
+
+    fn outline(&self, _suite: &Suite, file: &Path, text: &str) -> Option<Outline> {
+        Some(graph::outline(text, is_spec(file) || is_test(file)))
     }
 
     /// The search paths, helpers and roots that `.busted` has above the suite.
