@@ -1,5 +1,8 @@
 //! What `--changed` sees and selects in each framework. tests/runs has its rules.
 
+mod clojure;
+#[path = "../clojure/jvm.rs"]
+mod jvm;
 mod lua;
 mod maven;
 mod pytest;

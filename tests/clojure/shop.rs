@@ -129,6 +129,9 @@ fn changed_follows_the_require_graph() {
     assert_eq!(project.verdict(&["--changed"])["left-out"], 3);
     project.replace("src/app/low.clj", "1", "2");
     assert_verdict(&project.verdict(&["--changed"]), "failed", [0, 2, 0]);
-    project.replace("src/app/part.clj", "1", "2");
-    assert_verdict(&project.verdict(&["--changed"]), "failed", [1, 2, 0]);
+    project.replace("src/app/low.clj", "2", "1").replace("src/app/part.clj", "1", "2");
+    project
+        .shell("git init -q && git add . && git -c user.name=t -c user.email=t@example.com commit -qm start");
+    project.write("src/app/low.clj", project.read("src/app/low.clj") + "\n");
+    assert_verdict(&project.verdict(&["--changed=HEAD"]), "passed", [2, 0, 0]);
 }

@@ -156,9 +156,11 @@ impl<'a> State<'a> {
                 Some(line) => format!("the function at {path}:{line} has changed"),
                 None => format!("{path} has changed"),
             },
-            Input::Outline(_) => format!("{path} has changed outside the bodies of its functions"),
+            Input::Outline(file) if self.parts(file).has_functions() => {
+                format!("{path} has changed outside the bodies of its functions")
+            }
             Input::Effects(_) => format!("what {path} does as it loads has changed"),
-            Input::Contents(_) => format!("{path} has changed"),
+            Input::Outline(_) | Input::Contents(_) => format!("{path} has changed"),
             Input::Presence(_) => format!("{path} has come or gone"),
             Input::Listing(_) => format!("the names in {path} have changed"),
             Input::Suite => "a file of the suite has changed".into(),

@@ -9,7 +9,8 @@ use clojure_tools::cljs_sources::is_clojurescript_only;
 use clojure_tools::project::{self, Project};
 use engine::spare::Spares;
 use engine::{
-    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Role, Step, Suite, Work,
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Observation, Outline, Role,
+    Step, Suite, Work,
 };
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -23,6 +24,7 @@ impl Adapter for ClojureTest {
             name: "clojure",
             extensions: &["clj", "cljc"],
             runs_in_repl: true,
+            observation: Observation::OrEverything,
             ..Description::default()
         }
     }
@@ -65,6 +67,10 @@ impl Adapter for ClojureTest {
         Some(crate::graph::of(&suite.root, files))
     }
 
+    fn outline(&self, _suite: &Suite, _file: &Path, text: &str) -> Option<Outline> {
+        Some(crate::effects::outline(text))
+    }
+
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
         let mut places = project::local_dependencies(suite);
         places.extend(
@@ -98,7 +104,7 @@ impl Driver for Tests<'_> {
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
         let settings = self.settings(work);
         if let Some(starter) = &self.starter {
-            return starter.launch(settings).map(Some);
+            return starter.launch(settings, work).map(Some);
         }
         let Some(mut launcher) = self.job.launcher() else { return Ok(None) };
         probe::add_to_launcher(launcher.arg(probe::SCRIPT), self.job.suite)?;

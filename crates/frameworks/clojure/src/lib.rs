@@ -6,6 +6,7 @@
 
 mod clojure_test;
 mod cognitect;
+mod effects;
 mod graph;
 mod kaocha;
 mod live;
@@ -14,6 +15,7 @@ mod other_runner;
 mod polylith;
 mod probe;
 mod speed;
+mod usage;
 
 use engine::{Adapter, Conventions};
 

@@ -17,7 +17,7 @@ pub const FILES: &[(&str, &str)] = probe_files!(
     "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/failure.clj" "verdikt/kaocha.clj"
     "verdikt/launch.clj" "verdikt/loader.clj" "verdikt/packing.clj" "verdikt/probe.clj" "verdikt/record.clj"
     "verdikt/rehearsal.clj" "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/timing.clj" "verdikt/training.clj"
-    "verdikt/live.clj" "verdikt/value.clj"
+    "verdikt/live.clj" "verdikt/usage.clj" "verdikt/value.clj"
     "verdikt/cache/codec.clj" "verdikt/cache/compiler.clj" "verdikt/cache/facts.clj"
     "verdikt/cache/fingerprint.clj" "verdikt/cache/replay.clj" "verdikt/cache/tracing.clj"
     "verdikt/early/hooks.clj" "verdikt/early/notes.clj" "verdikt/early/spare.clj"
@@ -61,6 +61,8 @@ pub struct Settings {
     /// Namespaces that Kaocha is not to load.
     pub skipped: Vec<String>,
     pub explain: bool,
+    /// The probe is to tell what the tests have used.
+    pub usage: Option<crate::usage::Shared>,
     /// The folder of compiled forms.
     pub cache: Option<PathBuf>,
     /// A file for the milliseconds that the tests take.

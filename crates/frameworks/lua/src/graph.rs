@@ -91,9 +91,12 @@ fn changes_modules(text: &str) -> bool {
 /// Whether a file defines something for the files that run after it.
 fn shares_globals(text: &str) -> bool {
     let is_name = |name: &str| !name.is_empty() && name.chars().all(|c| c.is_alphanumeric() || c == '_');
+    let locals = text.lines().filter_map(|line| line.strip_prefix("local ")?.split(['=', '-']).next());
+    let locals: Vec<&str> = locals.flat_map(|names| names.split(',')).map(str::trim).collect();
     let defines = |line: &str| {
         let head = line.strip_prefix("function ").map_or(line.split_once('='), |rest| rest.split_once('('));
-        head.is_some_and(|(name, _)| is_name(name.trim_start_matches("_G.").trim_end()))
+        let name = head.map_or("", |(name, _)| name.trim_end());
+        is_name(name.trim_start_matches("_G.")) && !locals.contains(&name)
     };
     text.lines().any(defines) || arguments_of(text, "expose").next().is_some()
 }

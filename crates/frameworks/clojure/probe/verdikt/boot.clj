@@ -14,6 +14,6 @@
               (.join ^Thread thread)
               (resolve qualified))]
   (ns-unmap *ns* 'verdikt-specs)
-  (if (= "pack" (first *command-line-args*))
-    (unchecked #(apply (entry 'verdikt.packing/pack) (rest *command-line-args*)))
+  (if (#{"pack" "pack-agent"} (first *command-line-args*))
+    (unchecked #(apply (entry (symbol "verdikt.packing" (first *command-line-args*))) (rest *command-line-args*)))
     ((unchecked #(entry 'verdikt.probe/main)))))

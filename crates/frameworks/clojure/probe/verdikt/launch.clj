@@ -23,6 +23,7 @@
 (defn- run [how]
   (channel/capture-output)
   (loader/install (assoc how :folder (:cache (record/expected))))
+  (record/note-usage)
   (when (and (:avoids-project (record/expected)) (io/resource "user.clj"))
     (record/await-run "user.clj"))
   (try (when-not initialized? (clojure.lang.RT/init))

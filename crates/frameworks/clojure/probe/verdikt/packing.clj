@@ -83,6 +83,10 @@
   (with-open [zip (ZipFile. jar)]
     (into #{} (map #(string/replace (.getName ^ZipEntry %) #"[^/]*\.class$" "*.class")) (enumeration-seq (.entries zip)))))
 
+(defn pack-agent [file]
+  (write-jar (io/file file) {"META-INF/MANIFEST.MF" "Premain-Class: verdikt.Agent\nCan-Retransform-Classes: true\n"
+                             "verdikt/Agent.class" (agent-class)}))
+
 (defn pack [folder & jars]
   (let [classes (doto (io/file folder "probe") .mkdir)]
     (binding [*compile-path* (str classes) *compiler-options* {}]
@@ -96,7 +100,5 @@
                (assoc (files-below classes)
                       "verdikt/Main.class" (main-class)
                       "verdikt/sample.clj" (slurp (io/resource "verdikt/sample.clj"))))
-    (write-jar (io/file folder "agent.jar")
-               {"META-INF/MANIFEST.MF" "Premain-Class: verdikt.Agent\nCan-Retransform-Classes: true\n"
-                "verdikt/Agent.class" (agent-class)})
+    (pack-agent (io/file folder "agent.jar"))
     (spit (io/file folder "resources.txt") (string/join "\n" (into #{} (mapcat names-in) jars)) :encoding "UTF-8")))

@@ -186,6 +186,7 @@
   (try
     (let [settings (record/expected)]
       (alter-var-root #'t/*test-out* (constantly *out*))
+      (record/note-usage)
       (when (:explain settings)
         ((record/lazily 'verdikt.timing/time-libraries)))
       (some-> (:prelude settings) not-empty load-string)

@@ -12,10 +12,15 @@
   "The test that this code runs for. Futures and go blocks inherit it, and may outlive that test."
   nil)
 
+(def ^:dynamic *loading*
+  "The test namespace for which code is being loaded."
+  nil)
+
 (def ^:private late
   "The failures that came when their test was over, by namespace."
   (atom {}))
 
+(def ^:private loaded-namespaces (atom #{}))
 (def ^:private started-namespaces (atom #{}))
 
 (def limits
@@ -250,8 +255,9 @@
   "Returns the namespace, or reports why it does not load."
   [lib]
   (channel/emit :loading {:ns (str lib)})
+  (swap! loaded-namespaces conj (str lib))
   (try
-    (require lib)
+    (binding [*loading* lib] (require lib))
     (the-ns lib)
     (catch Throwable thrown
       (load-failed (str lib) thrown)
@@ -282,6 +288,8 @@
     (some-> (:time-file (await-run "its end")) save-time)
     (end-test)
     (run! (fn [[ns-name assertions]] (fail-check ns-name "(late)" assertions)) @late)
+    (when-some [shared (:usage (await-run "its end"))]
+      ((lazily 'verdikt.usage/report) shared @loaded-namespaces))
     (channel/release-output)
     (channel/emit :done {:stopped (boolean stopped?)})))
 
@@ -319,6 +327,12 @@
   "The settings to load by. A run that takes a spare agrees with its plan on all that the spare has used."
   []
   (or (:plan @early) @settings))
+
+(defn note-usage
+  "Starts to note what tests use, if the run wants that. A spare has done so from its start."
+  []
+  (when (:usage (expected))
+    ((lazily 'verdikt.usage/start))))
 
 (defn await-run
   "The settings, for a step that depends on the run. A REPL is given its own, and has none to wait for."

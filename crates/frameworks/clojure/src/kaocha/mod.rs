@@ -11,8 +11,8 @@ use crate::speed::{self, Starter};
 use anyhow::{Result, ensure};
 use engine::spare::Spares;
 use engine::{
-    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Output, Role, Suite, Work,
-    text_of,
+    Adapter, Description, Discovery, Driver, Drivers, Folder, Graph, Job, Launch, Outline, Output, Role,
+    Suite, Work, text_of,
 };
 use start::Start;
 use std::collections::{BTreeSet, HashSet};
@@ -73,6 +73,10 @@ impl Adapter for Kaocha {
         ClojureTest.graph(suite, files)
     }
 
+    fn outline(&self, suite: &Suite, file: &Path, text: &str) -> Option<Outline> {
+        ClojureTest.outline(suite, file, text)
+    }
+
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
         ClojureTest.outside_inputs(suite)
     }
@@ -122,7 +126,7 @@ impl Driver for Tests<'_> {
             let output = Output::Parsed("kaocha".into());
             return Ok(Some(Launch { output, ..Launch::probed(command, settings.line()) }));
         };
-        starter.launch(settings).map(Some)
+        starter.launch(settings, work).map(Some)
     }
 
     fn after(&self, work: &Work, time: Duration) {

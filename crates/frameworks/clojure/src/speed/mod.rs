@@ -15,12 +15,13 @@ pub use preparation::prepare;
 
 use crate::namespaces::Namespace;
 use crate::probe::Settings;
+use crate::usage::{self, Shared};
 use anyhow::Result;
 use build::Build;
 use clojure_tools::jvm::{Jvm, joined};
 use clojure_tools::project::Project;
 use engine::stamp::Memo;
-use engine::{Job, Launch};
+use engine::{Job, Launch, Work};
 use history::History;
 use preparation::LastRun;
 use protocol::Explanation;
@@ -73,7 +74,7 @@ impl<'a> Starter<'a> {
         Ok(Self { job, jvm, may_start_early, may_precompile })
     }
 
-    pub fn launch(&self, settings: Settings) -> Result<Launch<'a>> {
+    pub fn launch(&self, settings: Settings, work: &Work) -> Result<Launch<'a>> {
         let jvm = &self.jvm;
         let build = self.may_precompile.then(|| Build::find(jvm)).flatten();
         let is_quick = History::of(jvm).is_ok_and(|history| history.is_short(&settings.namespaces));
@@ -83,8 +84,16 @@ impl<'a> Starter<'a> {
             time_file: self.time_of(&settings).map(|memo| memo.0),
             ..self.complete(settings)
         };
+        // A restart would tell of only a part of a namespace's tests.
+        let agent = (self.job.records && !work.is_restart).then(|| match &build {
+            Some(build) => Some(vec![build.agent_flag()]),
+            None => usage::agent_options(self.job, jvm).ok(),
+        });
+        let agent = agent.flatten().unwrap_or_default();
+        let settings = Settings { usage: (!agent.is_empty()).then(|| Shared::of(jvm)), ..settings };
         let warmups = recipe.suitable_warmups(&settings);
-        Ok(Launch { warmups, ..Launch::probed(recipe.command()?, settings.line()) })
+        let jvm = &Jvm { options: [agent, jvm.options.clone()].concat(), ..jvm.clone() };
+        Ok(Launch { warmups, ..Launch::probed(Recipe { jvm, ..recipe }.command()?, settings.line()) })
     }
 
     /// Gets ready for another run like the one that took this time in all.

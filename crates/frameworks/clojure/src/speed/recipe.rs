@@ -50,7 +50,9 @@ impl Recipe<'_> {
         let inputs = inputs(self.jvm);
         let choices =
             [(self.build, self.is_quick), (self.build, false), (None, self.is_quick), (None, false)];
-        choices.map(|(build, is_quick)| Self { build, is_quick, ..*self }.warmup(&inputs, settings)).into()
+        // Only with a build does a spare have the agent.
+        let choices = choices.into_iter().filter(|(build, _)| build.is_some() || settings.usage.is_none());
+        choices.map(|(build, is_quick)| Self { build, is_quick, ..*self }.warmup(&inputs, settings)).collect()
     }
 
     fn flags(&self) -> Vec<String> {

@@ -151,7 +151,8 @@
 
 (defn start
   "Calls `listen` with the kind and the two subjects of each access, on the thread that is about to make it.
-  `more` has further methods to watch. Returns a function that ends it, or throws if this JDK cannot be watched."
+  `more` has further methods to watch. Returns a function that ends it or hands it over to another listener, or
+  throws if this JDK cannot be watched."
   [more listen]
   (let [^ThreadLocal unseen unseen
         find-class #(try (Class/forName (.replace ^String % "/" ".") false (ClassLoader/getSystemClassLoader))
@@ -167,15 +168,17 @@
                               ;; A class that cannot be changed is taken to read the clock at once.
                               (try (rewrite original at-clock-calls) (catch RuntimeException _ (listen :clock nil nil) nil)))))))
         ;; This must use no var, as those may be watched.
-        listener (reify Consumer
-                   (accept [_ access]
-                     (when (nil? (.get unseen))
-                       (.set unseen true)
-                       (try (let [a (aget ^objects access 1), b (aget ^objects access 2)]
-                              (when-some [kind (plain-kind (keyword (aget ^objects access 0)) a b)]
-                                (listen kind a b)))
-                            (finally (.set unseen nil))))))
-        stop (fn [] (.set (agent-field "listener") nil nil) (.removeTransformer (instrumentation) transformer))]
+        listener #(reify Consumer
+                    (accept [_ access]
+                      (when (nil? (.get unseen))
+                        (.set unseen true)
+                        (try (let [a (aget ^objects access 1), b (aget ^objects access 2)]
+                               (when-some [kind (plain-kind (keyword (aget ^objects access 0)) a b)]
+                                 (% kind a b)))
+                             (finally (.set unseen nil))))))
+        stop (fn [& [successor]]
+               (.set (agent-field "listener") nil (some-> successor listener))
+               (.removeTransformer (instrumentation) transformer))]
     ;; A transformer must not have to load the classes that it is made of.
     (doseq [change [at-clock-calls (at-entries (outside "java/util/Date") (atom #{}))]]
       (rewrite (codec/drain (ClassLoader/getSystemResourceAsStream "java/util/Date.class")) change))
@@ -185,5 +188,5 @@
     (doseq [[class-name methods] watched, method (remove @(done class-name) (keys methods))]
       (stop)
       (throw (UnsupportedOperationException. (str "there is no " class-name "." method))))
-    (.set (agent-field "listener") nil listener)
+    (.set (agent-field "listener") nil (listener listen))
     stop))

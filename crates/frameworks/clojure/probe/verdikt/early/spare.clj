@@ -6,7 +6,8 @@
             [verdikt.early.notes :as notes]
             [verdikt.loader :as loader]
             [verdikt.record :as record]
-            [verdikt.rehearsal :as rehearsal])
+            [verdikt.rehearsal :as rehearsal]
+            [verdikt.usage :as usage])
   (:import (clojure.lang Compiler LineNumberingPushbackReader)
            (java.io File FileInputStream StringReader)
            (java.util Arrays)
@@ -121,7 +122,7 @@
     ;; Opening it later would count as a write.
     (force channel/events)
     (rehearsal/warm-probe claimed?)
-    (try (when-not (claimed?) (reset! stop (hooks/start {} (partial listen covered?))))
+    (try (when-not (claimed?) (reset! stop (usage/start-beside (partial listen covered?))))
          (catch Throwable thrown (wait (str "any loading, as this JDK cannot be watched: " thrown))))
     (when (claimed?)
       (some-> @stop (apply [])))
