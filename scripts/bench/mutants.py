@@ -65,7 +65,7 @@ def check(project: Path, folders: list[str], count: int, seed: int = 1) -> Outco
         done = subprocess.run(["verdikt", "--timeout=60", *args], cwd=project, capture_output=True)
         return done.returncode == 0
 
-    if not is_green("--changed"):
+    if not is_green("--changed") or not is_green():
         raise RuntimeError(f"the tests of {project} do not pass")
     outcome = Outcome()
     with tempfile.TemporaryDirectory() as saved:

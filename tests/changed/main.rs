@@ -1,5 +1,6 @@
 //! What `--changed` sees and selects in each framework. tests/runs has its rules.
 
+mod cargo;
 mod clojure;
 #[path = "../clojure/jvm.rs"]
 mod jvm;

@@ -7,11 +7,13 @@ use crate::metadata::Workspace;
 use crate::schedule::Schedule;
 use crate::successes::Successes;
 use crate::transcript::{Transcript, WHOLE_BINARY};
+use crate::usage::{self, Log, Recorder};
 use crate::{listing, target::Target};
 use anyhow::Result;
 use engine::{Certainty, Decoder, Discovery, Driver, Job, Launch, Listing, Namespace, Part, Work};
 use protocol::Test;
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Mutex, OnceLock};
 
 /// Keeps a command line well within the system's limit.
@@ -22,11 +24,14 @@ pub struct CargoDriver<'a> {
     workspace: OnceLock<Workspace>,
     /// Those that have been listed, by namespace.
     binaries: Mutex<HashMap<String, Binary>>,
+    /// In a run that records, unless it cannot be had.
+    probe: Option<PathBuf>,
 }
 
 impl<'a> CargoDriver<'a> {
     pub fn new(job: &'a Job<'a>) -> Self {
-        Self { cargo: Invocation::new(job), workspace: OnceLock::new(), binaries: Mutex::default() }
+        let probe = job.records.then(|| usage::library(job).ok()).flatten();
+        Self { cargo: Invocation::new(job), workspace: OnceLock::new(), binaries: Mutex::default(), probe }
     }
 
     fn workspace(&self) -> Result<&Workspace> {
@@ -50,20 +55,25 @@ impl<'a> CargoDriver<'a> {
     fn directly(&self, binary: &Binary, part: &Part, is_isolated: bool) -> Result<Launch<'_>> {
         let job = self.cargo.job;
         let wanted = binary.names_of(part.tests.as_deref());
-        let (command, order) = binary.command(job, &wanted);
+        let (mut command, order) = binary.command(job, &wanted);
+        let log = self.probe.as_ref().and_then(|probe| Log::of(binary, &mut command, probe, job));
         let mut harness = Harness::new(&binary.target, &self.cargo.base)?;
         harness.wanted = Some(wanted.into_iter().map(|name| (name.into(), false)).collect());
         harness.is_isolated = is_isolated;
         harness.schedule =
             (is_isolated || job.timeout.is_some()).then(|| Schedule::new(order, binary.threads(job)));
-        Ok(self.decoded(command, harness))
+        Ok(self.decoded(command, Recorder::new(harness, log)))
     }
 }
 
 impl Driver for CargoDriver<'_> {
-    /// To time a test, one must know the order in which they start.
+    /// To time a test, one must know the order in which they start. To observe a binary, one must start it.
     fn discovery(&self) -> Discovery {
-        if self.cargo.job.timeout.is_some() { Discovery::Tests } else { Discovery::TestsOnDemand }
+        if self.cargo.job.timeout.is_some() || self.probe.is_some() {
+            Discovery::Tests
+        } else {
+            Discovery::TestsOnDemand
+        }
     }
 
     fn namespaces(&self) -> Result<Vec<Namespace>> {

@@ -19,9 +19,10 @@ mod schedule;
 mod successes;
 mod target;
 mod transcript;
+mod usage;
 
 use anyhow::Result;
-use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Suite};
+use engine::{Adapter, Conventions, Description, Drivers, Folder, Job, Observation, Suite};
 use std::path::{Path, PathBuf};
 
 pub const ADAPTERS: &[&dyn Adapter] = &[&Cargo];
@@ -37,6 +38,8 @@ impl Adapter for Cargo {
             name: "cargo",
             extensions: &["rs"],
             hides_running_test: true,
+            observation: if usage::IS_OBSERVABLE { Observation::OrEverything } else { Observation::None },
+            builds_first: true,
             printing_flags: &["--nocapture", "--no-capture", "--show-output"],
             ..Description::default()
         }
@@ -53,6 +56,10 @@ impl Adapter for Cargo {
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         Ok(vec![Box::new(driver::CargoDriver::new(job))])
+    }
+
+    fn build(&self, job: &Job) -> Result<()> {
+        usage::build(job)
     }
 
     fn outside_inputs(&self, suite: &Suite) -> Vec<PathBuf> {
