@@ -145,6 +145,31 @@ fn tests_that_write_files_do_not_run_for_ever() {
 }
 
 #[test]
+fn an_ignored_file_that_a_test_has_read_starts_a_run() {
+    let project = plugin(&[("reads", "assert(io.open('local/rate'):read('n') == 1)")]);
+    let watch = Watch::start(project.write(".gitignore", "local").write("local/rate", "2"));
+    watch.expect("failed", [0, 1, 0]);
+    save_until_green(&watch, &project, "local/rate", "1");
+}
+
+/// An ignored file is watched only once the round is over, which is just after its verdict.
+fn save_until_green(watch: &Watch, project: &Project, file: &str, text: &str) {
+    eventually("a save starts a run", || {
+        save(project, file, text);
+        let verdict = watch.verdicts.recv_timeout(Duration::from_secs(5));
+        verdict.is_ok_and(|line| line.contains(r#""status":"passed""#))
+    });
+}
+
+#[test]
+fn a_dotenv_file_starts_a_run_of_tests_that_cannot_be_observed() {
+    let project = command_suite("echo 1..1; grep -q good .env.test && echo ok || echo not ok");
+    let watch = Watch::start(project.write(".gitignore", ".env*").write(".env.test", "bad"));
+    watch.expect("failed", [0, 1, 0]);
+    save_until_green(&watch, &project, ".env.test", "good");
+}
+
+#[test]
 fn its_own_output_starts_no_run() {
     let project = green_shop();
     let keys = "(until grep -qs Watching log; do sleep 0.1; done; sleep 1; echo q)";

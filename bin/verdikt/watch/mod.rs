@@ -13,7 +13,7 @@ use crossbeam_channel::{Receiver, select};
 use host::os;
 use keys::Keyboard;
 use protocol::Query;
-use round::Round;
+use round::{Found, Round};
 use saves::Saves;
 use screen::Screen;
 use std::path::PathBuf;
@@ -68,7 +68,7 @@ fn play(
 ) -> Result<Option<Request>> {
     saves.begin_round()?;
     let next = std::thread::scope(|scope| {
-        let ((sender, ended), (found, test_files)) =
+        let ((sender, ended), (found, findings)) =
             (crossbeam_channel::bounded(1), crossbeam_channel::unbounded());
         let round = &round;
         scope.spawn(move || sender.send(round.run(request, &found)));
@@ -79,7 +79,12 @@ fn play(
                 recv(saves.disturbed) -> _ => false,
                 recv(saves.next_look()) -> _ => false,
             };
-            test_files.try_iter().for_each(|file| saves.note_source(&file));
+            for finding in findings.try_iter() {
+                match finding {
+                    Found::TestFile(file) => saves.note_source(&file),
+                    Found::Inputs(files) => saves.include(files),
+                }
+            }
             if is_over {
                 return anyhow::Ok(None);
             } else if let Some(files) = saves.look_during_round()? {

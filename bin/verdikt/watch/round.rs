@@ -10,6 +10,13 @@ use protocol::{Body, Event, Query, Run, SuiteId};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// What a run tells of the files to watch.
+pub enum Found {
+    /// One of each plan.
+    TestFile(PathBuf),
+    Inputs(Vec<PathBuf>),
+}
+
 pub struct Round<'a> {
     query: &'a Query,
     reporting: &'a Reporting,
@@ -22,8 +29,7 @@ impl<'a> Round<'a> {
         Self { query, reporting, stopper: Stopper::default(), is_cancelled: AtomicBool::new(false) }
     }
 
-    /// Sends `found` a test file of each plan.
-    pub fn run(&self, request: &Request, found: &Sender<PathBuf>) -> Result<()> {
+    pub fn run(&self, request: &Request, found: &Sender<Found>) -> Result<()> {
         let (query, run) = (self.query, |heading, query| self.report(heading, query, found));
         let retest = || Query { retest: true, changed: None, ..query.clone() };
         match request {
@@ -51,17 +57,22 @@ impl<'a> Round<'a> {
         self.stopper.stop();
     }
 
-    fn report(&self, heading: &str, query: Query, found: &Sender<PathBuf>) -> Option<Run> {
+    fn report(&self, heading: &str, query: Query, found: &Sender<Found>) -> Option<Run> {
         if self.is_cancelled.load(Ordering::SeqCst) {
             return None;
         }
         screen::heading(heading);
         let (project, Reporting { outputs, stages }) = (query.project.clone().into(), self.reporting);
         let pipeline = Pipeline::new(project, stages, |_| Ok(Origin::Tests(Box::new(query))));
-        let observe = |event: &Event| {
-            if let Body::Plan(plan) = &event.body {
-                _ = plan.tests.iter().find_map(|test| test.file.as_ref()).map(|file| found.send(file.into()));
+        let observe = |event: &Event| match &event.body {
+            Body::Plan(plan) => {
+                let file = plan.tests.iter().find_map(|test| test.file.as_ref());
+                _ = file.map(|file| found.send(Found::TestFile(file.into())));
             }
+            Body::Watched(inputs) => {
+                _ = found.send(Found::Inputs(inputs.files.iter().map(PathBuf::from).collect()))
+            }
+            _ => {}
         };
         Some(Pipeline { outputs: Some(outputs.clone()), ..pipeline }.run(&self.stopper, observe))
     }

@@ -56,6 +56,10 @@ impl Saves {
         self.source_extensions.extend(file.extension().map(OsString::from));
     }
 
+    pub fn include(&mut self, files: Vec<PathBuf>) {
+        self.snapshot.include(files);
+    }
+
     /// The round will see all that has been saved so far.
     pub fn begin_round(&mut self) -> Result<()> {
         if self.disturbed.try_recv().is_ok() {

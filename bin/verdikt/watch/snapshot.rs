@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use crossbeam_channel::Sender;
 use host::{os, project};
 use notify::{RecommendedWatcher, RecursiveMode, Watcher};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::path::{Path, PathBuf};
 
@@ -39,6 +39,8 @@ pub struct Snapshot {
     mode: RecursiveMode,
     tops: Vec<PathBuf>,
     except: Vec<PathBuf>,
+    /// Files that count although the walk may leave them out.
+    included: HashSet<PathBuf>,
     /// With their inodes.
     watched: HashMap<PathBuf, i64>,
     accepted: HashMap<PathBuf, State>,
@@ -61,8 +63,8 @@ impl Snapshot {
                 _ = wake.try_send(());
             }
         })?;
-        let (watched, accepted, latest) = Default::default();
-        let mut snapshot = Self { watcher, mode, tops, except, watched, accepted, latest };
+        let (included, watched, accepted, latest) = Default::default();
+        let mut snapshot = Self { watcher, mode, tops, except, included, watched, accepted, latest };
         snapshot.walk(|_| None)?;
         snapshot.accept();
         Ok(snapshot)
@@ -82,6 +84,17 @@ impl Snapshot {
         let mut changes: Vec<Change> = changed.chain(gone).collect();
         changes.sort_by(|a, b| a.file.cmp(&b.file));
         Ok(changes)
+    }
+
+    /// From now on these count too, as they are. They need not exist.
+    pub fn include(&mut self, mut files: Vec<PathBuf>) {
+        files.retain(|file| !self.latest.contains_key(file) && !self.except.contains(file));
+        for file in files.into_iter().filter(|file| self.included.insert(file.clone())) {
+            if let Some(stamp) = stamp_of_file(&file) {
+                self.accepted.insert(file.clone(), State { stamp, digest: None });
+                self.latest.insert(file, State { stamp, digest: None });
+            }
+        }
     }
 
     /// Makes the files as last seen the ones to compare with.
@@ -115,9 +128,27 @@ impl Snapshot {
                 watched.insert(entry.into_path(), inode);
             }
         }
+        for file in &self.included {
+            if let Some(stamp) = stamp_of_file(file) {
+                files.entry(file.clone()).or_insert(State { stamp, digest: None });
+            }
+            // A build may remove an ignored folder and make it anew.
+            let folder =
+                file.ancestors().skip(1).find(|folder| watched.contains_key(*folder) || folder.is_dir());
+            if let Some(folder) = folder
+                .filter(|folder| self.mode == RecursiveMode::NonRecursive && !watched.contains_key(*folder))
+            {
+                _ = self.watcher.watch(folder, self.mode);
+                watched.insert(folder.into(), 0);
+            }
+        }
         (self.latest, self.watched) = (files, watched);
         Ok(())
     }
+}
+
+fn stamp_of_file(file: &Path) -> Option<[i64; 4]> {
+    file.metadata().ok().filter(|found| found.is_file()).map(|found| os::file_stamp(&found))
 }
 
 fn digest(file: &Path) -> Option<u64> {

@@ -76,6 +76,7 @@ kinds! {
     Seed = "seed",
     Cached = "cached",
     Usage = "usage",
+    Watched = "watched",
 }
 
 words! {
@@ -280,6 +281,12 @@ records! {
         pub suite: SuiteId,
         /// Only the runner of the same release reads this.
         pub record: String,
+    }
+
+    /// In a run for `watch`: files of the project that tests have used, and which git may ignore.
+    pub struct Watched {
+        /// Absolute. They need not exist.
+        pub files: Vec<String>,
     }
 
     /// A digest of the source files of a suite in which tests failed. It tells a retest whether

@@ -13,6 +13,7 @@ mod reach;
 mod record;
 mod sources;
 mod tree;
+mod watched;
 
 pub use left_out::LeftOut;
 pub use observed::{Observed, Ran};
@@ -126,6 +127,11 @@ impl<'a> Changes<'a> {
         (!record.namespaces.is_empty() || !self.outdated.namespaces.is_empty()).then_some(record)
     }
 
+    fn watched(&self, record: Option<&Record>) -> Option<Body> {
+        let files = self.query.watching.then(|| watched::files(self.suite, record, self.started));
+        files.filter(|files| !files.is_empty()).map(|files| protocol::Watched { files }.into())
+    }
+
     fn revision(&self) -> Option<&str> {
         self.query.changed.as_ref()?.rev.as_deref()
     }
@@ -145,6 +151,7 @@ impl<'a> Changes<'a> {
             return Vec::new();
         }
         let mut events = vec![protocol::LeftOut { tests: left.count }.into()];
+        events.extend(left.is_everything.then(|| self.watched(self.record())).flatten());
         events.extend(left.note(&self.suite.id).map(|note| Note::new(note).into()));
         let unchanged = "left out: nothing that it uses has changed";
         let mut lines: BTreeMap<&String, String> =
@@ -176,9 +183,12 @@ impl<'a> Changes<'a> {
             let now = State::new(self.suite, self.trees, Some(self.started));
             let mut writer = observed::Writer::new(record, &self.suite.root, &before, now);
             writer.write(ran);
+            events.extend(self.watched(Some(&writer.record)));
             writer.record.discovery.take_if(|_| !is_record_complete);
             let usage = Usage { suite: self.suite.id.clone(), record: writer.record.into_text() };
             events.extend((usage.record.len() <= LARGEST_RECORD).then(|| usage.into()));
+        } else {
+            events.extend(self.watched(None));
         }
         let Some((assumed, trees)) = self.survey().and_then(|one| Some((one, self.trees.after(self.suite)?)))
         else {
