@@ -46,7 +46,8 @@ class Outcome:
 
 def write(file: Path, text: str) -> None:
     file.write_text(text, encoding="utf-8")
-    os.utime(file, (next(seconds),) * 2)
+    if file.suffix == ".py":
+        os.utime(file, (next(seconds),) * 2)
 
 
 def sample(project: Path, folders: list[str], count: int, seed: int) -> list[tuple[str, Path, str]]:

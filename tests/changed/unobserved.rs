@@ -43,6 +43,22 @@ fn what_runs_write_is_no_change_but_an_edit_of_it_is() {
 }
 
 #[test]
+fn after_an_edit_of_data_go_runs_only_the_package_that_read_it() {
+    let project = Project::new();
+    let test =
+        |body| format!("package p\nimport (\"os\"; \"testing\")\nfunc TestIt(t *testing.T) {{ {body} }}");
+    project.write("go.mod", "module app").write("other/p_test.go", test("os.Getpid()"));
+    project.write(
+        "reader/p_test.go",
+        test(r#"if text, _ := os.ReadFile("rate"); string(text) != "1" { t.Fail() }"#),
+    );
+    assert_verdict(&project.write("reader/rate", "1").verdict(&["--changed"]), "passed", [2, 0, 0]);
+    let ran = project.write("reader/rate", "22").verdikt(&["--changed", "--format", "events"]);
+    let cached = Vec::from_iter(ran.events("cached").into_iter().map(|event| event["ns"].clone()));
+    assert_eq!((ran.code, cached), (1, vec!["app/other".into()]));
+}
+
+#[test]
 fn generated_go_code_and_tests_behind_a_build_tag_count() {
     let project = Project::new();
     let test =
