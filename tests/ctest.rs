@@ -88,3 +88,38 @@ fn a_selection_may_be_too_long_for_one_pattern() {
     configure(project.write("CMakeLists.txt", lists), "-B build");
     assert_verdict(&project.verdict(&["-f", "wanted"]), "passed", [200, 0, 0]);
 }
+
+#[test]
+fn the_list_of_tests_is_remembered_only_while_nothing_can_have_changed_it() {
+    let project = Project::new();
+    let lists = "cmake_minimum_required(VERSION 3.20)
+        project(few NONE)
+        enable_testing()
+        add_test(NAME a COMMAND true)
+        set_property(DIRECTORY PROPERTY TEST_INCLUDE_FILES ${CMAKE_SOURCE_DIR}/more.cmake)";
+    configure(project.write("CMakeLists.txt", lists).write("more.cmake", ""), "-B build");
+    let lists_and_passes = || {
+        let run = project.verdikt(&["--explain", "--format", "events"]);
+        assert_eq!(run.code, 0, "{run:#?}");
+        (run.stdout.contains("--show-only"), run.events("test-end").len())
+    };
+    assert_eq!([lists_and_passes(), lists_and_passes()], [(true, 1), (false, 1)]);
+    project.write("more.cmake", "add_test(b true)");
+    assert_eq!(lists_and_passes(), (true, 2));
+    project.write("more.cmake", "if(IS_DIRECTORY ${CMAKE_CURRENT_LIST_DIR}/c)\nadd_test(c true)\nendif()");
+    assert_eq!(lists_and_passes(), (true, 1));
+    project.write("c/file", "");
+    assert_eq!(lists_and_passes(), (true, 2));
+}
+
+#[test]
+fn what_a_failed_test_prints_is_not_taken_for_a_result() {
+    let project = Project::new().with_env("CTEST_OUTPUT_ON_FAILURE", "1");
+    let lists = "cmake_minimum_required(VERSION 3.20)
+        project(nested NONE)
+        enable_testing()
+        add_test(NAME a COMMAND sh -c \"echo '2/2 Test #2: b ....   Passed    0.00 sec' && false\")
+        add_test(NAME b COMMAND false)";
+    configure(project.write("CMakeLists.txt", lists), "-B build");
+    assert_verdict(&project.verdict(&["--arg=--output-on-failure"]), "failed", [0, 2, 0]);
+}

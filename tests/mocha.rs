@@ -134,3 +134,12 @@ fn a_program_that_uses_mocha_as_a_library_is_followed() {
     project.write("a.js", "it('a', () => {}); it('b', () => { throw 1 });");
     assert_verdict(&project.verdict(&[]), "failed", [1, 1, 0]);
 }
+
+#[test]
+fn a_pending_test_is_not_blamed_for_the_hook_after_it() {
+    let project = package("mocha");
+    project.write("test/a.js", "it('a', () => {}); it('later'); after(() => { throw Error('still open') });");
+    let verdict = project.verdict(&[]);
+    assert_verdict(&verdict, "error", [1, 0, 1]);
+    assert_error(&verdict, "still open");
+}

@@ -113,3 +113,26 @@ fn a_breakpoint_has_the_terminal_in_an_interactive_run() {
     let ran = project.pipe("p 6 * 7\nc\n", "verdikt", &["--interactive"]);
     assert!(ran.code == 0 && ran.stderr.contains("(Pdb) 42"), "{ran:#?}");
 }
+
+#[test]
+fn a_file_that_discovery_would_pass_over_is_run_or_reported() {
+    let project = with_venv(Project::new(), "django");
+    project.write("setup.py", "").write("test_a.py", PASSING);
+    project.write("more/test_b.py", "import test_a\nclass TestAgain(test_a.A): pass");
+    assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
+    assert_error(&project.write("test-c.py", PASSING).verdict(&[]), "such as test-c.py");
+}
+
+#[test]
+fn a_finished_test_is_freed_and_an_inner_suite_runs_once() {
+    let project = with_venv(Project::new(), "django");
+    let later = "    def test_b(self): pass
+    def test_c(self): assert not any(isinstance(it, A) and it.id().endswith('_a') for it in gc.get_objects())";
+    project.write("setup.py", "").write("test_a.py", format!("import gc\n{PASSING}{later}"));
+    project.write("inner/setup.py", "").write("inner/__init__.py", "").write("inner/test_b.py", PASSING);
+    assert_verdict(
+        &project.with_env("VIRTUAL_ENV", support::tools().join("django")).verdict(&[]),
+        "passed",
+        [4, 0, 0],
+    );
+}

@@ -53,3 +53,15 @@ fn a_failure_that_needs_its_neighbours_fails_every_try() {
     assert_verdict(&verdict, "failed", [1, 1, 0]);
     assert!(verdict["flaky"].is_null(), "{verdict:#}");
 }
+
+#[test]
+fn a_namesake_that_passes_does_not_hide_why_a_retry_exits_with_a_failure() {
+    let events = r#"{"event":"run-start","protocol":1}
+        {"event":"source-start","source":1}
+        {"event":"test-end","var":"a","outcome":"failed","attempt":1,"source":1}
+        {"event":"test-end","var":"a","outcome":"passed","attempt":1,"source":1}
+        {"event":"source-end","code":1,"source":1}
+        {"event":"run-end"}"#;
+    let ran = Project::new().pipe(events, "verdikt-parser", &[]);
+    assert_eq!((ran.events("test-end").len(), ran.events("suite-error").len()), (2, 0), "{ran:#?}");
+}

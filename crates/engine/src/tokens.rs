@@ -1,6 +1,7 @@
 //! Reading source text in a language whose comments and literals are those of C.
 
 use regex::Regex;
+use std::collections::BTreeMap;
 
 const COMMENTS: &str = r"//[^\n]*|/\*[\s\S]*?\*/";
 const LITERALS: &str = r#""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'"#;
@@ -22,5 +23,18 @@ impl Tokens {
             counted = token.start();
             (line, token.as_str())
         })
+    }
+
+    /// For each line on which a bracket opens, the line on which the last of those closes.
+    pub fn ends(&self, text: &str, opener: &str, closer: &str) -> BTreeMap<u32, u32> {
+        let (mut open, mut ends) = (Vec::new(), BTreeMap::new());
+        for (line, token) in self.of(text) {
+            if token == opener {
+                open.push(line);
+            } else if token == closer {
+                ends.extend(open.pop().map(|first| (first, line)));
+            }
+        }
+        ends
     }
 }

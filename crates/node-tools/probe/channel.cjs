@@ -21,6 +21,7 @@ const { stringify } = JSON;
  * @property {boolean} resumesWhole A run of every test ended early, and this is the rest of it.
  * @property {boolean} isOwnCommand The exit status must be what it would be without the probe.
  * @property {boolean} isAlone No other run of a tool can be under way.
+ * @property {boolean} [picksAll] Every reply would be all ones, so none is waited for.
  * @property {boolean} details Lines and tags are needed, and worth their cost.
  * @property {boolean} failFast
  * @property {number | null} jobs
@@ -62,7 +63,8 @@ class Channel {
 
   /** @param {Event[]} events */
   send(...events) {
-    this.#exclusively(() => this.#write(events));
+    if (this.isShared) this.#exclusively(() => this.#write(events));
+    else this.#write(events);
   }
 
   /** @param {Event} question */
@@ -74,7 +76,8 @@ class Channel {
   askForText(question) {
     return this.#exclusively(() => {
       this.#write([question]);
-      return this.#readLine();
+      if (!this.settings.picksAll) return this.#readLine();
+      return '1'.repeat(/** @type {unknown[]} */ (question.tests ?? question.names).length);
     });
   }
 
@@ -146,13 +149,13 @@ class Channel {
 
   /** @param {Event[]} events */
   #write(events) {
-    const lines = this.unsent
-      .splice(0)
-      .concat(events)
-      .map(event => `${encode(event, this.settings.limits.text)}\n`)
-      .join('');
+    let lines = '';
+    for (const event of this.unsent) lines += `${encode(event, this.settings.limits.text)}\n`;
+    for (const event of events) lines += `${encode(event, this.settings.limits.text)}\n`;
+    this.unsent.length = 0;
     // JSON escapes a surrogate only if it is alone, and the runner takes nothing but Unicode.
-    const bytes = Buffer.from(lines.replace(/\\(?:\\|(ud[89a-f]..))/g, (all, lone) => (lone ? '\ufffd' : all)));
+    if (lines.includes('\\ud')) lines = lines.replace(/\\(?:\\|(ud[89a-f]..))/g, (all, lone) => (lone ? '\ufffd' : all));
+    const bytes = Buffer.from(lines);
     for (let at = 0; at < bytes.length;) at += writeSync(this.events, bytes, at);
   }
 
@@ -175,9 +178,9 @@ class Channel {
  */
 function encode(event, most) {
   const line = stringify(event);
+  if (line.length <= most) return line;
   const shorten = (/** @type {string} */ text) =>
     `${text.slice(0, most / 2)}\n[… ${text.length - most} characters omitted …]\n${text.slice(-most / 2)}`;
-  if (line.length <= most) return line;
   return stringify(event, (_, value) => (typeof value === 'string' && value.length > most ? shorten(value) : value));
 }
 

@@ -20,8 +20,8 @@ pub struct Source {
     pub has_error: bool,
     /// Tests that have started and not ended, as namespace and var.
     pub running: HashSet<(String, String)>,
-    /// How many failures of each id stand.
-    failures: HashMap<String, u32>,
+    /// For each id, the attempts of its failures that stand.
+    failures: HashMap<String, Vec<u32>>,
     has_unnamed_failures: bool,
     captures: HashMap<String, Capture>,
     passed_on: usize,
@@ -59,8 +59,11 @@ impl Source {
         }
         if test.outcome.is_failure() || test.attempt > 0 {
             let standing = self.failures.entry(test.id()).or_default();
-            *standing =
-                standing.saturating_sub(u32::from(test.attempt > 0)) + u32::from(test.outcome.is_failure());
+            // A failure of the same attempt is that of another test with this id.
+            if let Some(at) = standing.iter().position(|&attempt| attempt < test.attempt) {
+                standing.swap_remove(at);
+            }
+            standing.extend(test.outcome.is_failure().then_some(test.attempt));
         }
     }
 
@@ -70,6 +73,8 @@ impl Source {
 
     /// Whether its results give it a reason to exit with a failure.
     pub fn is_red(&self) -> bool {
-        self.has_error || self.has_unnamed_failures || self.failures.values().any(|&standing| standing > 0)
+        self.has_error
+            || self.has_unnamed_failures
+            || self.failures.values().any(|standing| !standing.is_empty())
     }
 }

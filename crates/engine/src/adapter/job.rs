@@ -1,6 +1,6 @@
 //! What an adapter is told of a run, and what it may ask of the engine.
 
-use super::Suite;
+use super::{Suite, Work};
 use crate::context::Context;
 use crate::process::{Heard, Process, command_line};
 use crate::spare::Request;
@@ -103,6 +103,11 @@ impl Job<'_> {
         // What follows a `--` among the others may not be for the tool.
         let for_debugger = self.context.query.debugger_args.iter().filter(|_| !self.list);
         self.suite.config.args.iter().chain(for_debugger).chain(self.given_args)
+    }
+
+    /// Whether every namespace and test that a probe names will be picked, so that it need not wait for replies.
+    pub fn picks_all(&self, work: &Work) -> bool {
+        work.is_whole && self.scope.inner_roots.is_empty()
     }
 
     /// The value of a flag that the framework's conventions add.

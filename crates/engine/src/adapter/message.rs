@@ -135,8 +135,15 @@ impl Message {
         if line.starts_with(r#"{"event":"used""#) {
             return Ok(Self::Used(serde_json::from_str(line)?));
         }
+        // These are most lines, and need no first reading for their kind.
+        if line.starts_with(r#"{"event":"test-start","#) {
+            return Ok(Self::Event(Body::TestStart(serde_json::from_str(line)?)));
+        }
         let event = match line.contains(r#""stack":"#) {
             true => Event::from_json(&with_frames(serde_json::from_str(line)?).to_string())?,
+            false if line.starts_with(r#"{"event":"test-end","#) => {
+                return Ok(Self::Event(Body::TestEnd(serde_json::from_str(line)?)));
+            }
             false => Event::from_json(line)?,
         };
         match event.body {

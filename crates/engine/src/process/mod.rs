@@ -76,8 +76,9 @@ impl Process {
             _ = sender.send(wait());
             drop(running);
         });
+        channel.iter().for_each(|channel| _ = os::widen(&channel.events, WIDE_PIPE));
         let pipe = |(stream, file): (Stream, File)| {
-            let is_wide = channel.is_none() && os::widen(&file, WIDE_PIPE);
+            let is_wide = os::widen(&file, WIDE_PIPE);
             let text = encoding_rs::UTF_8.new_decoder();
             Ok(Pipe { file: os::nonblocking(file)?, stream, text, is_wide, is_trickling: false })
         };
@@ -169,7 +170,7 @@ impl Process {
         mut hear: impl FnMut(Heard),
     ) -> Result<Option<SourceEnd>> {
         self.send_replies()?;
-        if matches!(&self.pipes[..], [pipe] if pipe.is_wide && pipe.is_trickling) {
+        if self.channel.is_none() && matches!(&self.pipes[..], [pipe] if pipe.is_wide && pipe.is_trickling) {
             os::wait_for(&[&self.exited], None, Some(TIME_TO_GATHER))?;
         }
         let mut files: Vec<&File> = self.pipes.iter().map(|pipe| &pipe.file).chain(alarm).collect();

@@ -22,8 +22,11 @@ use std::time::{Duration, Instant};
 
 /// Events are sent on in batches this far apart, which spares every later stage a wake-up each.
 const BATCH_TIME: Duration = Duration::from_millis(30);
-/// A pause after a probe's result. Waking for each of many quick tests would take longer than they do.
-const PAUSE: Duration = Duration::from_micros(150);
+/// The pause after a probe's result. Waking for each of many quick tests would take longer than they do.
+const SHORTEST_PAUSE: Duration = Duration::from_micros(150);
+const LONGEST_PAUSE: Duration = Duration::from_millis(2);
+/// No test is quicker, so a probe with tests left has no question for this long each.
+const QUICKEST_TEST: Duration = Duration::from_micros(4);
 
 /// A test that has started, or a namespace that is loading.
 pub struct Running {
@@ -187,7 +190,8 @@ impl Follower<'_> {
                 return Ok(end);
             }
             if std::mem::take(&mut self.has_new_result) && self.replies.is_empty() && !self.is_done {
-                std::thread::sleep(PAUSE);
+                let left = self.progress.planned.len().saturating_sub(self.progress.ended.len());
+                std::thread::sleep((QUICKEST_TEST * left as u32).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
             }
             let now = Instant::now();
             if flush_at.take_if(|at| *at <= now).is_some() {

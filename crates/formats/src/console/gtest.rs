@@ -5,7 +5,7 @@ use crate::failure::{compared, place, suite_error};
 use crate::ledger::Tally;
 use crate::scan::{Block, filled, number};
 use crate::sink::Sink;
-use protocol::{Assertion, Outcome, Problem};
+use protocol::{Assertion, Cause, Outcome, Problem};
 
 /// The width of `[  FAILED  ]`.
 const MARK_WIDTH: usize = 12;
@@ -148,7 +148,21 @@ pub fn failures(printed: &str) -> Vec<Assertion> {
             _ => failure,
         }
     };
-    parts.map(failure).collect()
+    parts.map(failure).map(as_thrown).collect()
+}
+
+/// GoogleTest words an exception as a failure without a place.
+fn as_thrown(failure: Assertion) -> Assertion {
+    let text =
+        failure.message.as_deref().and_then(|text| text.strip_prefix("C++ exception with description \""));
+    let Some((message, _)) = text.and_then(|text| text.rsplit_once("\" thrown in ")) else { return failure };
+    let cause = Cause { class: "std::exception".into(), message: message.into(), ..Cause::default() };
+    Assertion {
+        fault: true,
+        error: Some(format!("{}: {message}", cause.class)),
+        causes: vec![cause],
+        ..Assertion::default()
+    }
 }
 
 /// The values that `EXPECT_EQ` compared. An expression that is not a literal is followed by its value.

@@ -8,6 +8,9 @@ use std::path::{Path, PathBuf};
 pub const CACHE: &str = "CMakeCache.txt";
 /// The key of a `[[suite]]` that names the folder.
 pub const SETTING: &str = "build-folder";
+/// How the lines begin that CMake writes to declare tests.
+const PLAIN_LINES: &[&str] =
+    &["#", "add_test(", "set_tests_properties(", "set_directory_properties(", "set(", "else()", "endif()"];
 
 pub struct BuildFolder {
     pub path: PathBuf,
@@ -72,6 +75,30 @@ impl BuildFolder {
         let adds_tests =
             |line: &str| ["add_test(", "include("].iter().any(|call| line.trim_start().starts_with(call));
         self.test_lists().any(|text| text.lines().any(adds_tests))
+    }
+
+    /// Every file that CTest reads for its tests, unless one of them runs a program or reads anything else.
+    pub fn plain_scripts(&self) -> Option<Vec<PathBuf>> {
+        let mut files = ["CTestTestfile.cmake", "CTestCustom.cmake", "CTestCustom.ctest"]
+            .map(|it| self.path.join(it))
+            .to_vec();
+        let mut read = 0;
+        while let Some(file) = files.get(read).cloned() {
+            for line in text_of(&file).lines().map(str::trim).filter(|line| !line.is_empty()) {
+                let path = |call| {
+                    line.strip_prefix(call)?.strip_suffix("\")").filter(|it| !it.contains(['$', '"', '\\']))
+                };
+                let below =
+                    path("subdirs(\"").map(|name| file.with_file_name(name).join("CTestTestfile.cmake"));
+                let named = path("include(\"").or(path("if(EXISTS \"")).filter(|it| it.starts_with('/'));
+                match below.or(named.map(PathBuf::from)) {
+                    Some(other) => files.extend((!files.contains(&other)).then_some(other)),
+                    None => _ = PLAIN_LINES.iter().find(|start| line.starts_with(*start))?,
+                }
+            }
+            read += 1;
+        }
+        Some(files)
     }
 
     /// The text of each file in which CTest looks for tests.

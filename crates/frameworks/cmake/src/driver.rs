@@ -5,6 +5,7 @@ use crate::build_folder::{BuildFolder, SETTING};
 use crate::listing::{self, Declared, Entry, Kind, Shown};
 use crate::transcript::Transcript;
 use anyhow::{Context, Result, ensure};
+use engine::stamp::{Input, Inputs, Memo, stable_environment};
 use engine::{Discovery, Driver, Job, Launch, Listing, Namespace, Part, Work};
 use host::project::relative;
 use indexmap::IndexMap;
@@ -14,6 +15,8 @@ use std::process::Command;
 
 /// The most bytes of names in one filter. CTest refuses a pattern that compiles to 64 KiB.
 const LONGEST_FILTER: usize = 20_000;
+/// These hide the results, or repeat what a test printed without the number that tells it from CTest's own lines.
+const OTHER_OUTPUT: &[&str] = &["-Q", "--quiet", "--output-on-failure"];
 
 pub struct Session<'a> {
     build: Build<'a>,
@@ -49,17 +52,36 @@ impl<'a> Session<'a> {
         let job = self.build.job;
         let mut command = job.launcher().unwrap_or_else(|| job.suite.command("ctest"));
         command.arg("--test-dir").arg(&self.build.folder.path);
-        command.args(self.build.configuration().iter().flat_map(|name| ["-C", name])).args(job.args());
+        command.args(self.build.configuration().iter().flat_map(|name| ["-C", name]));
+        command.args(job.args().filter(|word| !OTHER_OUTPUT.contains(&word.as_str())));
+        command.env_remove("CTEST_OUTPUT_ON_FAILURE");
         command
     }
 
+    /// Asks CTest, unless an earlier run has and the files that declare the tests are the same.
     fn declared(&self) -> Result<Vec<Declared>> {
-        let mut command = self.ctest();
+        let (job, mut command, environment) = (self.build.job, self.ctest(), stable_environment());
+        let memo = Memo::new("ctest", format!("{command:?}"))?;
+        if let Some((_, tests)) = memo.read::<(Inputs, _)>().filter(|(inputs, _)| inputs.hold(&environment)) {
+            return Ok(tests);
+        }
+        // An argument such as `--rerun-failed` may choose by something else.
+        let is_plain = job.args().next().is_none() && job.launcher().is_none();
+        let inputs = self.build.folder.plain_scripts().filter(|_| is_plain).map(|files| {
+            Inputs::now(
+                files.into_iter().map(Input::Contents).chain([Input::Environment]).collect(),
+                &environment,
+            )
+        });
         command.arg("--show-only=json-v1");
-        let text = self.build.job.read(command)?;
+        let text = job.read(command)?;
         // The files that list the tests may print messages first.
         let json = &text[text.find("{\n  \"").unwrap_or(0)..];
-        Ok(serde_json::from_str::<Shown>(json).context("cannot read CTest's list of tests")?.tests)
+        let Shown { tests } = serde_json::from_str(json).context("cannot read CTest's list of tests")?;
+        if let Some(inputs) = inputs.filter(|_| tests.iter().all(|test| !test.command.is_empty())) {
+            memo.write(&(inputs, &tests));
+        }
+        Ok(tests)
     }
 
     fn by_namespace(&self) -> IndexMap<&str, Vec<&Test>> {

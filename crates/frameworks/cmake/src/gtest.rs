@@ -121,16 +121,8 @@ fn from_escaped_bytes(text: String) -> String {
 
 /// A case ends at the brace that closes its body.
 fn add_last_lines(tests: &mut [Test], file: &Path) {
-    let (tokens, text) = (Tokens::new(r#"R"\w*\([\s\S]*?\)\w*"|\d[\w']*|[{}]"#), text_of(file));
-    let braces: Vec<(u32, &str)> =
-        tokens.of(&text).filter(|(_, token)| matches!(*token, "{" | "}")).collect();
+    let ends = Tokens::new(r#"R"\w*\([\s\S]*?\)\w*"|\d[\w']*|[{}]"#).ends(&text_of(file), "{", "}");
     for test in tests.iter_mut().filter(|test| test.file.as_ref().is_some_and(|own| file == own)) {
-        let mut depth = 0;
-        let closes = |(_, brace): &&(u32, &str)| {
-            depth += if *brace == "{" { 1 } else { -1 };
-            depth <= 0
-        };
-        test.end_line =
-            braces.iter().filter(|(line, _)| Some(*line) >= test.line).find(closes).map(|(line, _)| *line);
+        test.end_line = ends.range(test.line.unwrap_or(0)..).next().map(|(_, &end)| end);
     }
 }

@@ -4,8 +4,8 @@ use crate::gtest;
 use anyhow::{Context, Result};
 use engine::Job;
 use protocol::Test;
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use std::collections::HashSet;
 use std::path::Path;
@@ -19,7 +19,7 @@ pub struct Shown {
     pub tests: Vec<Declared>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Declared {
     pub name: String,
     /// Empty if CTest cannot find the program.
@@ -29,7 +29,7 @@ pub struct Declared {
     properties: Vec<Property>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 struct Property {
     name: String,
     value: Value,

@@ -4,9 +4,7 @@ use crate::listing::{Entry, Kind};
 use engine::{Crash, Message};
 use formats::{CtestResult, failure};
 use protocol::clip::Capture;
-use protocol::{
-    Assertion, AssertionKind, Cause, NsEnd, Outcome, Problem, SuiteError, Test, TestEnd, TestStart,
-};
+use protocol::{Assertion, AssertionKind, NsEnd, Outcome, Problem, SuiteError, Test, TestEnd, TestStart};
 use std::collections::HashMap;
 
 /// The result of a GoogleTest program that fails although none of its cases does.
@@ -184,7 +182,7 @@ fn explain(end: &mut TestEnd, status: &str) {
         let reason = printed.split_once(": Skipped\n").map(|(_, reason)| reason.trim());
         end.reason = Some(reason.filter(|reason| !reason.is_empty()).unwrap_or(status).into());
     } else if end.outcome.is_failure() {
-        end.assertions = formats::gtest_failures(printed).into_iter().map(as_thrown).collect();
+        end.assertions = formats::gtest_failures(printed);
         if end.outcome == Outcome::Errored {
             end.assertions.push(Assertion::fault(status));
         } else if end.assertions.is_empty() {
@@ -201,19 +199,5 @@ fn explain(end: &mut TestEnd, status: &str) {
         if end.assertions.iter().any(|one| one.kind == AssertionKind::Error) {
             end.outcome = Outcome::Errored;
         }
-    }
-}
-
-/// GoogleTest words an exception as a failure without a place.
-fn as_thrown(failure: Assertion) -> Assertion {
-    let text =
-        failure.message.as_deref().and_then(|text| text.strip_prefix("C++ exception with description \""));
-    let Some((message, _)) = text.and_then(|text| text.rsplit_once("\" thrown in ")) else { return failure };
-    let cause = Cause { class: "std::exception".into(), message: message.into(), ..Cause::default() };
-    Assertion {
-        fault: true,
-        error: Some(format!("{}: {message}", cause.class)),
-        causes: vec![cause],
-        ..Assertion::default()
     }
 }

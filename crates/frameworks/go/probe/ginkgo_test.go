@@ -37,23 +37,38 @@ func init() {
 	}
 
 	type object = map[string]interface{}
+	type description struct {
+		Texts     []string `json:"texts"`
+		File      string   `json:"file"`
+		Line      int      `json:"line"`
+		Node      string   `json:"node,omitempty"`
+		State     string   `json:"state,omitempty"`
+		Ms        float64  `json:"ms,omitempty"`
+		IsRetried bool     `json:"is_retried,omitempty"`
+		Output    string   `json:"output,omitempty"`
+		Failure   object   `json:"failure,omitempty"`
+		Blocks    []int    `json:"blocks,omitempty"`
+		IsOrdered bool     `json:"is_ordered,omitempty"`
+		Labels    []string `json:"labels,omitempty"`
+		Suite     string   `json:"suite,omitempty"`
+	}
+	// Taken now, as a spec may replace it.
+	stdout := verdiktOS.Stdout
 	send := func(kind string, value interface{}) {
-		line, _ := verdiktJSON.Marshal(object{kind: value})
-		verdiktOS.Stdout.WriteString("\n#verdikt " + string(line) + "\n")
+		line, _ := verdiktJSON.Marshal(value)
+		stdout.WriteString("\n#verdikt {\"" + kind + "\":" + string(line) + "}\n")
 	}
-	texts := func(spec verdiktGinkgo.SpecReport) []string {
-		return append(append([]string{}, spec.ContainerHierarchyTexts...), spec.LeafNodeText)
+	identify := func(spec verdiktGinkgo.SpecReport) description {
+		texts := append(append([]string{}, spec.ContainerHierarchyTexts...), spec.LeafNodeText)
+		return description{Texts: texts, File: spec.FileName(), Line: spec.LineNumber()}
 	}
-	describe := func(spec verdiktGinkgo.SpecReport) object {
-		place, failure := spec.LeafNodeLocation, spec.Failure
-		described := object{
-			"texts": texts(spec), "node": spec.LeafNodeType.String(), "state": spec.State.String(),
-			"file": place.FileName, "line": place.LineNumber, "ms": spec.RunTime.Seconds() * 1000,
-			"is_retried": spec.NumAttempts > 1 && spec.MaxFlakeAttempts > 0,
-			"output":     spec.CapturedGinkgoWriterOutput,
-		}
-		if !failure.IsZero() {
-			described["failure"] = object{
+	describe := func(spec verdiktGinkgo.SpecReport) description {
+		described := identify(spec)
+		described.Node, described.State = spec.LeafNodeType.String(), spec.State.String()
+		described.Ms, described.Output = spec.RunTime.Seconds()*1000, spec.CapturedGinkgoWriterOutput
+		described.IsRetried = spec.NumAttempts > 1 && spec.MaxFlakeAttempts > 0
+		if failure := spec.Failure; !failure.IsZero() {
+			described.Failure = object{
 				"message": failure.Message, "panic": failure.ForwardedPanic, "node": failure.FailureNodeType.String(),
 				"file": failure.Location.FileName, "line": failure.Location.LineNumber,
 				"stack": failure.Location.FullStackTrace,
@@ -68,7 +83,7 @@ func init() {
 
 	verdiktGinkgo.ReportBeforeEach(func(spec verdiktGinkgo.SpecReport) {
 		if !isDryRun() {
-			send("start", object{"texts": texts(spec), "file": spec.FileName(), "line": spec.LineNumber()})
+			send("start", identify(spec))
 		}
 	})
 	verdiktGinkgo.ReportAfterEach(func(spec verdiktGinkgo.SpecReport) {
@@ -86,15 +101,14 @@ func init() {
 			if !isSpec && spec.Failed() {
 				send("end", describe(spec))
 			} else if isSpec && isDryRun() {
-				found, blocks := describe(spec), []int{}
+				found := describe(spec)
 				for _, place := range spec.ContainerHierarchyLocations {
 					if place.FileName == spec.FileName() {
-						blocks = append(blocks, place.LineNumber)
+						found.Blocks = append(found.Blocks, place.LineNumber)
 					}
 				}
-				found["blocks"], found["is_ordered"] = blocks, spec.IsInOrderedContainer
-				found["labels"] = append(append([]string{}, report.SuiteLabels...), spec.Labels()...)
-				found["suite"] = report.SuiteDescription
+				found.Suite, found.IsOrdered = report.SuiteDescription, spec.IsInOrderedContainer
+				found.Labels = append(append([]string{}, report.SuiteLabels...), spec.Labels()...)
 				send("found", found)
 			}
 		}

@@ -7,7 +7,7 @@ const { channel } = require('./channel.cjs');
 /**
  * @typedef {import('./channel.cjs').Event} Event
  * @typedef {{var: string, file?: string, line?: number, tags?: string[]}} Found
- * @typedef {{failures?: Event[], skipped?: string | boolean, ms?: number, flaky?: boolean, output?: string}} Result
+ * @typedef {{failures?: Event[], skipped?: string | boolean, ms?: number, flaky?: boolean}} Result
  */
 
 /** Loaded only once something fails or prints. */
@@ -32,7 +32,7 @@ class TestFile {
   running = new Set();
   /** @type {Test | undefined} Timed and blamed for the set-up of the block that it is first in. */
   #expected;
-  /** @type {Result & {var: string} | undefined} The last result, which a teardown may yet spoil. */
+  /** @type {{name: string, result: Result, output?: string} | undefined} The last result, which a teardown may yet spoil. */
   #held;
   /** By the test that is running. */
   #printed = '';
@@ -66,13 +66,11 @@ class TestFile {
   offer(tests, describe, more = {}) {
     if (this.hasCrashed) return;
     const spanOf = this.channel.settings.details ? require('./lines.cjs').spansIn(this.ns) : undefined;
-    const found = tests.map(describe).map(one => ({
-      ...one,
-      ...(one.line && spanOf?.(one.line)),
-      ns: this.ns,
-      file: this.ns,
-      var: printable(this.prefix + one.var),
-    }));
+    const found = tests.map(test => {
+      const one = describe(test);
+      const offered = { ns: this.ns, var: printable(this.prefix + one.var), file: this.ns, line: one.line };
+      return spanOf || one.tags ? { ...one, ...offered, ...(one.line && spanOf?.(one.line)) } : offered;
+    });
     const picks = this.channel.askForText({ event: 'offer', tests: found, ...more });
     tests.forEach((test, at) => {
       if (picks[at] !== '0') this.pending.set(test, found[at].var);
@@ -134,7 +132,7 @@ class TestFile {
     const name = this.pending.get(test);
     if (name === undefined) return;
     this.#retried.add(test);
-    this.channel.send({ ...this.#ended({ ...result, var: name, output: this.#printed }), retried: true });
+    this.channel.send({ ...this.#ended(name, result, this.#printed), retried: true });
     this.#printed = '';
   }
 
@@ -149,7 +147,7 @@ class TestFile {
     this.running.delete(test);
     if (this.#expected === test) this.#expected = undefined;
     this.#queueHeld();
-    this.#held = { ...result, var: name, output: this.#retried.has(test) ? this.#printed : undefined };
+    this.#held = { name, result, output: this.#retried.has(test) ? this.#printed : undefined };
     if (result.failures?.length && this.channel.settings.failFast) this.stop.set();
     // Its timer would run out while the others go on.
     if (this.running.size > 0) this.release();
@@ -158,8 +156,9 @@ class TestFile {
   /** Errors the test after which a teardown has failed, or else the file. @param {unknown} error */
   blame(error) {
     const { explain, suiteError } = explaining();
-    if (!this.#held || this.#held.skipped) return this.channel.send(suiteError(this.ns, error, 'other'));
-    this.#held.failures = [...(this.#held.failures ?? []), explain(error, { fixture: true })];
+    if (!this.#held || this.#held.result.skipped) return this.channel.send(suiteError(this.ns, error, 'other'));
+    const { result } = this.#held;
+    this.#held.result = { ...result, failures: [...(result.failures ?? []), explain(error, { fixture: true })] };
     if (this.channel.settings.failFast) this.stop.set();
   }
 
@@ -197,13 +196,14 @@ class TestFile {
     open.add(this);
     this.#queueHeld();
     const passedOver = this.#expected !== test && this.#expected;
-    this.channel.send(...(passedOver ? [this.#started(passedOver, true)] : []), this.#started(test, false));
+    if (passedOver) this.channel.unsent.push(this.#started(passedOver, true));
+    this.channel.send(this.#started(test));
     this.#expected = test;
   }
 
   /**
    * @param {Test} test
-   * @param {boolean} paused
+   * @param {true} [paused]
    */
   #started(test, paused) {
     return { event: 'test-start', ns: this.ns, var: this.pending.get(test), paused };
@@ -211,18 +211,24 @@ class TestFile {
 
   #queueHeld() {
     if (!this.#held) return;
-    this.channel.unsent.push(this.#ended(this.#held));
-    this.#ms += this.#held.ms ?? 0;
+    const { name, result, output } = this.#held;
+    this.channel.unsent.push(this.#ended(name, result, output));
+    this.#ms += result.ms ?? 0;
     this.#held = undefined;
   }
 
-  /** @param {Result & {var: string}} result */
-  #ended({ failures = [], skipped, flaky, ...rest }) {
-    const failed = failures.some(failure => failure.type === 'error') ? 'errored' : 'failed';
-    const outcome = failures.length > 0 ? failed : skipped ? 'skipped' : 'passed';
+  /**
+   * @param {string} name
+   * @param {Result} result
+   * @param {string} [output]
+   */
+  #ended(name, { failures, skipped, flaky, ms }, output) {
+    const assertions = failures?.length ? failures : undefined;
+    const failed = assertions?.some(failure => failure.type === 'error') ? 'errored' : 'failed';
+    const outcome = assertions ? failed : skipped ? 'skipped' : 'passed';
     const reason = typeof skipped === 'string' ? skipped : undefined;
-    const verdict = { outcome, reason, flaky: outcome === 'passed' && flaky, assertions: failures };
-    return { event: 'test-end', ns: this.ns, ...rest, ...verdict };
+    flaky = (outcome === 'passed' && flaky) || undefined;
+    return { event: 'test-end', ns: this.ns, var: name, outcome, ms, output, reason, flaky, assertions };
   }
 }
 

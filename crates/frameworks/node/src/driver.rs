@@ -101,6 +101,7 @@ impl<'a> ScriptDriver<'a> {
             "resumesWhole": follows_whole && is_alone,
             "isOwnCommand": is_own_command,
             "isAlone": is_alone,
+            "picksAll": is_alone && job.picks_all(work),
             "details": job.list || !job.scope.files_with_lines.is_empty(),
             "failFast": job.fail_fast,
             "jobs": job.jobs,

@@ -36,8 +36,25 @@ pub fn suite_files(folder: &Folder, is_test: fn(&str) -> bool) -> Box<dyn Iterat
 
 /// Those below `top`, but for those that a `manage.py` further down runs.
 pub fn files_with_tests(top: &Path, is_test: fn(&str) -> bool) -> impl Iterator<Item = PathBuf> + use<> {
+    outside_sites(top, named_files(top, is_test).filter(|file| defines_tests(file)))
+}
+
+/// The same, with those whose tests may all be inherited or generated.
+pub fn files_with_cases(top: &Path, is_test: fn(&str) -> bool) -> impl Iterator<Item = PathBuf> + use<> {
+    let has_cases = |file: &PathBuf| {
+        let (text, is_case) =
+            (text_of(file), |line: &str| line.starts_with("class ") && line.contains("Test"));
+        text.contains("def test") || text.contains("def load_tests") || text.lines().any(is_case)
+    };
+    outside_sites(top, named_files(top, is_test).filter(has_cases))
+}
+
+fn outside_sites<I: Iterator<Item = PathBuf>>(
+    top: &Path,
+    files: I,
+) -> impl Iterator<Item = PathBuf> + use<I> {
     let (depth, mut is_django) = (top.components().count(), HashMap::new());
-    named_files(top, is_test).filter(|file| defines_tests(file)).filter(move |file| {
+    files.filter(move |file| {
         let between = file.ancestors().take(file.components().count() - depth).skip(1);
         !between.filter(|folder| folder.join("manage.py").exists()).any(|site| {
             *is_django.entry(site.to_owned()).or_insert_with(|| choice::is_django(&Folder::read(site)))

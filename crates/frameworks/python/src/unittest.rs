@@ -33,6 +33,10 @@ impl Adapter for Unittest {
         project::is_plain_folder(inner)
     }
 
+    fn is_for_another_tool(&self, _root: &Path, file: &Path) -> bool {
+        !is_module_name(file)
+    }
+
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         let mut searches = searches(job.suite);
         if searches.is_empty() || job.launcher().is_some() {
@@ -58,6 +62,10 @@ impl Adapter for Django {
 
     fn owns(&self, _outer: &Path, inner: &Path) -> bool {
         project::is_plain_folder(inner)
+    }
+
+    fn is_for_another_tool(&self, _root: &Path, file: &Path) -> bool {
+        !is_module_name(file)
     }
 
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
@@ -87,17 +95,24 @@ impl Driver for Run<'_> {
         Ok(self.files.iter().map(|file| driver::possible_namespace(self.job, file.clone())).collect())
     }
 
-    fn launch(&self, _: &Work) -> Result<Option<Launch<'_>>> {
+    fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
         let job = self.job;
         let mut command = job.launcher().map_or_else(|| python(job, &self.words), Ok)?;
         environment::prepend(command.args(job.args()), "PYTHONPATH", &install_probe(PROBE)?)?;
         command.envs(job.no_capture.then_some(("PYTHONUNBUFFERED", "1")));
         let mut settings = driver::common_settings(job);
         settings["fail-fast"] = job.fail_fast.into();
+        settings["picks-all"] = job.picks_all(work).into();
         settings["no-capture"] = job.no_capture.into();
         let launch = Launch::probed(command, settings.to_string());
         Ok(Some(Launch { benign_exits: &[driver::NO_TESTS_COLLECTED], ..launch }))
     }
+}
+
+/// Discovery passes over a file such as `test-cart.py` in silence.
+fn is_module_name(file: &Path) -> bool {
+    file.file_stem()
+        .is_some_and(|stem| stem.to_string_lossy().chars().all(|c| c.is_alphanumeric() || c == '_'))
 }
 
 fn python(job: &Job, words: &[impl AsRef<std::ffi::OsStr>]) -> Result<Command> {
@@ -113,7 +128,7 @@ fn searches(suite: &Suite) -> BTreeMap<Vec<String>, Vec<PathBuf>> {
     let mut places = Vec::from_iter(suite.config.test_paths.iter().map(|path| root.join(path)));
     places.extend(places.is_empty().then(|| root.clone()));
     for place in &places {
-        for file in project::files_with_tests(place, choice::is_test_name) {
+        for file in project::files_with_cases(place, choice::is_test_name) {
             let is_top = |folder: &&Path| folder == root || !folder.join("__init__.py").exists();
             let top = file.ancestors().skip(1).find(is_top).unwrap_or(root);
             let start = if top.starts_with(place) { top } else { place };

@@ -62,6 +62,7 @@ impl Session<'_> {
         let switches = [
             ("list", job.list),
             ("whole", work.is_whole),
+            ("picks-all", job.picks_all(work)),
             ("fail-fast", job.fail_fast),
             ("by-test", scope.picks_tests),
             ("by-line", !scope.files_with_lines.is_empty()),

@@ -17,6 +17,8 @@ use std::sync::{LazyLock, Mutex};
 /// Names the file with Ginkgo's flags for each package.
 const FLAGS: &str = "VERDIKT_GINKGO";
 
+static TOKENS: LazyLock<Tokens> = LazyLock::new(|| Tokens::new(r"`[^`]*`|[()]"));
+
 struct Ginkgo<'a> {
     go: GoTest<'a>,
     hosts: Hosts,
@@ -162,7 +164,8 @@ fn put_specs(listing: &mut Listing, host: &str, specs: &[Spec]) {
     let (mut ends, mut specs) = (HashMap::new(), Vec::from_iter(specs));
     specs.sort_by_key(|spec| (&spec.file, spec.line));
     for spec in specs {
-        let ends = ends.entry(&spec.file).or_insert_with(|| call_ends(&text_of(spec.file.as_ref())));
+        let ends =
+            ends.entry(&spec.file).or_insert_with(|| TOKENS.ends(&text_of(spec.file.as_ref()), "(", ")"));
         let (var, tags) = (spec.var(host), [&own.tags[..], &spec.labels].concat());
         let related =
             places.iter().map(|place| Test { var: var.clone(), tags: tags.clone(), ..place.clone() });
@@ -179,18 +182,4 @@ fn put_specs(listing: &mut Listing, host: &str, specs: &[Spec]) {
             ..own.clone()
         });
     }
-}
-
-/// For each line on which a parenthesis opens, the line on which the last of those closes.
-fn call_ends(text: &str) -> HashMap<u32, u32> {
-    static TOKENS: LazyLock<Tokens> = LazyLock::new(|| Tokens::new(r"`[^`]*`|[()]"));
-    let (mut open, mut ends) = (Vec::new(), HashMap::new());
-    for (line, token) in TOKENS.of(text) {
-        match token {
-            "(" => open.push(line),
-            ")" => ends.extend(open.pop().map(|first| (first, line))),
-            _ => {}
-        }
-    }
-    ends
 }

@@ -65,7 +65,7 @@ class Follower {
     runner.emit = (/** @type {[string, any, unknown]} */ ...args) => {
       depth++;
       try {
-        this.#follow(...args);
+        this.#follow(args[0], args[1], args[2]);
         return emit.apply(runner, args);
       } finally {
         depth--;
@@ -157,8 +157,7 @@ class Follower {
 
   /** A test's result waits for its `afterEach` hooks, and for the `after` hooks that follow it. */
   #settle() {
-    const { test, ...result } = this.#current ?? {};
-    this.#file?.end(test, result);
+    if (this.#current) this.#file?.end(this.#current.test, this.#current);
     this.#current = undefined;
   }
 
@@ -171,7 +170,7 @@ class Follower {
     const isSetUp = fixture && subject.parent._beforeAll?.includes(subject);
     if (fixture) this.#abandoned.set(subject.parent, error);
     const isOwn = subject.type === 'test' && this.#isPending(subject.retriedTest() ?? subject);
-    const current = isOwn ? this.#start(subject) : fixture && !isSetUp && this.#current;
+    const current = isOwn ? this.#start(subject) : fixture && !isSetUp && !this.#current?.skipped && this.#current;
     if (current) current.failures.push(explaining().explain(error, { fixture }));
     else if (!isSetUp || this.#current || !testsIn(subject.parent).some(this.#isPending))
       channel().send({ ...explaining().suiteError(undefined, error, 'other'), file: subject.file });

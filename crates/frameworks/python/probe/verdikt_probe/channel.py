@@ -5,11 +5,17 @@ from __future__ import annotations
 import os
 
 # Bound now, before a test can mock them.
-from fcntl import LOCK_EX, LOCK_UN, flock
 from json import JSONEncoder, loads
-from typing import Any, Dict
+from os import F_LOCK, F_ULOCK, lockf
 
-Event = Dict[str, Any]
+# Importing `typing` would add a tenth to a short run of unittest.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Dict
+
+    Event = Dict[str, Any]
+else:
+    Event = dict
 
 #: The engine's `LIMITS`, once the settings have been read.
 LIMITS: dict[str, int] = {}
@@ -39,7 +45,7 @@ class Channel:
         self.address = {"events": events, "replies": replies, "settings": self.settings}
         #: Other processes write to the same pipe.
         self.is_shared = is_shared
-        self.lock = open(os.path.join(self.folder, "lock"), "ab")
+        self.lock = os.open(os.path.join(self.folder, "lock"), os.O_WRONLY | os.O_CREAT, 0o600)
         self.unsent: list[Event] = []
         #: The last answer came to this process from the runner, and not from another worker.
         self.has_asked = True
@@ -52,10 +58,10 @@ class Channel:
     def send(self, *events: Event) -> None:
         """Writes whatever is unsent, and then these."""
         if self.is_shared:
-            flock(self.lock, LOCK_EX)
+            lockf(self.lock, F_LOCK, 0)
         self.write(*events)
         if self.is_shared:
-            flock(self.lock, LOCK_UN)
+            lockf(self.lock, F_ULOCK, 0)
 
     def ask(self, topic: str, *events: Event) -> list[bool]:
         """The reply to the last event. Workers must all collect alike, so only the first one asks."""
@@ -65,7 +71,7 @@ class Channel:
         from hashlib import sha256
 
         path = os.path.join(self.folder, sha256(os.fsencode(topic)).hexdigest())
-        flock(self.lock, LOCK_EX)
+        lockf(self.lock, F_LOCK, 0)
         with open(path, "a+", encoding="utf-8") as answer:
             self.has_asked = not answer.tell()
             if self.has_asked:
@@ -73,13 +79,16 @@ class Channel:
                 answer.write(encode(self.read_reply(events[-1])))
             answer.seek(0)
             picks: list[bool] = loads(answer.read())
-        flock(self.lock, LOCK_UN)
+        lockf(self.lock, F_ULOCK, 0)
         return picks
 
     def write(self, *events: Event) -> None:
         lines = [encode(event) + "\n" for event in (*self.unsent, *events)]
         self.unsent.clear()
-        self.events.write("".join(lines).encode("utf-8", "replace"))
+        self.write_text("".join(lines))
+
+    def write_text(self, lines: str) -> None:
+        self.events.write(lines.encode("utf-8", "replace"))
         self.events.flush()
 
     def read_reply(self, question: Event) -> list[bool]:

@@ -8,10 +8,13 @@ import sys
 from functools import lru_cache
 from pprint import pformat
 from traceback import walk_tb
-from types import FrameType
-from typing import Any, Callable
 
 from .channel import LIMITS, Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any, Callable
 
 ROOT = os.getcwd()
 IMPORT_ADVICE = (

@@ -5,9 +5,12 @@ from __future__ import annotations
 import ast
 from contextlib import suppress
 from functools import lru_cache
-from typing import Any
 
 from .channel import Event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def extent(home: str, classes: tuple[str, ...], name: str, file: str, line: int | None) -> Event:

@@ -56,30 +56,30 @@ module VerdiktProbe
       @events.write(line) if Process.pid == @pid
     end
 
-    # The members of a JSON object, without its braces.
+    # The members of a JSON object, each after a comma.
     def members(hash)
-      text = +''
-      hash.each { |key, item| text << ",\"#{key}\":#{json(item)}" unless item.nil? }
-      text.delete_prefix(',')
+      hash.filter_map { |key, item| ",\"#{key}\":#{json(item)}" unless item.nil? }.join
     end
 
-    # Those of the items that the runner picks in reply to the event.
-    def pick(items, event)
-      tell(event)
-      reply = @replies.gets
+    # Those of the items that the runner picks in reply to the line.
+    def pick(items, line)
+      write("#{line}\n")
+      return items if setting('picks-all')
+
+      reply = @replies.gets.chars
       items.select.with_index { |_, at| reply[at] == '1' }
     end
-
-    private
 
     def json(value)
       case value
       when String then quoted(value)
-      when Hash then "{#{members(value)}}"
+      when Hash then "{#{members(value)[1..]}}"
       when Array then "[#{value.map { |item| json(item) }.join(',')}]"
       else value.to_s
       end
     end
+
+    private
 
     def quoted(string)
       return "\"#{string}\"" if string.ascii_only? && !string.match?(/["\\\x00-\x1f]/)

@@ -1,6 +1,9 @@
 # frozen_string_literal: true
 
 module VerdiktProbe
+  # An example's namespace, and what its events say of it as JSON, which is encoded once for all three.
+  Test = Struct.new(:ns, :name, :place, :details)
+
   # Offers the examples to the runner, and leaves RSpec those that it picks.
   class Plan
     def initialize(channel, world)
@@ -8,6 +11,7 @@ module VerdiktProbe
       @world = world
       # The spec file that made each outermost group. A group's own file may be a helper's.
       @files = {}
+      @by_test, @by_line, @is_list = %w[by-test by-line list].map { |key| channel.setting(key) }
     end
 
     def add(file, groups)
@@ -19,16 +23,19 @@ module VerdiktProbe
       # RSpec forgets the groups if its filters leave no example.
       @world.example_groups.replace(@files.keys) if @world.example_groups.empty?
       groups = @world.all_example_groups
-      tests = describe_all
-      usual = groups.flat_map(&:filtered_examples)
-      offered = usual + (@channel.setting('by-test') ? (tests.keys - usual).select { |one| enabled?(one) } : [])
-      offer = { event: 'offer', tests: tests.values_at(*offered), optional: [*usual.size...offered.size] }
-      picked = tests.slice(*@channel.pick(offered, offer))
+      picked = pick(describe_all, groups.flat_map(&:filtered_examples))
       groups.each { |group| @world.filtered_examples[group] = group.examples.select { |one| picked.key?(one) } }
       picked
     end
 
     private
+
+    def pick(tests, usual)
+      offered = usual + (@by_test ? (tests.keys - usual).select { |one| enabled?(one) } : [])
+      offers = offered.map { |one| tests[one] }.map { |test| "{#{test.name}#{test.place}#{test.details}}" }
+      offer = %({"event":"offer","tests":[#{offers.join(',')}],"optional":#{[*usual.size...offered.size]}})
+      @channel.pick(offered, offer).each_with_object({}.compare_by_identity) { |one, picked| picked[one] = tests[one] }
+    end
 
     def enabled?(example)
       example.metadata.fetch(:if, true) && !example.metadata[:unless]
@@ -37,33 +44,37 @@ module VerdiktProbe
     # An example whose name is missing or taken gets RSpec's own id, such as `[1:2]`.
     def describe_all
       taken = Hash.new { |all, file| all[file] = {} }
-      @world.example_groups.each_with_object({}) do |top, tests|
+      @world.example_groups.each_with_object({}.compare_by_identity) do |top, tests|
         file = @files[top] || top.metadata[:absolute_file_path]
+        quoted_file = @channel.json(file)
         top.descendants.flat_map(&:examples).each do |example|
           name = name_of(example.metadata)
           is_distinct = !example.metadata[:description].empty? && !taken[file].key?(name)
           taken[file][name] = true
           name = "#{name} [#{example.metadata[:scoped_id]}]".lstrip unless is_distinct
-          tests[example] = describe(example, file, name)
+          tests[example] = describe(example, file, quoted_file, name)
         end
       end
     end
 
     # An object's address differs from run to run.
     def name_of(metadata)
-      name = Channel.text(metadata[:full_description]).strip
+      name = metadata[:full_description]
+      name = (name.ascii_only? ? name : Channel.text(name)).strip
       name.match?(/:0x|\n/) ? name.gsub(/:0x\h{8,}/, '').tr("\n", ' ') : name
     end
 
-    def describe(example, file, name)
+    def describe(example, file, quoted_file, name)
       metadata = example.metadata
       is_here = metadata[:absolute_file_path] == file
-      blocks = blocks(example, file) if !is_here || @channel.setting('by-line')
-      test = { ns: file, var: name, file: file, line: is_here ? metadata[:line_number] : blocks.max }
-      test[:tags] = tags(metadata) if @channel.setting('by-test') || @channel.setting('list')
-      return test unless @channel.setting('by-line')
+      blocks = blocks(example, file) if !is_here || @by_line
+      line = is_here ? metadata[:line_number] : blocks.max
+      test = Test.new(file, %("ns":#{quoted_file},"var":#{@channel.json(name)}),
+                      %(,"file":#{quoted_file},"line":#{line || 'null'}))
+      return test unless @by_test || @is_list || @by_line
 
-      test.merge(blocks: blocks, 'end-line': (last_line(metadata[:block]) if is_here) || test[:line])
+      lines = @by_line ? { blocks: blocks, 'end-line': (last_line(metadata[:block]) if is_here) || line } : {}
+      test.tap { test.details = @channel.members(tags: tags(metadata), **lines) }
     end
 
     # The lines of the file that open the example's groups, or include it as a shared example.

@@ -19,7 +19,7 @@ module VerdiktProbe
       @configuration = configuration
       @explain = explain
       @longest_output = channel.setting('longest-text').to_i
-      @example = @names = @output = @namespace = nil
+      @example = @test = @output = @namespace = nil
     end
 
     def listen(tests)
@@ -34,18 +34,17 @@ module VerdiktProbe
     end
 
     def printed(texts)
-      texts.each { |text| @output << text.to_s.b if @output && @output.size < @longest_output }
+      output = @output
+      texts.each { |text| output << text.to_s.b if output.size < @longest_output } if output
     end
 
     def example_started(notification)
       return if running?
 
       @example = notification.example
-      test = test_of(@example)
-      @namespace = test[:ns]
-      # Encoded once for both events, which matters in a suite of many quick examples.
-      @names = @channel.members(ns: test[:ns], var: test[:var])
-      @channel.write(%({"event":"test-start",#{@names}}\n))
+      @test = @tests[@example] || added_test(@example)
+      @namespace = @test.ns
+      @channel.write(%({"event":"test-start",#{@test.name}}\n))
       # `IO#reopen` takes the module away again.
       [$stdout, $stderr].each { |stream| stream.extend(Tee) if stream.is_a?(IO) && !stream.is_a?(Tee) }
       @output = ''.b
@@ -55,10 +54,9 @@ module VerdiktProbe
       return unless notification.example.equal?(@example)
 
       result = @example.execution_result
-      details = outcome(result).merge!(test_of(@example).slice(:file, :line))
-      details[:output] = @output unless @output.empty?
-      ms = (result.run_time * 1000).round(3)
-      @channel.write(%({"event":"test-end",#{@names},"ms":#{ms},#{@channel.members(details)}}\n))
+      ms = "#{(result.run_time * 1e6).round}e-3"
+      output = @channel.members(output: @output) unless @output.empty?
+      @channel.write(%({"event":"test-end",#{@test.name}#{@test.place},"ms":#{ms}#{outcome(result)}#{output}}\n))
       @explain.forget_comparisons
       @example = @output = nil
     end
@@ -70,17 +68,23 @@ module VerdiktProbe
     private
 
     # A hook may add examples as the run goes on.
-    def test_of(example)
-      @tests[example] ||= { ns: example.metadata[:rerun_file_path], var: example.full_description }
+    def added_test(example)
+      ns = example.metadata[:rerun_file_path]
+      Test.new(ns, @channel.members(ns: ns, var: example.full_description)[1..])
     end
 
     def outcome(result)
-      return { outcome: 'skipped', reason: 'RSpec was given --dry-run' } if @configuration.dry_run?
-      return { outcome: 'passed' } if result.status == :passed
-      return { outcome: 'skipped', reason: result.pending_message.to_s } if result.status == :pending
+      return skipped('RSpec was given --dry-run') if @configuration.dry_run?
+      return ',"outcome":"passed"' if result.status == :passed
+      return skipped(result.pending_message) if result.status == :pending
 
       failures = @explain.failures(result.exception)
-      { outcome: failures.all? { |one| one[:type] == 'fail' } ? 'failed' : 'errored', assertions: failures }
+      outcome = failures.all? { |one| one[:type] == 'fail' } ? 'failed' : 'errored'
+      @channel.members(outcome: outcome, assertions: failures)
+    end
+
+    def skipped(reason)
+      @channel.members(outcome: 'skipped', reason: reason.to_s)
     end
   end
 end

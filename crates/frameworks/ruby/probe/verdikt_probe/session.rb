@@ -58,7 +58,7 @@ module VerdiktProbe
 
     def wanted_files(found)
       files = (found + @channel.settings('named').flat_map { |path| files_beyond(found, path) }).uniq
-      @channel.pick(files, event: 'namespaces', names: files)
+      @channel.pick(files, @channel.json(event: 'namespaces', names: files))
     end
 
     def loading(file)

@@ -7,12 +7,15 @@ import os
 import sys
 import unittest
 from contextlib import contextmanager
-from typing import Any, Callable, Iterator
 
 from ..channel import Channel, hide_probe
 from ..explain import load_error, relative
 from .plan import Planner, assign
 from .results import Reporter
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Callable, Iterator
 
 
 def wrap(owner: Any, name: str, hook: Callable[..., Any]) -> None:
@@ -39,7 +42,7 @@ class Hooks:
         wrap(unittest.loader, "_make_failed_test", self.fail_to_load)
         wrap(unittest.BaseTestSuite, "__call__", self.run)
         wrap(unittest.TestSuite, "run", self.run)
-        wrap(unittest.TestSuite, "_handleModuleFixture", self.set_up)
+        self.follow_fixtures(unittest.TestSuite)
 
     def connect(self) -> Planner | None:
         """Takes the channel only once tests are sought, as this process may be a launcher such as poetry."""
@@ -54,11 +57,12 @@ class Hooks:
 
     def find(self, original: Any, loader: Any, path: str, pattern: str, *args: Any, **options: Any) -> Any:
         planner = self.connect()
-        is_test_file = path.endswith(".py") and loader._match_path(os.path.basename(path), path, pattern)
+        name = os.path.basename(path)
+        is_test_file = name.endswith(".py") and name[:-3].isidentifier() and loader._match_path(name, path, pattern)
         if not planner or self.loading or not is_test_file:
             return original(loader, path, pattern, *args, **options)
         ns = relative(path)
-        if not planner.channel.ask(ns, {"event": "namespaces", "names": [ns]})[0]:
+        if not planner.wants(ns):
             return None, False
         planner.channel.send({"event": "loading", "ns": ns})
         self.loading = ns
@@ -99,19 +103,28 @@ class Hooks:
         channel = planner.channel
         if channel.settings["fail-fast"]:
             result.failfast = suite.failfast = True
-        self.reporter = Reporter(channel, planner.select(suite), result, is_replayed=hasattr(suite, "subsuites"))
+        is_replayed = hasattr(suite, "subsuites")
+        reporter = self.reporter = Reporter(channel, planner.select(suite), result, is_replayed)
         self.is_running, self.has_finished = True, False
         try:
             yield
         finally:
             self.is_running = False
+            reporter.send()
         self.has_finished, self.is_stopped = True, bool(result.shouldStop)
         channel.send({"event": "exiting"})
 
-    def set_up(self, original: Any, suite: Any, test: Any, result: Any) -> None:
-        if self.reporter and result is self.reporter.result and type(test) is not type(self.reporter.last):
-            self.reporter.expect_fixtures(test)
-        original(suite, test, result)
+    def follow_fixtures(self, owner: Any) -> None:
+        original = owner._handleModuleFixture
+
+        # This runs before each test, where `wrap` would cost more than it does.
+        def set_up(suite: Any, test: Any, result: Any) -> None:
+            reporter = self.reporter
+            if reporter and type(test) is not type(reporter.last) and result is reporter.result:
+                reporter.expect_fixtures(test)
+            original(suite, test, result)
+
+        owner._handleModuleFixture = set_up
 
     def end(self, channel: Channel) -> None:
         if self.has_finished and os.getpid() == self.pid:

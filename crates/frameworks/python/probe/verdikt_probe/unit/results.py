@@ -1,4 +1,7 @@
-"""Listens to the runner's own result object, and reports each test."""
+"""Listens to the runner's own result object, and reports each test.
+
+A test that passes may take ten microseconds, so its events are put together as text, and cost one write.
+"""
 
 from __future__ import annotations
 
@@ -10,17 +13,17 @@ from itertools import dropwhile, takewhile
 
 # Bound now, before a test can mock them.
 from os import getpid
-from time import perf_counter
-from typing import Any
+from time import perf_counter_ns
 
-from ..channel import Channel, Event
+from ..channel import Channel, Event, encode
 from ..explain import clip, explain, load_error
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 #: The methods of a result, with those of ours that hear of each call.
 LISTENERS = {
-    "startTest": "start",
-    "stopTest": "stop",
-    "addSuccess": "succeed",
     "addError": "fail",
     "addFailure": "fail",
     "addSubTest": "end_subtest",
@@ -28,6 +31,17 @@ LISTENERS = {
     "addExpectedFailure": "fail_as_expected",
     "addUnexpectedSuccess": "succeed_unexpectedly",
 }
+#: Those that are called for every test, with ours that take their place.
+WRAPPERS = {"startTest": "start", "addSuccess": "succeed", "stopTest": "stop"}
+
+
+def members(event: Event) -> str:
+    return encode(event)[1:-1]
+
+
+PASSED = members({"outcome": "passed"})
+INTERRUPTION = {"type": "error", "fault": True, "message": "it was interrupted before it had an outcome"}
+UNFINISHED = members({"outcome": "errored", "assertions": [INTERRUPTION]})
 
 
 class Reporter:
@@ -37,34 +51,36 @@ class Reporter:
         #: Django's workers run the tests, and the result hears of a class only when it is over.
         self.is_replayed = is_replayed
         self.pending = {id(test): test for test in tests}
-        self.remaining = Counter(test._verdikt["ns"] for test in tests)
-        self.ns_ms: dict[str, float] = {}
+        self.last_of_class = {id(one) for one, after in zip(tests, [*tests[1:], None]) if type(one) is not type(after)}
+        self.remaining = dict(Counter(test._verdikt_ns for test in tests))
+        self.ns_micros: dict[str, int] = {}
         self.current: Any = None
         self.last: Any = None
-        self.started = 0.0
+        self.started = 0
         self.failures: list[Event] = []
-        self.outcome: Event = {}
+        self.outcome = UNFINISHED
+        self.unsent = ""
         self.is_capturing = False
         self.pid = getpid()
-        for name, listener in LISTENERS.items():
+        hooks = {name: partial(self.hear, getattr(self, own)) for name, own in LISTENERS.items()}
+        for name, hook in {**hooks, **{name: getattr(self, own) for name, own in WRAPPERS.items()}}.items():
             if hasattr(result, name):
-                setattr(result, name, partial(self.hear, getattr(result, name), getattr(self, listener)))
+                setattr(result, name, partial(hook, getattr(result, name)))
         for stream in () if channel.settings["no-capture"] else (sys.stdout, sys.stderr):
             with suppress(AttributeError):
                 vars(stream)["write"] = partial(self.write, stream.write)
 
-    def hear(self, original: Any, listener: Any, *args: Any, **options: Any) -> Any:
-        if getpid() != self.pid:
-            return original(*args, **options)
-        if listener == self.stop:
-            # This prints what `--buffer` has held back, which is still the test's output.
-            answer = original(*args, **options)
-            listener(*args, *options.values())
-        else:
-            # The original prints the runner's dots, and cuts off the frames that hold an assertion's values.
-            self.is_capturing = False
-            listener(*args, *options.values())
-            answer = original(*args, **options)
+    def send(self, *events: Event) -> None:
+        """Writes whatever is unsent, and then these. A process that a test has forked stays silent."""
+        lines, self.unsent = self.unsent + "".join(f"{encode(event)}\n" for event in events), ""
+        if getpid() == self.pid:
+            self.channel.write_text(lines)
+
+    def hear(self, listener: Any, original: Any, *args: Any, **options: Any) -> Any:
+        # The original prints the runner's dots, and cuts off the frames that hold an assertion's values.
+        self.is_capturing = False
+        listener(*args, *options.values())
+        answer = original(*args, **options)
         self.is_capturing = self.current is not None
         return answer
 
@@ -72,39 +88,48 @@ class Reporter:
         test = self.current
         if not (self.is_capturing and test is not None and isinstance(text, str) and getpid() == self.pid):
             return original(text)
-        self.channel.send({"event": "output", **test._verdikt, "text": clip(text)})
+        # Any thread may print, so this leaves `unsent` alone.
+        self.channel.write_text(f'{{"event":"output",{test._verdikt},"text":{encode(clip(text))}}}\n')
         return len(text)
 
     def expect_fixtures(self, test: Any) -> None:
         """Has the test's file blamed if the process hangs or ends before the next test starts."""
         if hasattr(test, "_verdikt"):
-            self.channel.send({"event": "loading", "ns": test._verdikt["ns"], "timed": True})
+            self.send({"event": "loading", "ns": test._verdikt_ns, "timed": True})
 
-    def start(self, test: Any) -> None:
-        if hasattr(test, "_verdikt"):
-            self.current, self.failures, self.outcome = test, [], {}
-            self.open_namespace(test)
-            self.channel.send({"event": "test-start", **test._verdikt})
-            self.started = perf_counter()
+    def start(self, original: Any, test: Any) -> None:
+        self.is_capturing = False
+        if hasattr(test, "_verdikt") and getpid() == self.pid:
+            self.current, self.failures, self.outcome = test, [], UNFINISHED
+            if test._verdikt_ns not in self.ns_micros:
+                self.open_namespace(test._verdikt_ns)
+            self.channel.write_text(f'{self.unsent}{{"event":"test-start",{test._verdikt}}}\n')
+            self.unsent, self.started = "", perf_counter_ns()
+        original(test)
+        self.is_capturing = self.current is not None
 
-    def stop(self, test: Any) -> None:
+    def succeed(self, original: Any, test: Any, *args: Any, **options: Any) -> None:
+        self.outcome, self.is_capturing = PASSED, False
+        original(test, *args, **options)
+        self.is_capturing = self.current is not None
+
+    def stop(self, original: Any, test: Any) -> None:
+        # This prints what `--buffer` has held back, which is still the test's output.
+        original(test)
         if test is not self.current:
             return
-        self.current = None
+        micros = (perf_counter_ns() - self.started) // 1000
+        self.is_capturing, self.current = False, None
         if self.failures:
             is_error = any(failure["type"] == "error" for failure in self.failures)
-            self.outcome = {"outcome": "errored" if is_error else "failed", "assertions": self.failures}
-        unfinished = {"type": "error", "fault": True, "message": "it was interrupted before it had an outcome"}
-        outcome = self.outcome or {"outcome": "errored", "assertions": [unfinished]}
-        self.end(test, {**outcome, "ms": None if self.is_replayed else round((perf_counter() - self.started) * 1e3, 2)})
-        # Within a class, a result can go with the next test's start.
+            self.outcome = members({"outcome": "errored" if is_error else "failed", "assertions": self.failures})
         if self.is_replayed:
-            self.channel.send()
-        elif type(test) is not type(next(iter(self.pending.values()), None)):
+            self.end(test, self.outcome)
+            return self.send()
+        self.end(test, f'{self.outcome},"ms":{micros}e-3', micros)
+        # Within a class, a result can go with the next test's start.
+        if id(test) in self.last_of_class:
             self.expect_fixtures(test)
-
-    def succeed(self, _: Any) -> None:
-        self.outcome = {"outcome": "passed"}
 
     def fail(self, test: Any, error: Any) -> None:
         if self.current is not None:
@@ -115,15 +140,15 @@ class Reporter:
         # A failed teardown gives the test before it a second result, so that a retest meets it again.
         tests = self.kept_from_running(test) or [one for one in [self.last] if one is not None]
         for one in tests:
-            self.end(one, {"outcome": "errored", "assertions": [failure]})
-        self.channel.send(*([] if tests else [load_error(None, error[1])]))
+            self.end(one, members({"outcome": "errored", "assertions": [failure]}))
+        self.send(*([] if tests else [load_error(None, error[1])]))
 
     def end_subtest(self, test: Any, subtest: Any, error: Any) -> None:
         if error:
             self.failures.append({**explain(error[1], None), "context": subtest.id()[len(test.id()) :].strip()})
 
     def skip(self, test: Any, reason: object) -> None:
-        skipped = {"outcome": "skipped", "reason": clip(str(reason))}
+        skipped = members({"outcome": "skipped", "reason": clip(str(reason))})
         if self.current is not None:
             self.outcome = skipped
         else:
@@ -151,18 +176,17 @@ class Reporter:
 
         return list(takewhile(is_owned, dropwhile(lambda one: not is_owned(one), self.pending.values())))
 
-    def open_namespace(self, test: Any) -> None:
-        ns = test._verdikt["ns"]
-        if ns not in self.ns_ms:
-            self.ns_ms[ns] = 0
-            self.channel.unsent.append({"event": "ns-start", "ns": ns})
+    def open_namespace(self, ns: str) -> None:
+        self.ns_micros[ns] = 0
+        self.unsent += f"{encode({'event': 'ns-start', 'ns': ns})}\n"
 
-    def end(self, test: Any, outcome: Event) -> None:
-        self.open_namespace(test)
-        self.last, ns = test, test._verdikt["ns"]
-        self.channel.unsent.append({"event": "test-end", **test._verdikt, **outcome})
-        self.ns_ms[ns] += outcome.get("ms") or 0
+    def end(self, test: Any, outcome: str, micros: int = 0) -> None:
+        self.last, ns = test, test._verdikt_ns
+        if ns not in self.ns_micros:
+            self.open_namespace(ns)
+        self.unsent += f'{{"event":"test-end",{test._verdikt},{outcome}}}\n'
+        self.ns_micros[ns] += micros
         if self.pending.pop(id(test), None) is not None:
             self.remaining[ns] -= 1
             if not self.remaining[ns]:
-                self.channel.unsent.append({"event": "ns-end", "ns": ns, "ms": self.ns_ms[ns]})
+                self.unsent += f"{encode({'event': 'ns-end', 'ns': ns, 'ms': self.ns_micros[ns] / 1000})}\n"
