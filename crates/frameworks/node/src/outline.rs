@@ -33,7 +33,7 @@ pub fn of(file: &Path, text: &str, checks_types: bool) -> Option<Outline> {
     let mut cursor = tree.walk();
     loop {
         let is_inert = |one: &Function| !HOISTED.iter().any(|call| text[one.body.clone()].contains(call));
-        functions.extend(function(cursor.node(), infers_types).filter(is_inert));
+        functions.extend(function(cursor.node(), text, infers_types).filter(is_inert));
         if cursor.goto_first_child() {
             continue;
         }
@@ -45,13 +45,38 @@ pub fn of(file: &Path, text: &str, checks_types: bool) -> Option<Outline> {
     }
 }
 
-fn function(node: Node, infers_types: bool) -> Option<Function> {
+fn function(node: Node, text: &str, infers_types: bool) -> Option<Function> {
     let body = FUNCTIONS.contains(&node.kind()).then(|| node.child_by_field_name("body"))??;
     // Its body then decides its type, which can fail a file that never calls it.
-    if infers_types && node.child_by_field_name("return_type").is_none() {
+    if infers_types && node.child_by_field_name("return_type").is_none() && !is_void(node, text) {
         return None;
     }
     Some(Function { start: node.start_byte(), body: body.byte_range() })
+}
+
+/// Whether TypeScript infers nothing from the body. A function expression that only throws would be `never`,
+/// and a constructor gives its type to a field that has none.
+fn is_void(function: Node, text: &str) -> bool {
+    let is_untyped = |member: Node| {
+        member.kind() == "public_field_definition"
+            && ["type", "value"].iter().all(|part| member.child_by_field_name(part).is_none())
+    };
+    let is_declared = match function.parent().filter(|parent| parent.kind() == "class_body") {
+        Some(class) => {
+            let name = function.child_by_field_name("name").map_or("", |name| &text[name.byte_range()]);
+            !name.contains("constructor") || !class.children(&mut class.walk()).any(is_untyped)
+        }
+        None => function.kind() == "function_declaration",
+    };
+    is_declared && !gives_value(function)
+}
+
+fn gives_value(node: Node) -> bool {
+    node.children(&mut node.walk()).any(|child| match child.kind() {
+        "return_statement" => child.named_child_count() > 0,
+        "yield_expression" => true,
+        kind => !FUNCTIONS.contains(&kind) && gives_value(child),
+    })
 }
 
 #[cfg(test)]
@@ -72,6 +97,19 @@ mod tests {
         assert_eq!(bodies("a.ts", text, false), ["{ return <number>1 }", "n / 2"]);
         assert_eq!(bodies("a.ts", text, true), ["{ return <number>1 }"]);
         assert_eq!(bodies("a.js", "<p on={() => go()}>It's (net) {total}</p>;", true), ["go()"]);
+    }
+
+    #[test]
+    fn a_body_that_decides_a_type_is_not_cut_out() {
+        let text = "function log() { all.map(it => { return it }); return; }
+            function one() { if (a) { return 1 } }
+            const fail = () => { throw 2 }, tools = { stop() { throw 3 } };
+            class Cart { size = 0; constructor() { 4 } clear() { 5 } *items() { yield 6 } }
+            class Till { sum; constructor() { this.sum = 7 } }";
+        assert_eq!(
+            bodies("a.ts", text, true),
+            ["{ all.map(it => { return it }); return; }", "{ 4 }", "{ 5 }"]
+        );
     }
 
     #[test]
