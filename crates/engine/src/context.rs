@@ -105,3 +105,7 @@ pub fn in_parallel<T: Send>(
         others.into_iter().fold(drain(), |result, other| result.and(other.join().expect("a job panicked")))
     })
 }
+
+pub fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}

@@ -1,7 +1,7 @@
 //! Where a project begins, and where verdikt keeps things.
 
 use crate::conventions::{self, Conventions};
-use crate::{config, git, os, stage};
+use crate::{config, git, os, programs, stage};
 use anyhow::{Context, Result};
 use std::collections::BTreeMap;
 use std::env;
@@ -27,6 +27,7 @@ fn marked_root(cwd: &Path) -> Option<&Path> {
 /// An outside adapter must be started to tell its markers, so they count only where there is no other.
 fn adapters_root(cwd: &Path) -> Option<&Path> {
     static TOPS: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
+    programs::adapters().pop_first()?;
     let ask = || stage::sibling("runner").arg(TOP_FLAG).arg(cwd).output().map_or(Vec::new(), |it| it.stdout);
     let top = TOPS.lock().unwrap().entry(cwd.into()).or_insert_with(ask).clone();
     cwd.ancestors().find(|folder| folder.as_os_str().as_encoded_bytes() == top)

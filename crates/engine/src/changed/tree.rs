@@ -3,6 +3,7 @@
 
 use super::outputs::{Outputs, Write};
 use crate::adapter::Suite;
+use crate::context::{cores, in_parallel};
 use crate::stamp::{Stamp, hash, stable_environment};
 use host::{os, project};
 use protocol::Query;
@@ -16,6 +17,8 @@ use std::time::SystemTime;
 pub const LARGEST_READ: u64 = 1 << 20;
 /// Nor are any read in a tree of more files than this, which a plain run does not look at.
 const MOST_READ: usize = 5000;
+/// A plain run of some tests may be over in a moment, and looks at no tree of more files than this.
+const MOST_READ_QUICKLY: usize = 200;
 /// No run looks at a tree of more files than this.
 const MOST_FILES: usize = 500_000;
 /// A build folder's products are this near its top: `target/debug/app`.
@@ -115,27 +118,33 @@ impl<'a> Trees<'a> {
     }
 
     fn take(&self, top: &Path) -> Option<Tree> {
-        let is_plain = self.query.changed.is_none() && !self.query.watching;
-        let most = if is_plain { MOST_READ } else { MOST_FILES };
+        let most = match self.query {
+            query if query.changed.is_some() || query.watching => MOST_FILES,
+            query if query.selects_everything() => MOST_READ,
+            _ => MOST_READ_QUICKLY,
+        };
         let mut entries = self.walk(top);
         let found: Vec<PathBuf> = entries.by_ref().take(most).collect();
         entries.next().is_none().then_some(())?;
         let visible: HashSet<PathBuf> = project::files(top, None, Vec::new()).collect();
-        let (mut tree, outputs) = (Tree::default(), self.outputs().lock().unwrap());
-        for path in found {
+        let (tree, outputs) = (Mutex::new(Tree::default()), &*self.outputs().lock().unwrap());
+        let add = |path: PathBuf| {
             // The stamp is taken before the read, so that a write during it shows later.
-            let Ok(metadata) = path.metadata() else { continue };
+            let Ok(metadata) = path.metadata() else { return Ok(()) };
             let (stamp, is_ignored) = (os::file_stamp(&metadata), !visible.contains(&path));
             if metadata.is_dir() {
-                tree.folders.insert(path, stamp);
+                tree.lock().unwrap().folders.insert(path, stamp);
             } else if metadata.is_file() {
                 let is_read = !is_ignored && visible.len() <= MOST_READ;
                 let own = || hash((&path, contents(&path, &metadata, is_read)));
                 let hash = outputs.hash_of(&path, stamp).unwrap_or_else(own);
-                tree.files.insert(path, File { hash, is_ignored, stamp });
+                tree.lock().unwrap().files.insert(path, File { hash, is_ignored, stamp });
             }
-        }
-        Some(tree)
+            Ok(())
+        };
+        let threads = (1 + found.len() / MOST_READ_QUICKLY).min(cores());
+        in_parallel(found, threads, add).ok()?;
+        tree.into_inner().ok()
     }
 
     fn settle(&self, top: &Path, before: &Tree) -> Tree {
@@ -219,9 +228,5 @@ pub fn environment() -> u64 {
 
 /// Changes when a program on the suite's `PATH` is installed, replaced or removed.
 pub fn programs(suite: &Suite) -> u64 {
-    let path = suite.variable("PATH").unwrap_or_default();
-    let folders = std::env::split_paths(&path).filter(|folder| folder.is_absolute());
-    let entries = folders.flat_map(fs::read_dir).flatten().flatten();
-    let programs = entries.filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
-    programs.fold(0, |sum, entry| sum.wrapping_add(hash((entry.file_name(), os::inode(&entry)))))
+    host::programs::hash_of(&suite.variable("PATH").unwrap_or_default())
 }

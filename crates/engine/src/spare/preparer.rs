@@ -53,5 +53,5 @@ pub fn main(prepare: impl FnOnce(&str, &str, &mut Spares) -> Result<()>) -> Resu
     std::thread::sleep(START_DELAY);
     let result = prepare(&request.framework, &request.data, &mut Spares(&request));
     _ = os::unlock_stdout();
-    result.and(stamp::prune())
+    result.and(host::memo::prune())
 }

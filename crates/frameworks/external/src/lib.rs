@@ -8,7 +8,6 @@ mod connection;
 mod driver;
 mod marker;
 mod program;
-mod search;
 
 use adapter::External;
 use engine::Adapter;
@@ -30,7 +29,7 @@ pub fn installed(is_taken: impl Fn(&str) -> bool) -> impl Iterator<Item = &'stat
     };
     let all = INSTALLED.get_or_init(|| {
         let threads: Vec<_> =
-            search::on_path().into_iter().filter(|(name, _)| !is_taken(name)).map(start).collect();
+            host::programs::adapters().into_iter().filter(|(name, _)| !is_taken(name)).map(start).collect();
         threads.into_iter().map(|thread| thread.join().expect("starting an adapter panicked")).collect()
     });
     all.iter().map(|&adapter| adapter as &dyn Adapter)
@@ -40,7 +39,7 @@ pub fn installed(is_taken: impl Fn(&str) -> bool) -> impl Iterator<Item = &'stat
 pub fn configured(config: &SuiteConfig, root: &Path) -> Option<&'static dyn Adapter> {
     let (program, args) = config.adapter.split_first()?;
     // The name is not asked of the program, so that a suite keeps its id while its adapter is broken.
-    let in_words = || config.adapter.iter().find_map(|word| search::name_in(word));
+    let in_words = || config.adapter.iter().find_map(|word| host::programs::adapter_name(word));
     let name = config.framework.as_deref().or_else(in_words).unwrap_or("external");
     let start = || {
         let mut command =
