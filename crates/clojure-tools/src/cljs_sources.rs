@@ -5,13 +5,16 @@ use crate::syntax::{Form, Reader};
 use engine::files::is_scanned;
 use engine::{Folder, text_of};
 use ignore::DirEntry;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 pub const BUILD_FILES: &[&str] = &["deps.edn", "project.clj", "nbb.edn", "shadow-cljs.edn"];
 
 /// A namespace that calls one of these and defines no test is there to run others.
 const RUNNERS: &[&str] = &["run-tests", "run-all-tests", "doo-tests", "doo-all-tests"];
 
+#[derive(Clone)]
 pub struct Source {
     pub name: String,
     pub file: PathBuf,
@@ -27,11 +30,17 @@ pub struct Source {
 pub struct Sources(pub Vec<Source>);
 
 impl Sources {
+    /// Several adapters ask as they detect, so the files are read once in a run.
     pub fn below(root: &Path) -> Self {
+        static KNOWN: Mutex<BTreeMap<PathBuf, Vec<Source>>> = Mutex::new(BTreeMap::new());
+        Self(KNOWN.lock().unwrap().entry(root.into()).or_insert_with(|| Self::read(root)).clone())
+    }
+
+    fn read(root: &Path) -> Vec<Source> {
         let mut all: Vec<Source> = read_below(root, ["cljs", "cljc"], ":cljs").collect();
         all.sort_by_cached_key(|source| (source.name.clone(), source.is_portable(), source.file.clone()));
         all.dedup_by(|a, b| a.file.with_extension("cljs") == b.file);
-        Self(all)
+        all
     }
 
     pub fn tests(&self) -> impl Iterator<Item = &Source> {

@@ -26,6 +26,12 @@ pub fn string(text: &str) -> String {
     }
 }
 
+/// The same form, for the JVM to interpret. Clojure takes 2 ms to compile a class for any list that it
+/// evaluates, unless the first name in it starts with `def`. Here that is a map, which returns its default.
+pub fn interpreted(form: &str) -> String {
+    format!("(clojure.core/default-data-readers nil {form})")
+}
+
 /// A ClojureScript form after which `*1`, `*2` and `*3` go back to what they were. There, all sessions
 /// share them.
 pub fn keeping_history(form: &str) -> String {

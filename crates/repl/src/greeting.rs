@@ -1,6 +1,6 @@
 //! Finding out what a session evaluates, and where.
 
-use crate::code::keeping_history;
+use crate::code::{interpreted, keeping_history};
 use crate::{Client, Patience};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ pub struct Host {
 impl Client {
     pub fn greet(&mut self, patience: Patience) -> Result<(Dialect, Host)> {
         let (nbb, compiled) = (keeping_history(NBB), keeping_history(r#""cljs""#));
-        let code = format!("#?(:org.babashka/nbb {nbb} :cljs {compiled} :clj {JVM})");
+        let code = format!("#?(:org.babashka/nbb {nbb} :cljs {compiled} :clj {})", interpreted(JVM));
         let mut said = self.eval(&code, None, patience)?.text()?;
         let dialect = match said.lines().next() {
             Some("cljs") => Dialect::ClojureScript,

@@ -45,8 +45,13 @@ pub fn run<'a>(
             || Pass::of_suite(context, criteria, suite).build();
     let (changes, digest) = (Changes::new(query, suite, criteria.suites, trees), changed::Sources::default());
     let left_out = if is_built { changes.left_out()? } else { LeftOut::default() };
+    // What a REPL runs need not be what is saved, so its results say nothing of the files.
+    let is_in_repl = suite.is_in_repl(query);
     let (end, ran) = std::thread::scope(|scope| {
         scope.spawn(|| {
+            if is_in_repl && query.shard.is_none() {
+                return digest.give_up();
+            }
             match query.command.is_empty() && !query.dry_run && !query.list {
                 true => digest.read(query, suite),
                 false => digest.give_up(),
@@ -64,8 +69,6 @@ pub fn run<'a>(
         let is_selected = has_tests_to_run && pass.selector.wants_suite() && !left_out.is_everything;
         let is_wanted = is_selected && suite.root.is_dir();
         let is_real = !query.list && !query.dry_run;
-        // What a REPL runs need not be what is saved, so its results say nothing of the files.
-        let is_in_repl = suite.is_in_repl(query);
         let mut is_finished = !is_wanted || pass.run();
         if is_wanted && is_real {
             is_finished &= reruns::widen(&pass);

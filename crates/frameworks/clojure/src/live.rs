@@ -95,9 +95,8 @@ impl Probe for JvmProbe {
 
     fn call(&self, name: &str, data: &Value) -> String {
         let (entry, data) = (self.entry(), code::string(&edn(data)));
-        format!(
-            r#"(if (resolve 'verdikt.live/{entry}) ((resolve 'verdikt.live/{entry}) "{name}" {data}) "")"#
-        )
+        let function = format!("(resolve 'verdikt.live/{entry})");
+        code::interpreted(&format!(r#"(if {function} ({function} "{name}" {data}) "")"#))
     }
 }
 

@@ -4,17 +4,19 @@
 
 (def ^:private most-seconds 2)
 
-(defn- other-threads []
-  (let [threads (make-array Thread (* 2 (Thread/activeCount)))]
+(defn- other-threads
+  "Each with its frames. They are taken all at once, as every look at a stack stops the JVM."
+  []
+  (let [threads (make-array Thread (* 2 (Thread/activeCount)))
+        ours? #(or (nil? %) (= % (Thread/currentThread)) (= "verdikt-output" (.getName ^Thread %)))]
     (Thread/enumerate threads)
-    (remove #(or (nil? %) (= % (Thread/currentThread)) (= "verdikt-output" (.getName ^Thread %))) threads)))
+    (select-keys (Thread/getAllStackTraces) (remove ours? threads))))
 
 (defn- working?
   "Whether the thread computes, or is in the code of a test and will go on by itself. An idle pool
   or a listening server is neither. In a REPL, a thread outside the tests' code is the user's."
-  [prefixes ^Thread thread]
+  [prefixes [^Thread thread frames]]
   (let [state (.getState thread)
-        frames (.getStackTrace thread)
         in-tests? (fn [^StackTraceElement frame] (some #(.startsWith (.getClassName frame) ^String %) prefixes))
         native? (some-> ^StackTraceElement (first frames) .isNativeMethod)]
     (cond
@@ -40,8 +42,8 @@
 
 (defn- reporting?
   "The first failure takes long to report, as the code that describes it must be loaded."
-  [^Thread thread]
-  (some #(= "verdikt.record$describe" (.getClassName ^StackTraceElement %)) (.getStackTrace thread)))
+  [[_thread frames]]
+  (some #(= "verdikt.record$describe" (.getClassName ^StackTraceElement %)) frames))
 
 (defn wait
   "It takes two idle moments in a row, as a task may be on its way to a thread."
