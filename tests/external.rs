@@ -151,14 +151,13 @@ fn a_relative_or_empty_entry_of_path_is_not_searched() {
 }
 
 #[test]
-fn an_adapter_is_found_as_soon_as_it_is_put_in_a_large_folder() {
+fn an_adapter_is_found_as_soon_as_it_is_put_in_a_remembered_folder() {
     let project = Project::new();
     let (bin, cache) = (project.path("../bin"), project.path("../cache"));
     let project = with_path(project, &bin).with_env("VERDIKT_CACHE_DIR", cache);
-    (0..200).for_each(|nth| _ = project.write(&format!("../bin/{nth}"), ""));
     std::fs::File::open(&bin).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     assert_eq!(project.verdict(&[])["status"], "no-tests");
-    assert_eq!(project.shell("grep -q verdikt-test- ../cache/memos/adapters-*").code, 0);
+    assert_eq!(project.shell("grep -q verdikt-test- ../cache/memos/programs-*").code, 0);
     install(&project, "../bin/verdikt-adapter-new", "exit 1");
     assert_error(&project.verdict(&[]), "verdikt-adapter-new");
 }

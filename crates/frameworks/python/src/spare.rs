@@ -10,6 +10,9 @@ use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+/// Under `--changed` these differ from one edit to the next, so a spare learns them only from its run.
+const LATE_SETTINGS: [&str; 3] = ["by-test", "is-whole", "ranks"];
+
 /// One launch of pytest. The next is expected to be the same.
 #[derive(Serialize, Deserialize)]
 pub struct Invocation {
@@ -48,6 +51,7 @@ impl Invocation {
         // A run that asks for an explanation must get the spare that any other would.
         let mut settings = settings.clone();
         settings["explain"] = true.into();
+        settings.as_object_mut()?.retain(|key, _| paths.is_some() || !LATE_SETTINGS.contains(&&**key));
         let plan = Plan { words, settings: Some(settings), paths, edited: None };
         let invocation = Self { setting: Setting::of(command), probe: probe.into(), args, plan };
         invocation.is_plain_pytest().then_some(invocation)

@@ -55,6 +55,12 @@ class Channel:
         events, replies = (os.environ.pop(name, None) for name in ("VERDIKT_EVENTS", "VERDIKT_REPLIES"))
         return Channel(events, replies, None) if events and replies else None
 
+    def late_setting(self, key: str) -> Any:
+        """One that a spare may have to wait for."""
+        if key not in self.settings:
+            self.spare.wait("its settings")
+        return self.settings[key]
+
     def send(self, *events: Event) -> None:
         """Writes whatever is unsent, and then these."""
         if self.is_shared:

@@ -87,7 +87,7 @@ class Planner:
         yield
         # As with pytest's own `-m`, asking for a tag overrides the project's markers and nothing else.
         is_narrowed = self.settings["by-tag"] and (config.option.keyword or config.option.deselect)
-        found = items + (self.deselected if self.settings["by-test"] and not is_narrowed else [])
+        found = items + (self.deselected if self.channel.late_setting("by-test") and not is_narrowed else [])
         tests = [self.describe(item) for item in found]
         offer = {"event": "offer", "tests": tests + self.skipped, "optional": [*range(len(items), len(found))]}
         picks = self.channel.ask("", *self.load_errors, offer)

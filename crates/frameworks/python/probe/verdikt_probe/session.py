@@ -43,7 +43,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
             from .cov import Share
 
             share = Share(settings["share"], options)
-        elif not settings["is-whole"]:
+        elif inherited_channel and not inherited_channel.late_setting("is-whole"):
             options.cov_fail_under = 0
     timing = None
     if inherited_channel and settings["explain"]:

@@ -55,7 +55,8 @@ class Spare:
     def settings(self) -> Event:
         if not self.greeting and self.plan["settings"]:
             self.watch(sys.setprofile, self.profile)
-            return dict(self.plan["settings"])
+            assumed: Event = self.plan["settings"]
+            return assumed
         self.wait("its settings")
         return self.greeting or {}
 
@@ -87,7 +88,9 @@ class Spare:
         if not greeting:
             os._exit(1)
         self.greeting, self.claimed_at = loads(greeting), time.perf_counter()
-        if not self.plan["settings"]:
+        if self.plan["settings"]:
+            self.plan["settings"].update({**loads(greeting), **self.plan["settings"]})
+        else:
             for words in (sys.argv, getattr(sys, "orig_argv", [])):
                 words.extend(loads(greeting)["args"])
         self.restart_timer()
