@@ -155,6 +155,7 @@ fn an_adapter_is_found_as_soon_as_it_is_put_in_a_remembered_folder() {
     let project = Project::new();
     let (bin, cache) = (project.path("../bin"), project.path("../cache"));
     let project = with_path(project, &bin).with_env("VERDIKT_CACHE_DIR", cache);
+    project.write("../bin/other", "");
     std::fs::File::open(&bin).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
     assert_eq!(project.verdict(&[])["status"], "no-tests");
     assert_eq!(project.shell("grep -q verdikt-test- ../cache/memos/programs-*").code, 0);

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import mutants
 import mutants_python
-from harness import TOOLS, Command, faster, medians, overhead
+from harness import TOOLS, Command, faster, medians, overhead, show_floor, time_of_tests
 
 PROJECTS = ["flask==3.1.2", "marshmallow==4.0.1"]
 LIBRARIES = "pytest==8.4.2 pytest-testmon==2.1.3 werkzeug==3.1.3 click==8.2.1 asgiref python-dotenv simplejson tzdata"
@@ -53,11 +53,12 @@ def recording(project: Path) -> None:
 def edits(project: Path) -> None:
     twin = project.with_name(f"{project.name}-testmon")
     shutil.copytree(project, twin, symlinks=True, ignore=shutil.ignore_patterns("__pycache__"))
-    ours = Command(["verdikt", "--changed"], project, env=OURS)
+    verdict = project.with_name("verdict.json")
+    ours = Command(["verdikt", "--changed", "--explain", f"--out=verdict={verdict}"], project, env=OURS)
     testmon = Command(["sh", "-c", ".venv/bin/pytest --testmon || [ $? = 5 ]"], twin, env=ENV)
     for command in (ours, testmon):
         command.run()
-    generator, times = random.Random(1), list[tuple[float, float]]()
+    generator, times = random.Random(1), list[tuple[float, float, float]]()
     while len(times) < EDITS:
         files = sorted(project.glob("src/**/*.py"))
         file, function = generator.choice(
@@ -68,9 +69,10 @@ def edits(project: Path) -> None:
             time.sleep(1.5)
             for copy in (project, twin):
                 mutants.write(copy / file.relative_to(project), text)
-            times.append((ours.run()[0], testmon.run()[0]))
-    own, peer = (statistics.median(column) for column in zip(*times, strict=True))
+            times.append((ours.run()[0], testmon.run()[0], time_of_tests(verdict.read_bytes())))
+    own, peer, floor = (statistics.median(column) for column in zip(*times, strict=True))
     faster(f"{project.name}, --changed after an edit of a body", own, "pytest-testmon", peer, at_least=3)
+    show_floor(f"{project.name}, the selected tests alone", floor, peer)
 
 
 def run(scratch: Path) -> None:

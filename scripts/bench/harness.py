@@ -1,5 +1,6 @@
 """Times whole commands side by side, and prints each comparison as a row of a table."""
 
+import json
 import os
 import statistics
 import subprocess
@@ -68,6 +69,16 @@ def row(case: str, ours: str, peer: str, ratio: str, target: str, met: bool) -> 
 def faster(case: str, ours: float, peer_name: str, peer: float, at_least: float) -> None:
     ratio = peer / ours
     row(case, shown(ours), f"{peer_name} {shown(peer)}", f"{ratio:.2f}x", f"{at_least:.3g}x", ratio >= at_least)
+
+
+def time_of_tests(verdict: bytes) -> float:
+    """The seconds that a run with `--explain` spent in its tests."""
+    return sum(float(line["ms"]) for line in json.loads(verdict)["explain"] if line["text"] == "tests") / 1000
+
+
+def show_floor(case: str, floor: float, peer: float) -> None:
+    """A time that no runner can save, and so the best ratio that there can be."""
+    row(case, shown(floor), "", f"{peer / floor:.2f}x" if floor else "", "", True)
 
 
 def overhead(case: str, ours: float, peer_name: str, peer: float, percent: float, plus_ms: float) -> None:

@@ -101,6 +101,23 @@ fn a_spare_records_for_changed_as_a_cold_run_does() {
 }
 
 #[test]
+fn a_spare_serves_changed_whichever_tests_are_out_of_date() {
+    let warm = shop();
+    let write = |file: &str, body: &str| {
+        let text = format!("def test_one():\n    {body}\n\ndef test_two():\n    pass\n");
+        warm.project.write(&format!("tests/{file}.py"), text)
+    };
+    ["test_shop", "test_till"].into_iter().for_each(|file| _ = write(file, "pass"));
+    run(&warm, "--changed");
+    for file in ["test_shop", "test_till"] {
+        write(file, "len([])");
+        let verdict = run(&warm, "--changed");
+        assert_eq!(waited_before(&verdict), "the choice of tests");
+        assert_verdict(&verdict, "passed", [1, 0, 0]);
+    }
+}
+
+#[test]
 fn nothing_that_loading_does_is_seen_before_the_run() {
     let warm = shop();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
