@@ -25,6 +25,28 @@ const EDITS: &[Edit] = &[
         make: |warm| replace(warm, MODEL, ":recalled", ":new"),
     },
     Edit { name: "project: a constant changes", make: |warm| replace(warm, MODEL, r#""Aa""#, r#""BB""#) },
+    Edit {
+        name: "project: a map that a macro reads has another order",
+        make: |warm| replace(warm, MODEL, ":first 1 :second 2", ":second 2 :first 1"),
+    },
+    Edit {
+        name: "project: Java that a macro calls by way of other Java changes",
+        make: |warm| {
+            let compile = |name: &str, body: &str| {
+                let source =
+                    format!("public class {name} {{ public static int get() {{ return {body}; }} }}");
+                write(warm, &format!("../{name}.java"), &source);
+                let compiled = warm.project.shell(&format!("javac -cp src -d src ../{name}.java"));
+                assert_eq!(compiled.code, 0, "{compiled:#?}");
+            };
+            compile("Inner", "1");
+            compile("Outer", "Inner.get()");
+            add_to_core(warm, "(import Outer) (defmacro java [] (Outer/get)) (def answer (java))");
+            answer(warm, "", "");
+            warm.settle();
+            compile("Inner", "2");
+        },
+    },
     Edit { name: "project: an inline changes", make: |warm| replace(warm, MODEL, "`(inc ~x)", "`(dec ~x)") },
     Edit {
         name: "project: a primitive hint goes",

@@ -19,7 +19,8 @@ pub const FILES: &[(&str, &str)] = probe_files!(
     "verdikt/rehearsal.clj" "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/timing.clj" "verdikt/training.clj"
     "verdikt/live.clj" "verdikt/usage.clj" "verdikt/value.clj"
     "verdikt/cache/codec.clj" "verdikt/cache/compiler.clj" "verdikt/cache/facts.clj"
-    "verdikt/cache/fingerprint.clj" "verdikt/cache/replay.clj" "verdikt/cache/tracing.clj"
+    "verdikt/cache/fingerprint.clj" "verdikt/cache/interpreted.clj" "verdikt/cache/replay.clj"
+    "verdikt/cache/tracing.clj"
     "verdikt/early/hooks.clj" "verdikt/early/notes.clj" "verdikt/early/spare.clj"
 );
 

@@ -34,8 +34,10 @@
   "Tells the paths that need no watching: the runner knows of the JDK and the jars."
   [{:keys [cache]} classpath]
   (let [jars (set (filter #(.isFile (io/file %)) (string/split classpath #":")))
-        folders [cache (str (System/getProperty "java.home") "/") "/proc/" "/sys/" "/dev/"]]
-    (fn [^String path] (or (jars path) (some #(.startsWith path ^String %) folders)))))
+        folders [(str (System/getProperty "java.home") "/") "/proc/" "/sys/" "/dev/"]]
+    (fn [^String path]
+      (or (jars path) (.startsWith path ^String cache)
+          (and (some #(.startsWith path ^String %) folders) (not (.startsWith path "/dev/shm/")))))))
 
 (defn- run-early
   "Starts on the plan in a file, before any run has asked. `prepare` returns what the loader is to do."

@@ -1,69 +1,16 @@
 (ns verdikt.cache.compiler
   "Does what Compiler.eval does, and keeps the compiled code as a step for verdikt.cache.replay."
   (:require [verdikt.cache.fingerprint :as fingerprint]
+            [verdikt.cache.interpreted :as interpreted :refer [invoke]]
             [verdikt.cache.replay :as replay]
             [verdikt.cache.tracing :as tracing]
             [verdikt.early.hooks :as hooks])
-  (:import (clojure.asm Opcodes Type)
-           (clojure.asm.commons GeneratorAdapter Method)
-           (clojure.lang AFn Compiler Compiler$C Compiler$ObjExpr Namespace RT Var)
-           (java.lang.reflect Field InvocationTargetException)))
-
-(def ^:private find-method
-  (memoize (fn [^Class owner method arity]
-             (some (fn [^java.lang.reflect.Method one]
-                     (when (and (= method (.getName one)) (= arity (.getParameterCount one))) (doto one (.setAccessible true))))
-                   (.getDeclaredMethods owner)))))
-
-(defn- invoke
-  "Calls a method of the compiler that is not public."
-  [owner method target & arguments]
-  (try (.invoke ^java.lang.reflect.Method (find-method owner method (count arguments)) target (object-array arguments))
-       (catch InvocationTargetException thrown (throw (.getCause thrown)))))
-
-(defn- field ^Field [owner field-name]
-  (doto (.getDeclaredField (class owner) field-name) (.setAccessible true)))
-
-(def ^:private expr-class (Class/forName "clojure.lang.Compiler$Expr"))
+  (:import (clojure.lang Compiler Compiler$C Compiler$ObjExpr Namespace RT)))
 
 (defn- compile-call
   "Returns the name of the class."
   [form]
   (.name ^Compiler$ObjExpr (invoke Compiler "analyze" nil Compiler$C/EXPRESSION (list 'fn* [] form) (str "eval" (RT/nextID)))))
-
-(defn- write-def
-  "The compiler interprets a def. This is a class that does the same, in the same order."
-  [class-name expr]
-  (let [internal (.replace ^String class-name "." "/")
-        part #(.get (field expr %) expr)
-        owner (Compiler$ObjExpr. nil)
-        writer (doto (Compiler/classWriter)
-                 (.visit Opcodes/V1_8 Opcodes/ACC_PUBLIC internal nil "clojure/lang/AFn" nil))
-        method (fn [access signature body]
-                 (doto (GeneratorAdapter. (int access) (Method/getMethod ^String signature) nil nil writer)
-                   .visitCode body .returnValue .endMethod))
-        set-on-var (fn [^GeneratorAdapter code value type signature]
-                     (.dup code)
-                     (invoke expr-class "emit" value Compiler$C/EXPRESSION owner code)
-                     (.checkCast code (Type/getType ^Class type))
-                     (.invokeVirtual code (Type/getType Var) (Method/getMethod ^String signature)))]
-    (doseq [[field-name value] {"objtype" (Type/getObjectType internal) "internalName" internal "keywords" @Compiler/KEYWORDS
-                                "vars" @Compiler/VARS "constants" @Compiler/CONSTANTS}]
-      (.set (field owner field-name) owner value))
-    (method Opcodes/ACC_PUBLIC "void <init>()"
-            #(doto ^GeneratorAdapter % .loadThis (.invokeConstructor (Type/getType AFn) (Method/getMethod "void <init>()"))))
-    (method Opcodes/ACC_PUBLIC "Object invoke()"
-            (fn [^GeneratorAdapter code]
-              (.emitVar owner code (part "var"))
-              (when (part "initProvided") (set-on-var code (part "init") Object "void bindRoot(Object)"))
-              (when (part "meta") (set-on-var code (part "meta") clojure.lang.IPersistentMap "void setMeta(clojure.lang.IPersistentMap)"))
-              (.push code (boolean (part "isDynamic")))
-              (.invokeVirtual code (Type/getType Var) (Method/getMethod "clojure.lang.Var setDynamic(boolean)"))))
-    (method Opcodes/ACC_STATIC "void <clinit>()" #(invoke Compiler$ObjExpr "emitConstants" owner %))
-    (doseq [id (.get (field owner "usedConstants") owner)
-            :let [about #(invoke Compiler$ObjExpr % owner (int id))]]
-      (.visitField writer (+ Opcodes/ACC_STATIC Opcodes/ACC_FINAL) (about "constantName") (str (about "constantType")) nil nil))
-    (.toByteArray writer)))
 
 (defn- attempt
   "Not all that can be evaluated can be written to a class. Returns the name of the class, which is ready for use."
@@ -82,14 +29,16 @@
       (if (coll? form)
         {:kind :call :main (compile-call form)}
         {:kind :call :main (attempt #(compile-call form)) :expr (Compiler/analyze Compiler$C/EVAL form)})
-      (= 'def head)
+      :else
       (with-bindings* {Compiler/CONSTANTS [] Compiler/CONSTANT_IDS (java.util.IdentityHashMap.) Compiler/KEYWORDS {} Compiler/VARS {}}
         (fn []
           (let [expr (Compiler/analyze Compiler$C/EVAL form)
                 class-name (str "verdikt.def" (RT/nextID))]
+            (when-not (hooks/unwatched #(interpreted/compiles-alike? expr))
+              (tracing/spoil :interpreted))
             {:kind :def :expr expr
-             :main (attempt #(.getName (replay/define @Compiler/LOADER (object-array [class-name (write-def class-name expr)]))))})))
-      :else (do (tracing/spoil :interpreted) {:expr (Compiler/analyze Compiler$C/EVAL form)}))))
+             :main (attempt #(let [bytes (interpreted/write-class class-name expr)]
+                               (.getName (replay/define @Compiler/LOADER (object-array [class-name bytes])))))}))))))
 
 (def ^:private fact
   "Equal facts are one array, which is then written once."
@@ -129,4 +78,4 @@
                     (evaluate (tracing/new-trace (:covered? trace)) (forms at) #(aset parts at %)))
             (and main (= :call kind)) (replay/call (RT/classForName main))
             step (replay/call-def (RT/classForName main))
-            :else (invoke expr-class "eval" expr)))))))
+            :else (invoke interpreted/expr-class "eval" expr)))))))

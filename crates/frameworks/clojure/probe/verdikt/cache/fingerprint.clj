@@ -1,13 +1,15 @@
 (ns verdikt.cache.fingerprint
   "A number for a value, which another JVM computes alike if its value would behave alike."
   (:require [verdikt.cache.codec :as codec])
-  (:import (clojure.lang AFunction DynamicClassLoader IDeref IMeta IPersistentMap IPersistentSet IPersistentVector
-                         MultiFn Named Namespace Var)
+  (:import (clojure.lang AFunction DynamicClassLoader IDeref IMeta MultiFn Named Namespace PersistentHashMap
+                         PersistentHashSet Var)
+           (java.io File)
            (java.lang.reflect Field Modifier)
            (java.nio.charset StandardCharsets)
            (java.util ArrayList Collections IdentityHashMap Map)
            (java.util.concurrent ConcurrentHashMap)
-           (java.util.concurrent.atomic AtomicBoolean AtomicInteger AtomicLong AtomicReference)))
+           (java.util.concurrent.atomic AtomicBoolean AtomicInteger AtomicLong AtomicReference)
+           (java.util.regex Pattern)))
 
 (defn mix ^long [^long a ^long b]
   (let [product (unchecked-multiply (unchecked-add (Long/rotateLeft a 23) b) -7046029254386353131)]
@@ -23,21 +25,29 @@
 
 (def ^:private unknown (RuntimeException. "the value has no fingerprint"))
 
+(def ^:private of-place
+  "A class in a folder may call any other there. The jars are part of the cache's key, but the manifest of one may
+  name others."
+  (memoize (fn [^String url-path]
+             (let [place (File. (java.net.URLDecoder/decode (.replace url-path "+" "%2B") "UTF-8"))]
+               (reduce (fn [sum ^File file]
+                         (let [bytes (codec/drain (java.io.FileInputStream. file))]
+                           (unchecked-add (long sum) (mix 0 (codec/crc bytes 0 (alength bytes))))))
+                       (if (.isFile place) (.length place) 0)
+                       (filter #(.endsWith (str %) ".class") (file-seq place)))))))
+
 (defn- of-class
-  "The jars are part of the cache's key. A class that was compiled just now could do anything."
+  "A class that was compiled just now could do anything."
   ^long [^Class c]
   (let [loader (.getClassLoader c)
-        place (when loader (some-> (.getCodeSource (.getProtectionDomain c)) .getLocation .getPath))]
+        ^String place (when loader (some-> (.getCodeSource (.getProtectionDomain c)) .getLocation .getPath))]
     (mix (of-text (.getName c))
          (cond
            (instance? DynamicClassLoader loader) (or (.get origins loader) (throw unknown))
-           (and place (.endsWith ^String place "/"))
-           (let [bytes (codec/drain (.getResourceAsStream loader (str (.replace (.getName c) "." "/") ".class")))]
-             (reduce #(mix %1 (of-class %2)) (codec/crc bytes 0 (alength bytes))
-                     (remove nil? (cons (.getSuperclass c) (.getInterfaces c)))))
-           ;; The manifest of one jar may name others.
-           place (.length (java.io.File. (java.net.URLDecoder/decode (.replace ^String place "+" "%2B") "UTF-8")))
-           :else 0))))
+           (nil? place) 0
+           (.endsWith place "/") (reduce #(mix %1 (of-class %2)) (of-place place)
+                                         (remove nil? (cons (.getSuperclass c) (.getInterfaces c))))
+           :else (of-place place)))))
 
 (def ^:private fields-of
   "Without those that only save work."
@@ -60,7 +70,8 @@
     (instance? MultiFn x) (let [^MultiFn f x] [(.getMethodTable f) (.getPreferTable f) (.dispatchFn f) (.hierarchy f)])
     (instance? clojure.lang.IRef x) [(.deref ^IDeref x)]
     (instance? AtomicReference x) [(.get ^AtomicReference x)]
-    (some #(instance? % x) [AtomicBoolean AtomicInteger AtomicLong StringBuilder java.util.Date]) [(str x)]
+    (some #(instance? % x) [AtomicBoolean AtomicInteger AtomicLong StringBuilder]) [(str x)]
+    (instance? java.util.Date x) [(str x) (inst-ms x)]
     (.isArray (class x)) (seq x)
     (.getClassLoader (class x)) (field-values x)
     (instance? Map x) (mapcat (juxt key val) x)
@@ -70,7 +81,7 @@
 (def ^:private written-out
   "Values whose text says all."
   [Boolean Character Long Integer Double Float Short Byte BigInteger BigDecimal clojure.lang.BigInt clojure.lang.Ratio
-   java.util.regex.Pattern Enum java.io.File java.util.UUID java.util.Locale java.time.temporal.Temporal
+   Enum File java.util.UUID java.util.Locale java.time.temporal.Temporal
    java.lang.reflect.Member Namespace Var clojure.lang.Var$Unbound])
 
 (defn- analyzers-cache?
@@ -96,13 +107,14 @@
           in-any-order (fn [start items] (reduce #(unchecked-add (long %1) (long (part %2))) start items))
           plain? (.startsWith (.getName (class x)) "clojure.lang.")
           own (cond
-                (and plain? (instance? IPersistentVector x)) (in-order 3 x)
-                (and plain? (list? x)) (in-order 4 x)
-                (and plain? (instance? IPersistentMap x)) (in-any-order 5 x)
-                (and plain? (instance? IPersistentSet x)) (in-any-order 6 x)
+                ;; Their order follows from their contents, or else from addresses.
+                (instance? PersistentHashMap x) (in-any-order 5 x)
+                (instance? PersistentHashSet x) (in-any-order 6 x)
+                (and plain? (or (vector? x) (list? x) (map? x) (set? x))) (in-order (.hashCode (.getName (class x))) x)
                 (instance? AFunction x)
                 (in-order (mix (of-class (class x)) (part (some-> (.-__methodImplCache ^AFunction x) .protocol)))
                           (field-values x))
+                (instance? Pattern x) (mix (of-text (str x)) (.flags ^Pattern x))
                 (some #(instance? % x) written-out) (mix (of-class (class x)) (of-text (str x)))
                 (or (= Object (class x)) (instance? java.util.concurrent.locks.Lock x) (instance? ClassLoader x)) 7
                 :else (do (.add cells x) (of-class (class x))))

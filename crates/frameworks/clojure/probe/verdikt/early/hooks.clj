@@ -37,7 +37,7 @@
    "java/lang/ProcessBuilder" {"start" [:process]}
    "java/lang/ProcessHandleImpl" {"destroyProcess" [:process]}
    "java/lang/Runtime" (merge (all [:exit] ["exit" "halt"]) (all [:native 1] ["load0" "loadLibrary0"]))
-   "java/lang/Thread" {"start" [:thread]}
+   "java/lang/Thread" {"start" [:thread 0]}
    "clojure/lang/Reflector" {"invokeMatchingMethod" [:reflection 0]}
    "java/util/Date" {"<init>()V" [:clock]}
    "java/util/Calendar" {"createCalendar" [:clock]}

@@ -97,20 +97,29 @@
                                   (hooks/unwatched (fn [] (note-declaration file) (apply read file options)))
                                   (apply read file options))))))))
 
-(defn- defining-the-time?
-  "Libraries may read the clock early, as many do to seed or to measure. A def that reads it itself will keep it."
-  []
+(defn- caller
+  "The class that has asked the JDK for something."
+  ^String []
   (->> (.getStackTrace (Throwable.))
        (map #(.getClassName ^StackTraceElement %))
        (remove #(re-find #"^(java|jdk|sun)\.|^verdikt\.(early|Agent)|^clojure\.(core|lang\.(AFn|RestFn|Reflector))" %))
-       first
-       (re-find #"^verdikt\.def|^clojure\.lang\.Compiler")))
+       first))
+
+(defn- keeps-the-time?
+  "A library that is loading may read the clock early, as many do to seed or to measure, but not a def of its own.
+  Between files only test.check may, with which Kaocha checks its settings."
+  []
+  (if-some [file (loader/current)]
+    (or (:project? file) (re-find #"^verdikt\.def|^clojure\.lang\.Compiler" (caller)))
+    (not (.startsWith (caller) "clojure.test.check."))))
 
 (defn- listen [covered? kind subject _]
   (cond
     (hooks/effects kind) (wait (hooks/effects kind))
-    (= :clock kind) (when (or (:project? (loader/current) true) (defining-the-time?)) (wait "a reading of the clock"))
-    (= :thread kind) (when (:project? (loader/current) true) (wait "the start of a thread"))
+    (= :clock kind) (when (keeps-the-time?) (wait "a reading of the clock"))
+    ;; If it had to wait later, whoever expects it to finish in time would not. The JDK's cleaners are of another class.
+    (= :thread kind) (when-not (= "jdk.internal.misc.InnocuousThread" (.getName (class subject)))
+                       (wait "the start of a thread"))
     (not (covered? (str subject))) (notes/path kind (File. (str subject)))))
 
 (defn prepare
