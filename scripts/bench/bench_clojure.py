@@ -25,6 +25,11 @@ BUSY_TEST = """(deftest computes
 PLAIN = "(require '{0}) (System/exit (if (clojure.test/successful? (clojure.test/run-tests '{0})) 0 1))"
 # For each case: the least ratio for the median project, and for every project.
 TARGETS = {"test edited": (15, 6), "source edited": (10, 4), "--cold, source edited": (4, 2.5)}
+# What a case would take if the project and its libraries loaded in no time.
+FLOORS = {
+    "test edited": ("the tests alone", {"tests"}),
+    "--cold, source edited": ("--cold, the start of Clojure and the tests alone", {"start", "tests"}),
+}
 RUNS = 3
 
 
@@ -94,12 +99,12 @@ class Project:
         words = ["verdikt", "--ns", self.tests, "--format", "verdict", *flags]
         return Command(words, self.root, env=self.env, prepare=prepare)
 
-    def time_of_tests(self) -> float:
-        """What no start can save: the tests' own seconds in a warm JVM that has not run them before."""
+    def time_of(self, phases: set[str], *flags: str) -> float:
+        """The seconds that --explain gives for these phases of a run."""
         self.wait_until_quiet()
-        words = self.verdikt(self.stop, "--explain").words
+        words = self.verdikt(self.stop, "--explain", *flags).words
         done = subprocess.run(words, cwd=self.root, env={**os.environ, **self.env}, capture_output=True, check=True)
-        return next(float(line["ms"]) for line in json.loads(done.stdout)["explain"] if line["text"] == "tests") / 1000
+        return sum(float(line["ms"]) for line in json.loads(done.stdout)["explain"] if line["text"] in phases) / 1000
 
 
 def copy_of(real: Real, scratch: Path) -> Project:
@@ -135,7 +140,7 @@ def edit_loop(real: Real, project: Project) -> dict[str, float]:
     row(f"{real.name}: filling the caches", shown(time.perf_counter() - started), "", "", "", True)
 
     ratios = {}
-    for case, (_, least) in TARGETS.items():
+    for case, (median, least) in TARGETS.items():
         edited, flags = project.tests if case == "test edited" else real.namespace, re.findall("--cold", case)
         if flags:
             project.stop()
@@ -145,9 +150,11 @@ def edit_loop(real: Real, project: Project) -> dict[str, float]:
         if not flags:
             ours = medians(project.verdikt(project.editor(edited, adds_line=True)), runs=1, warm_up=False)[0]
             faster(f"{real.name}: {case}, adding a line", ours, "clojure.test", plain, least)
-        if case == "test edited":
-            floor = project.time_of_tests()
-            row(f"{real.name}: the tests alone", shown(floor), "", f"{plain / floor:.2f}x", "", True)
+        if case in FLOORS:
+            name, phases = FLOORS[case]
+            floor = project.time_of(phases, *flags)
+            reach = "" if plain / floor >= median else f"{median}x is out of reach"
+            row(f"{real.name}: {name}", shown(floor), "", f"{plain / floor:.2f}x", reach, True)
     project.stop()
     return ratios
 

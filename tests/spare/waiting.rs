@@ -83,6 +83,36 @@ fn a_spare_waits_before_the_form_that_was_last_edited() {
 }
 
 #[test]
+fn the_forms_that_an_edit_has_moved_are_compiled_once() {
+    let warm = warmed("clojure", "1.11.1", &["test"], "(deftest a (is 1))\n(deftest b (is 2))");
+    warm.project.replace("test/app/a_test.clj", "(is 1)", "\n(is 3)");
+    warm.run("", "");
+    warm.settle();
+    warm.project.replace("test/app/a_test.clj", "(is 3)", "(is 4)");
+    let verdict = warm.run("", "--explain");
+    assert_eq!(explained(&verdict, "cache"), ["top-level forms: 2 from the cache, 1 compiled"]);
+}
+
+#[test]
+fn a_git_dependency_is_a_library_whose_thread_waits_for_the_run() {
+    let warm = Warm::new();
+    // If the thread had started and then waited before its write, the library would have given up on it.
+    let library = r#"(ns lib)
+        (def written (deref (future (spit "seen" "") true) 60000 false))"#;
+    warm.project.write("../.gitlibs/libs/lib/lib.clj", library);
+    jvm::configure(&warm.project, "clojure", "1.11.1", &["test", "../.gitlibs/libs/lib"]);
+    let tests = "(ns app.a-test (:require [clojure.test :refer :all] lib))\n(deftest t (is lib/written))";
+    warm.project.write("test/app/a_test.clj", tests);
+    warm.run("", "");
+    warm.settle();
+    let verdict = warm.run("", "--explain");
+    assert_verdict(&verdict, "passed", [1, 0, 0]);
+    let spare = explained(&verdict, "spare").concat();
+    assert!(spare.contains("before the start of a thread") && spare.ends_with("lib.clj:2"), "{spare}");
+    assert_eq!(explained(&verdict, "cache"), ["top-level forms: 4 from the cache, 0 compiled"]);
+}
+
+#[test]
 fn the_caches_serve_another_checkout_with_copies_of_the_jars() {
     let warm = Warm::new();
     jvm::write_tests(&warm.project, "a", "(deftest t (is (= 1 1)))");

@@ -117,7 +117,9 @@ impl Jvm {
             compiler.iter().copied().filter(|_| is_free(&["Tier", "Compil", "JVMCI", "File", "Flags"]));
         let collector =
             collector.filter(|_| is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]));
-        compiler.chain(collector).map(String::from).collect()
+        // Loading many classes would otherwise cause collections of the whole heap.
+        let classes = Some("-XX:MetaspaceSize=256m").filter(|_| is_free(&["Metaspace", "File", "Flags"]));
+        compiler.chain(collector).chain(classes).map(String::from).collect()
     }
 
     /// A digest of all that decides what this JVM does as it starts, short of its environment.

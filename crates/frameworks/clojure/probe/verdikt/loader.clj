@@ -7,8 +7,7 @@
                          LispReader$ReaderException RT Var)
            (java.io StringReader)
            (java.net URL)
-           (java.nio.charset StandardCharsets)
-           (java.util Map)))
+           (java.nio.charset StandardCharsets)))
 
 (defn text-of
   "Clojure's reader takes every kind of line end for a newline."
@@ -66,12 +65,11 @@
 
 (defn- next-form
   "Finds the first form from an offset. Returns its :step or the :form itself, its cache :entry, and its :end."
-  [{:keys [read before-use]} resource ^Map cached bytes ^String text from from-line]
+  [{:keys [read before-use]} resource cached bytes ^String text from from-line]
   (let [at (skip-blanks text from)
         line (+ (long from-line) (newlines text from at))
         column (- at (.lastIndexOf text 10 (int (dec at))))
-        ^objects known (.get cached line)
-        known (when (and known (= column (aget known 1)) (.startsWith text (aget known 2) at)) known)
+        ^objects known (cached line column text at)
         _ (.set Compiler/LINE_BEFORE (Integer/valueOf (int line)))
         _ (.set Compiler/COLUMN_BEFORE (Integer/valueOf (int column)))
         step (when known (some #(when (replay/holds? %) %) (aget ^objects known 3)))

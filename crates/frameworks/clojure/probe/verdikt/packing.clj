@@ -12,7 +12,7 @@
   (into {} (for [^File file (file-seq folder) :when (.isFile file)]
              [(subs (.getPath file) (inc (count (.getPath folder)))) file])))
 
-(defn- write-jar
+(defn write-jar
   "The entries are dated far ahead, as Clojure takes a class only if it is newer than its source."
   [file entries]
   (with-open [jar (doto (ZipOutputStream. (io/output-stream file)) (.setLevel 1))]
@@ -92,7 +92,8 @@
     (binding [*compile-path* (str classes) *compiler-options* {}]
       (when (io/resource "clojure/core/specs/alpha.clj")
         (compile 'clojure.core.specs.alpha))
-      (run! compile '[verdikt.probe verdikt.failure verdikt.kaocha verdikt.rehearsal verdikt.cognitect verdikt.tasks verdikt.timing])
+      (run! compile '[verdikt.probe verdikt.failure verdikt.kaocha verdikt.rehearsal verdikt.cognitect verdikt.tasks verdikt.timing
+                      verdikt.packing])
       ;; These run while vars are watched, or while a test has redefined some.
       (binding [*compiler-options* {:direct-linking true}]
         (run! compile '[verdikt.launch verdikt.early.spare verdikt.training])))

@@ -29,20 +29,25 @@
         (dosync (alter @#'clojure.core/*loaded-libs* disj 'verdikt.sample))))))
 
 (defn rehearse
-  "Only for a JVM that has loaded nothing of the project, whose reporters would see it."
-  []
+  "Only for a JVM that has loaded nothing of the project, whose reporters would see it. It runs the sample's tests,
+  and then the one that passes again and again."
+  [repeats]
   (swap! record/limits #(or % {:text 1000 :failures 10 :causes 10}))
   (binding [channel/*sink* (java.io.ByteArrayOutputStream.)]
     (with-sample (fn [namespace]
-                   (probe/with-reporter #(probe/run-namespace namespace (probe/tests-in namespace) (constantly false))))))
+                   (probe/with-reporter
+                     #(doseq [select (cons identity (repeat repeats pop))]
+                        (probe/run-namespace namespace (select (probe/tests-in namespace)) (constantly false)))))))
   (reset! record/failed? false))
 
 (defn- repeat-until [stop? steps]
   (doseq [step steps :while (not (stop?))]
     (step)))
 
-(defn warm-probe [stop?]
-  (repeat-until stop? (repeat 2 rehearse)))
+(defn warm-probe
+  "The JVM compiles a method when it has been called some 250 times."
+  [stop?]
+  (repeat-until stop? (repeat 2 #(rehearse 150))))
 
 (defn warm-compiler
   "May be called in the middle of a load, so it leaves that one's bindings aside. It ends with a collection

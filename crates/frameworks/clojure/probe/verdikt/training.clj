@@ -7,9 +7,12 @@
             [verdikt.channel :as channel]
             [verdikt.early.hooks :as hooks]
             [verdikt.loader :as loader]
+            [verdikt.packing :as packing]
             [verdikt.rehearsal :as rehearsal])
   (:import (clojure.lang DynamicClassLoader RT)
-           (java.io File)))
+           (java.io File)
+           (java.net URLClassLoader)
+           (java.util.zip ZipFile)))
 
 (def ^:private defined
   "The name and the bytes of each class that was compiled or came from the cache, in order."
@@ -34,7 +37,7 @@
   (let [reading (atom nil)
         changed! #(vreset! (:state (loader/current)) :changed)]
     ;; The compiler's first use of anything has effects that no later one has.
-    (rehearsal/rehearse)
+    (rehearsal/rehearse 0)
     (renumber)
     (alter-var-root #'channel/*sink* (constantly (java.io.ByteArrayOutputStream.)))
     (tracing/check-specs-unwatched)
@@ -65,15 +68,33 @@
        (codec/write-file (classes-file cache) [(mapv #(.getName ^Class %) from-jars) @defined])
        (.halt (Runtime/getRuntime) 0)))))
 
+(defn- classes-beside
+  "The names of all classes in the jar of this one."
+  [^Class c]
+  (with-open [jar (ZipFile. (File. (.toURI (.getLocation (.getCodeSource (.getProtectionDomain c))))))]
+    (vec (for [entry (enumeration-seq (.entries jar))
+               :let [[_ ^String path] (re-matches #"(.*)\.class" (str entry))] :when path]
+           (.replace path "/" ".")))))
+
 (defn load-for-archive
-  "Loads the classes that `finish` listed, and runs none of them. The JVM archives them as it exits."
+  "Loads the classes that `finish` listed, and runs none of them. The JVM archives them as it exits.
+  It takes only classes from a file, and then uses each wherever the same bytes are defined."
   [folder]
   (let [[names compiled] (codec/read-file (classes-file folder))
-        quietly (fn [f] #(try (f %) (catch Throwable _ nil)))
-        for-training? #(re-find #"^verdikt\.(training|packing|cache\.(compiler|tracing))" %)]
+        compiled (into {} (map vec) compiled)
+        jar (File. ^String folder "compiled.jar")
+        ;; Asking for its fields links a class, and only such are archived.
+        load-all (fn [loader names]
+                   (mapv #(try (doto (Class/forName % false loader) .getDeclaredFields) (catch Throwable _ nil)) names))
+        ;; Tests use parts of the probe and of Clojure that loading does not.
+        for-tests (filter #(re-find #"^(verdikt\.|clojure\.(lang\.|(core|string|test)\$))" %)
+                          (mapcat classes-beside [RT (class classes-file)]))
+        for-training? #(re-find #"^verdikt\.(training|packing|cache\.(compiler|interpreted|tracing))" %)]
     (.delete (classes-file folder))
-    (rehearsal/rehearse)
+    (rehearsal/rehearse 0)
     (run! require '[clojure.core.server clojure.data verdikt.tasks])
-    (run! (quietly #(Class/forName % false (ClassLoader/getSystemClassLoader))) (remove for-training? names))
-    (reset! defined (mapv (quietly #(replay/define (RT/makeClassLoader) %)) compiled))
+    (load-all (ClassLoader/getSystemClassLoader) (remove for-training? (concat names for-tests)))
+    (packing/write-jar jar (for [[^String class-name bytes] compiled] [(str (.replace class-name "." "/") ".class") bytes]))
+    (reset! defined (load-all (URLClassLoader. (into-array [(.toURL (.toURI jar))])) (keys compiled)))
+    (.deleteOnExit jar)
     (System/exit 0)))

@@ -11,6 +11,9 @@ use std::process::Command;
 const PROBE: &str = "probe.jar";
 const AGENT: &str = "agent.jar";
 pub const ARCHIVE: &str = "classes.jsa";
+/// Without these, the JVM maps the archive at a random address, and rewrites all of it as it starts.
+pub const MAP_IN_PLACE: [&str; 3] =
+    ["-XX:+UnlockDiagnosticVMOptions", "-XX:ArchiveRelocationMode=0", "-XX:-UnlockDiagnosticVMOptions"];
 /// Lists what the jars hold.
 const RESOURCES: &str = "resources.txt";
 
@@ -44,7 +47,8 @@ impl Build {
     pub fn archive_flags(&self) -> Vec<String> {
         let archive = self.folder.join(ARCHIVE);
         let flags = [format!("-XX:SharedArchiveFile={}", archive.display()), "-Xlog:cds*=off".into()];
-        if !self.is_ordered && archive.exists() { flags.into() } else { Vec::new() }
+        let flags = flags.into_iter().chain(MAP_IN_PLACE.map(String::from));
+        if !self.is_ordered && archive.exists() { flags.collect() } else { Vec::new() }
     }
 
     /// With this, the probe can see what its JVM reads and is about to change.

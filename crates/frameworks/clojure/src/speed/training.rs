@@ -1,6 +1,6 @@
 //! Fills a [`Build`], in JVMs that can change nothing else.
 
-use super::build::{ARCHIVE, Build};
+use super::build::{ARCHIVE, Build, MAP_IN_PLACE};
 use super::preparation::LastRun;
 use super::recipe::Recipe;
 use crate::probe::{self, Settings};
@@ -78,6 +78,8 @@ fn archive(jvm: &Jvm, build: &Build) -> Result<()> {
     ensure!(!build.is_ordered, "no run could use it");
     let draft = build.folder.join("draft.jsa");
     let mut flags = jvm.flags_for_a_short_run();
+    // A JDK that does not know these gets no archive.
+    flags.extend(MAP_IN_PLACE.map(String::from));
     flags.push(format!("-XX:ArchiveClassesAtExit={}", draft.display()));
     run(build.command(jvm, &flags).arg("archive").arg(&build.folder))?;
     Ok(fs::rename(draft, build.folder.join(ARCHIVE))?)

@@ -2,7 +2,7 @@
   "What compiling a form depended on. A fact is an array of a kind, two subjects, and what was observed."
   (:require [verdikt.cache.codec :as codec]
             [verdikt.cache.fingerprint :as fingerprint])
-  (:import (clojure.lang Namespace RT Symbol Var)
+  (:import (clojure.lang DynamicClassLoader Namespace RT Symbol Var)
            (java.io File FileInputStream)
            (java.util Collections IdentityHashMap Map)))
 
@@ -29,8 +29,28 @@
     (when-some [found (fingerprint/of (extract (.meta v) used))]
       (fingerprint/mix (fingerprint/mix found (fingerprint/of v)) (if (.isDynamic v) 1 0)))))
 
+(defn- pathless? [loader]
+  (and (identical? DynamicClassLoader (class loader)) (zero? (alength (.getURLs ^DynamicClassLoader loader)))))
+
+(defn new-loader
+  "It finds the classes that the compiler's would. That one has two ancestors for each file that is loading, and asks
+  them all. Here those without a path are left out, except for the first, to which tools add theirs."
+  []
+  (loop [^ClassLoader loader (RT/baseLoader)]
+    (if (and (pathless? loader) (instance? DynamicClassLoader (.getParent loader)))
+      (recur (.getParent loader))
+      (DynamicClassLoader. loader))))
+
+(defn- class-finder
+  "A loader of Clojure's that has been asked before would not see that a class has been redefined."
+  []
+  (loop [^ClassLoader loader (RT/baseLoader)]
+    (cond (pathless? loader) (recur (.getParent loader))
+          (instance? DynamicClassLoader loader) (new-loader)
+          :else loader)))
+
 (defn- class-named [class-name initialize?]
-  (try (RT/classForName class-name (boolean initialize?) (RT/baseLoader))
+  (try (RT/classForName class-name (boolean initialize?) (class-finder))
        (catch ClassNotFoundException _ nil)
        (catch LinkageError _ :broken)))
 

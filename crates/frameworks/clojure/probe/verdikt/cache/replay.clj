@@ -6,7 +6,7 @@
   (:require [verdikt.cache.codec :as codec]
             [verdikt.cache.facts :as facts]
             [verdikt.cache.fingerprint :as fingerprint])
-  (:import (clojure.lang Compiler Compiler$CompilerException DynamicClassLoader IFn Namespace RT Var)
+  (:import (clojure.lang Compiler Compiler$CompilerException DynamicClassLoader IFn Namespace Var)
            (java.io File)
            (java.util HashMap)))
 
@@ -27,11 +27,19 @@
   (File. ^String folder (str (Long/toHexString (fingerprint/of-text resource)) ".forms")))
 
 (defn entries
-  "The cached forms of a file by their first line. Each is an array of that line, a column, a text and its steps."
+  "Returns a function that finds the cached form at a line, a column and an offset of a file's text. That is an array of
+  the line, the column, its text and its steps. The cache may gain forms while a spare waits, so a miss looks again."
   [folder resource]
-  (let [by-line (HashMap.)]
-    (run! (fn [^objects entry] (.put by-line (aget entry 0) entry)) (codec/read-file (file-for folder resource)))
-    by-line))
+  (let [file (file-for folder resource)
+        by-line (HashMap.)
+        read-at (volatile! nil)]
+    (fn [line column ^String text at]
+      (let [^objects entry (.get by-line line)]
+        (cond
+          (and entry (= column (aget entry 1)) (.startsWith text (aget entry 2) (int at))) entry
+          (not= @read-at (vreset! read-at (.lastModified file)))
+          (do (run! (fn [^objects entry] (.put by-line (aget entry 0) entry)) (codec/read-file file))
+              (recur line column text at)))))))
 
 (defn holds? [step]
   (and step (facts/hold? (field step :facts))))
@@ -55,7 +63,7 @@
   "Takes a step whose facts hold. `compile` is given each form of a `do` whose own facts do not, and a function
   to call with a new step for it."
   [step compile]
-  (let [loader (RT/makeClassLoader)
+  (let [loader (facts/new-loader)
         ^objects parts (field step :parts)]
     (.put fingerprint/origins loader (field step :id))
     (Var/pushThreadBindings {Compiler/LOADER loader
