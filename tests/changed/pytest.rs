@@ -30,6 +30,17 @@ fn an_edit_of_a_body_selects_the_tests_that_entered_it() {
 }
 
 #[test]
+fn a_test_whose_name_has_gone_is_not_counted_as_left_out() {
+    let text = "import time, pytest\n@pytest.mark.parametrize('at', [time.time()])\ndef test_now(at): pass\n";
+    let project =
+        recorded("pytest", &[("tests/test_now.py", &format!("{text}def test_other():\n    pass\n"))]);
+    project.replace("tests/test_now.py", "    pass", "    len([])");
+    let verdict = project.verdict(&["--changed"]);
+    assert_eq!([&verdict["passed"], &verdict["left-out"]], [2, 9]);
+    assert_eq!(project.verdict(&["--changed"])["left-out"], 11);
+}
+
+#[test]
 fn what_one_test_leaves_for_others_counts_for_all() {
     for venv in PYTHONS {
         let project = recorded(venv, &[]);

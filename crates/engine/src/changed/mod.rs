@@ -150,7 +150,8 @@ impl<'a> Changes<'a> {
         if self.query.changed.is_none() {
             return Vec::new();
         }
-        let mut events = vec![protocol::LeftOut { tests: left.count }.into()];
+        let gone = ran.gone.values().flatten().count() as u32;
+        let mut events = vec![protocol::LeftOut { tests: left.count - gone }.into()];
         events.extend(left.is_everything.then(|| self.watched(self.record())).flatten());
         events.extend(left.note(&self.suite.id).map(|note| Note::new(note).into()));
         let unchanged = "left out: nothing that it uses has changed";

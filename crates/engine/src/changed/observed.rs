@@ -21,7 +21,9 @@ pub struct Ran {
     pub observed: Observed,
     /// Each namespace that was to run, and whether all of its tests were selected and got a result.
     pub namespaces: HashMap<String, bool>,
-    /// Those of them that did not load, or had another error.
+    /// By namespace, the tests of the record that it no longer has.
+    pub gone: HashMap<String, HashSet<String>>,
+    /// The namespaces that did not load, or had another error.
     pub with_errors: HashSet<String>,
     /// Those of which nothing was left out, and whether that goes for the suite.
     pub whole: HashSet<String>,
@@ -74,6 +76,7 @@ impl<'a, 'b> Writer<'a, 'b> {
             let namespace = self.record.namespaces.entry(ns.clone()).or_default();
             namespace.inputs.extend(sets.remove(&(ns, None)).into_iter().flatten().chain(everything));
             namespace.is_complete |= is_whole;
+            ran.gone.get(ns).into_iter().flatten().for_each(|var| _ = namespace.tests.remove(var));
             for (var, &has_passed) in results.into_iter().flatten() {
                 namespace.is_complete &= has_passed;
                 match has_passed {

@@ -130,6 +130,7 @@ fn what_ran(pass: &Pass, is_finished: bool) -> Ran {
     Ran {
         namespaces: names.iter().map(|ns| (ns.clone(), is_complete(ns))).collect(),
         whole: names.into_iter().filter(|ns| selector.is_whole(ns)).collect(),
+        gone: selector.take_gone(),
         with_errors: ledger.errors.iter().flatten().cloned().collect(),
         is_whole: selector.is_whole_suite(),
         has_found_all: is_finished && !pass.query.retest && selector.within(None).is_whole_suite(),

@@ -35,6 +35,8 @@ pub struct Selector<'a> {
     outstanding: Names,
     /// The tests that it leaves out of other namespaces.
     unchanged_tests: HashMap<String, HashSet<String>>,
+    /// Those of them that were missing when their namespace offered its tests.
+    gone: Mutex<HashMap<String, HashSet<String>>>,
     ranks: HashMap<String, u8>,
     /// Empty if the whole suite is selected.
     paths: Vec<&'a PathSelector>,
@@ -84,6 +86,7 @@ impl<'a> Selector<'a> {
             unchanged: HashSet::new(),
             outstanding: outstanding(),
             unchanged_tests: HashMap::new(),
+            gone: Mutex::default(),
             ranks: HashMap::new(),
             is_elsewhere: !query.paths.is_empty() && whole.is_empty() && paths.is_empty(),
             paths,
@@ -103,6 +106,11 @@ impl<'a> Selector<'a> {
             ranks: left_out.ranks,
             ..self
         }
+    }
+
+    /// By namespace, the tests that were to be left out and no longer exist. A name may hold the time of day.
+    pub fn take_gone(&self) -> HashMap<String, HashSet<String>> {
+        std::mem::take(&mut self.gone.lock().unwrap())
     }
 
     /// See [`crate::Scope::ranks`].
@@ -302,6 +310,10 @@ impl<'a> Selector<'a> {
             if !partial.contains(&test.ns) {
                 partial.insert(test.ns.clone());
             }
+        }
+        let mut gone = self.gone.lock().unwrap();
+        for (test, all) in tests.iter().filter_map(|test| Some((test, self.unchanged_tests.get(&test.ns)?))) {
+            gone.entry(test.ns.clone()).or_insert_with(|| all.clone()).remove(&test.var);
         }
         let is_unchanged =
             |test: &Test| self.unchanged_tests.get(&test.ns).is_some_and(|all| all.contains(&test.var));
