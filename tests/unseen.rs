@@ -29,6 +29,7 @@ const PROJECTS: &[(&str, &str, &str)] = &[
     ("Cart.Tests.fsproj", "Tests.fs", "open Expecto"),
     ("cart.nimble", "tests/cart.nim", "import std/unittest"),
     ("Makefile.PL", "t/cart.t", "use Test::More;"),
+    ("Makefile", "test/cart_test.sh", ". ./shunit2"),
 ];
 
 #[test]
@@ -47,6 +48,23 @@ fn the_error_names_the_folder_and_its_advice_works() {
         assert_eq!(project.write("verdikt.toml", lines[1]).verdict(&[])["status"], "passed", "{message}");
         let doctor = project.write("verdikt.toml", lines[3..].join("\n")).verdikt(&["doctor"]).stdout;
         assert!(doctor.contains("command in my shop") && !doctor.contains("no suite runs"), "{doctor}");
+    }
+}
+
+#[test]
+fn scenarios_count_where_their_steps_show_a_runner_of_their_own() {
+    for (steps, text, status) in [
+        ("step_definitions/cart.rb", "Given('a cart') {}", "error"),
+        ("steps/cart.py", "from behave import given", "error"),
+        ("steps/cart.py", "from pytest_bdd import given", "passed"),
+    ] {
+        let project = repository();
+        project.write("features/shop/cart.feature", "Feature: Cart\n  Scenario: Adding\n");
+        assert_eq!(
+            project.write(&format!("features/{steps}"), text).verdict(&[])["status"],
+            status,
+            "{text}"
+        );
     }
 }
 

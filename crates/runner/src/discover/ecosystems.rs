@@ -278,6 +278,18 @@ const ECOSYSTEMS: &[Ecosystem] = &[
         marks: &["@test "],
         projects: &[("", "bats --tap --recursive .")],
     },
+    Ecosystem {
+        name: "shUnit2",
+        extensions: &["sh"],
+        marks: &["shunit2"],
+        projects: &[("Makefile", "make test")],
+    },
+    Ecosystem {
+        name: "Gherkin",
+        extensions: &["feature"],
+        marks: &["Scenario"],
+        projects: &[("Gemfile", "bundle exec cucumber"), ("", "behave")],
+    },
 ];
 
 impl Ecosystem {
@@ -285,7 +297,7 @@ impl Ecosystem {
     pub fn of_test_file(file: &Path) -> Option<&'static Self> {
         let extension = file.extension()?.to_str()?;
         let ecosystem = ECOSYSTEMS.iter().find(|one| one.extensions.contains(&extension))?;
-        let is_only_for_tests = matches!(extension, "t" | "bats");
+        let is_only_for_tests = matches!(extension, "t" | "bats" | "feature");
         let mut names = file.parent()?.iter().chain(file.file_stem()).filter_map(|name| name.to_str());
         (is_only_for_tests || names.any(is_test_name)).then_some(ecosystem)
     }

@@ -169,4 +169,13 @@ fn holds_tests(file: &Path, ecosystem: &Ecosystem) -> bool {
             || !text[..at].ends_with(|c: char| c.is_alphanumeric() || c == '.')
     };
     ecosystem.marks.iter().any(|mark| text.match_indices(mark).any(starts_word))
+        && (file.extension().is_none_or(|end| end != "feature") || has_runner_of_its_own(file))
+}
+
+/// Plugins of pytest, RSpec and JUnit run scenarios too. Cucumber for Ruby and behave show in their steps.
+fn has_runner_of_its_own(feature: &Path) -> bool {
+    let Some(top) = feature.ancestors().find(|folder| folder.ends_with("features")) else { return false };
+    let steps = |folder: &str| project::files(&top.join(folder), None, Vec::new());
+    steps("step_definitions").any(|file| file.extension().is_some_and(|end| end == "rb"))
+        || steps("steps").any(|file| text_of(&file).contains("behave"))
 }
