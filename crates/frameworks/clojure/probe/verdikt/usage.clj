@@ -54,8 +54,10 @@
 (defn- callers []
   (mapv #(.getClassName ^StackTraceElement %) (.getStackTrace (Throwable.))))
 
-(defn- called-by? [^String package]
-  (some #(.startsWith ^String % package) (callers)))
+(defn- called-by?
+  "A fork of the library counts too."
+  [^String library]
+  (some #(.contains ^String % library) (callers)))
 
 (defn- owner []
   (or record/*loading* (some-> (:ns @record/state) symbol) :suite))
@@ -93,7 +95,7 @@
   "Any other file counts for all tests. Kaocha opens every test file, for its name alone."
   [^String path]
   (when (and (or (.endsWith path ".clj") (.endsWith path ".cljc"))
-             (not (and (= :suite (owner)) (called-by? "clojure.tools.namespace."))))
+             (not (and (= :suite (owner)) (called-by? ".tools.namespace."))))
     (note-for-callers (File. path))))
 
 (defn- see [kind a b]
@@ -104,7 +106,7 @@
       :asked-for (when (symbol? a) (note-for-callers a))
       :resolved (let [sym (or b a)] (some-> (when (symbol? sym) (namespace sym)) symbol note-for-callers))
       ;; tools.analyzer, which `go` uses, copies all namespaces and then looks up only the symbols of its form.
-      :all-namespaces (when-not (or (= :suite (owner)) (called-by? "clojure.tools.analyzer")) (note-for-callers :anything))
+      :all-namespaces (when-not (or (= :suite (owner)) (called-by? ".tools.analyzer")) (note-for-callers :anything))
       (:opened :measured) (note-read (str a))
       :process (note-for-callers :anything)
       nil)
