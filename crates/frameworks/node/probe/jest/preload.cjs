@@ -85,6 +85,7 @@ async function amend({ globalConfig, configs, ...rest }, reader) {
   run.hasTeardown = [globalConfig, ...configs].some(one => one.globalTeardown);
   if (run.hasTeardown) reportTeardown();
   if (globalConfig.collectCoverage && globalConfig.coverageProvider === 'v8') channel().flag('v8-coverage').set();
+  if (configs.some((/** @type {any} */ one) => one.detectLeaks)) channel().flag('detects-leaks').set();
   for (const { cacheDirectory } of configs) recorder()?.ignore(cacheDirectory);
   const needsFiles = ['passWithNoTests', 'onlyChanged', 'lastCommit'].every(key => !globalConfig[key]);
   run.needsFiles = isOwnCommand && needsFiles;

@@ -4,6 +4,7 @@
 
 const { SourceMap } = require('node:module');
 const { basename } = require('node:path');
+const { channel } = require('../channel.cjs');
 
 /**
  * @typedef {import('./scripts.cjs').Script} Script
@@ -15,16 +16,25 @@ const WORDS = /(?<=[\n;{][ \t]*)[a-z]\w+/gi;
 /** The share of them that a true map puts on a line with the same word. Compilers add some of their own. */
 const LEAST_FIT = 0.8;
 
+/** @type {Map<string, {hash: string, text: string, locate?: Locator}>} By file, as each test file compiles it anew. */
+const locators = new Map();
+
 /**
  * Lines from 1, or nothing if the script cannot be traced to the text.
  * @param {Script} script
- * @param {string} source The script's text.
+ * @param {() => string} sourceOf Gives the script's text.
  * @param {string} text The file's.
  */
-function enteredLines(script, source, text) {
+function enteredLines(script, sourceOf, text) {
   // A module that has run has entered its own top level.
   if (!script.isCounted || script.entered.length === 0) return undefined;
-  const locate = untransformed(source, text) ?? mapped(script, source, text);
+  const known = locators.get(script.file);
+  if (known?.hash !== script.hash || known.text !== text) {
+    const source = sourceOf();
+    const locate = untransformed(source, text) ?? mapped(script, source, text);
+    locators.set(script.file, { hash: script.hash, text, locate });
+  }
+  const locate = locators.get(script.file)?.locate;
   if (!locate) return undefined;
   const functions = script.entered.filter(({ functionName }) => !functionName.startsWith('<'));
   return functions.flatMap(({ ranges: [{ startOffset, endOffset }] }) => locate(startOffset, endOffset));
@@ -50,7 +60,11 @@ function placesIn(text) {
  * @returns {Locator | undefined}
  */
 function untransformed(source, text) {
-  const isStripped = () => text.split('').every((char, at) => source[at] === char || /[\s;()\ufeff]/.test(source[at]));
+  const isStripped = () => {
+    let at = 0;
+    while (at < text.length && (source[at] === text[at] || /[\s;()\ufeff]/.test(source[at]))) at++;
+    return at === text.length;
+  };
   const found = source.indexOf(text);
   if (found < 0 && !isStripped()) return undefined;
   const [shift, placeOf] = [Math.max(found, 0), placesIn(text)];
@@ -69,7 +83,7 @@ function untransformed(source, text) {
  * @param {string} text
  * @returns {Locator | undefined}
  */
-function mapped({ file, sourceMapURL = '', startColumn }, source, text) {
+function mapped({ file, hash, sourceMapURL = '', startColumn }, source, text) {
   const [, encoded] = /^data:[^,]*;base64,(.*)/.exec(sourceMapURL) ?? [];
   const payload = encoded && JSON.parse(Buffer.from(encoded, 'base64').toString());
   // The map of a built file leads past it, to its own sources.
@@ -83,12 +97,16 @@ function mapped({ file, sourceMapURL = '', startColumn }, source, text) {
   };
 
   // A plugin that changes the code and gives no map leaves one that is wrong.
-  const [lines, known] = [text.split('\n'), new Set(text.match(/\w+/g))];
-  const fits = [...source.slice(0, codeEnd).matchAll(WORDS)].flatMap(({ 0: word, index }) => {
-    const entry = known.has(word) && entryAt(index);
-    return entry.isExact ? [Boolean(lines[entry.originalLine]?.includes(word))] : [];
-  });
-  if (fits.length === 0 || fits.filter(Boolean).length < fits.length * LEAST_FIT) return undefined;
+  const isChecked = channel().flag('fits', file + hash);
+  if (!isChecked.isSet()) {
+    const [lines, known] = [text.split('\n'), new Set(text.match(/\w+/g))];
+    const fits = [...source.slice(0, codeEnd).matchAll(WORDS)].flatMap(({ 0: word, index }) => {
+      const entry = known.has(word) && entryAt(index);
+      return entry.isExact ? [Boolean(lines[entry.originalLine]?.includes(word))] : [];
+    });
+    if (fits.length === 0 || fits.filter(Boolean).length < fits.length * LEAST_FIT) return undefined;
+    isChecked.set();
+  }
 
   return (start, end) => {
     if (end > codeEnd) return [];

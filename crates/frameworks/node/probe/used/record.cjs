@@ -89,7 +89,7 @@ function addSource(used, script) {
     const named = (/** @type {RegExp} */ form) => (text.match(form) ?? []).map(one => resolve(dirname(file), one));
     used.add('files', ...named(DATA_IMPORT));
     used.add('checked', ...named(OPTIONAL_IMPORT).flatMap(candidatesFor));
-    if (text && file !== used.ns) lines = enteredLines(script, scripts.sourceOf(script), text);
+    if (text && file !== used.ns) lines = enteredLines(script, () => scripts.sourceOf(script), text);
   } catch {
     // The file is gone, or its map is damaged.
   }
@@ -171,7 +171,7 @@ function send(shared, ...more) {
 }
 
 function forget() {
-  scripts.forget();
+  scripts.forget(channel().flag('detects-leaks').isSet());
   seen.paths.clear();
   seen.opaque.clear();
 }

@@ -12,6 +12,7 @@ const { fileURLToPath } = require('node:url');
  * @typedef {object} Script
  * @property {string} id
  * @property {string} file
+ * @property {string} hash Of its text.
  * @property {boolean} isInMainContext
  * @property {boolean} isCounted Its calls were counted from its start, and it is the file's own text.
  * @property {number} startColumn
@@ -19,11 +20,17 @@ const { fileURLToPath } = require('node:url');
  * @property {Coverage[]} entered
  */
 
+/** How far the heap may grow before the scripts that counting keeps alive are let go. */
+const MOST_KEPT_BYTES = 100 << 20;
+
 class Scripts {
   #session = new Session();
   /** @type {Map<string, Script>} */
   #scripts = new Map();
+  /** @type {Set<string>} V8 tells of a function only once, so a script that it uses again cannot be counted. */
+  #ids = new Set();
   #isCounting = false;
+  #heapAtStart = 0;
 
   constructor() {
     this.#session.connect();
@@ -40,6 +47,7 @@ class Scripts {
     this.#post('Profiler.enable');
     // Without counts, V8 still optimises.
     this.#post('Profiler.startPreciseCoverage', { callCount: false, detailed: false });
+    this.#heapAtStart = process.memoryUsage().heapUsed;
   }
 
   /** @returns {Script[]} All since the last `forget`. */
@@ -52,10 +60,15 @@ class Scripts {
     return [...this.#scripts.values()];
   }
 
-  /** Counting keeps every script alive, and with it the context of each test file. */
-  forget() {
+  /**
+   * Counting keeps every script alive, and with it the context of each test file. To stop and start it lets them go,
+   * but walks the whole heap twice.
+   * @param {boolean} mustLetGo
+   */
+  forget(mustLetGo) {
     this.#scripts.clear();
     if (!this.#isCounting) return;
+    if (!mustLetGo && process.memoryUsage().heapUsed < this.#heapAtStart + MOST_KEPT_BYTES) return;
     this.#post('Profiler.stopPreciseCoverage');
     this.#isCounting = false;
     this.countCalls();
@@ -67,14 +80,15 @@ class Scripts {
   }
 
   /** @param {any} parsed */
-  #add({ scriptId: id, url, embedderName, startColumn, sourceMapURL, executionContextAuxData: context }) {
+  #add({ scriptId: id, hash, url, embedderName, startColumn, sourceMapURL, executionContextAuxData: context }) {
     const name = embedderName || url;
     // vite asks for a file in other forms by a query, as in `?raw`.
     const [file, query] = (name.startsWith('file:///') ? fileURLToPath(name.replace(/%2f/gi, '/')) : name).split('?');
     if (!isAbsolute(file)) return;
-    const isCounted = this.#isCounting && query === undefined;
+    const isCounted = this.#isCounting && query === undefined && !this.#ids.has(id);
+    this.#ids.add(id);
     const isInMainContext = context?.isDefault === true;
-    this.#scripts.set(id, { id, file, isInMainContext, isCounted, startColumn, sourceMapURL, entered: [] });
+    this.#scripts.set(id, { id, file, hash, isInMainContext, isCounted, startColumn, sourceMapURL, entered: [] });
   }
 
   /**
