@@ -1,12 +1,11 @@
 """Real Clojure projects, from Debian's source packages, with libraries from Maven Central and Debian."""
 
-import os
 import re
-import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from debian import apt, output
 from harness import TOOLS
 
 HOME = TOOLS / "clojure" / "projects"
@@ -34,18 +33,18 @@ class Real:
 
     def sources(self) -> Path:
         if not list(HOME.glob(f"{self.package}-*/")):
-            apt("source", self.package)
+            apt(HOME, "source", self.package)
         return next(HOME.glob(f"{self.package}-*/"))
 
     def jars(self) -> list[str]:
         deps = f'{{:paths [] :deps {{org.clojure/clojure {{:mvn/version "1.11.1"}} {self.from_maven}}}}}'
-        jars = output("clojure", "-Srepro", "-Sdeps", deps, "-Spath").strip().split(":")
+        jars = output(HOME, "clojure", "-Srepro", "-Sdeps", deps, "-Spath").strip().split(":")
         unpacked = HOME / f"{self.name}-libraries"
         if self.from_debian and not unpacked.exists():
-            needed = output("apt-cache", "depends", "--recurse", "--important", f"lib{self.package}")
-            apt("download", *set(re.findall(r"^lib\S+-(?:clojure|java)$", needed, re.MULTILINE)))
+            needed = output(HOME, "apt-cache", "depends", "--recurse", "--important", f"lib{self.package}")
+            apt(HOME, "download", *set(re.findall(r"^lib\S+-(?:clojure|java)$", needed, re.MULTILINE)))
             for package in HOME.glob("*.deb"):
-                output("dpkg", "--extract", str(package), str(unpacked))
+                output(HOME, "dpkg", "--extract", str(package), str(unpacked))
         return jars + [str(unpacked / f"usr/share/java/{name}.jar") for name in self.from_debian.split()]
 
 
@@ -61,25 +60,3 @@ PROJECTS = [
         from_debian=TRAPPERKEEPER_JARS,
     ),
 ]
-
-
-def output(*words: str) -> str:
-    HOME.mkdir(parents=True, exist_ok=True)
-    done = subprocess.run(words, cwd=HOME, capture_output=True, text=True)
-    if done.returncode != 0:
-        raise RuntimeError(f"{words} failed: {done.stderr}")
-    return done.stdout
-
-
-def apt(*words: str) -> None:
-    """With lists of its own that include the sources, so that it changes nothing in the system."""
-    state = HOME / "apt"
-    settings = {"Etc::SourceList": os.devnull, "Etc::SourceParts": state, "State::Lists": state / "lists"}
-    options = [f"-oDir::{name}={path}" for name, path in {**settings, "Cache": state}.items()]
-    if not (state / "ready").exists():
-        (state / "lists/partial").mkdir(parents=True, exist_ok=True)
-        known = Path("/etc/apt/sources.list.d/debian.sources").read_text()
-        (state / "debian.sources").write_text(re.sub(r"(?m)^Types:.*", "Types: deb deb-src", known))
-        output("apt-get", *options, "update")
-        (state / "ready").touch()
-    output("apt-get", *options, *words)
