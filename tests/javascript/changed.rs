@@ -69,6 +69,38 @@ fn typescript_is_traced_through_its_map_unless_a_plugin_has_spoiled_that() {
 }
 
 #[test]
+fn statements_that_the_compiler_adds_do_not_spoil_a_map() {
+    let project = project("jest");
+    let compile = "exports.process = (text, fileName) => {
+        const compilerOptions = { module: 'commonjs', target: 'es2020', inlineSourceMap: true };
+        return { code: require('typescript').transpileModule(text, { fileName, compilerOptions }).outputText };
+    };";
+    let source = "export class Cart {
+        constructor(
+            private first: number,
+            private second: number,
+        ) {}
+        one(): number {
+            return this.first;
+        }
+        two(): number {
+            return this.second;
+        }
+    }\n";
+    project.write("package.json", json!({"jest": {"transform": {"\\.ts$": "./compile.js"}}}).to_string());
+    project.write("compile.js", compile).write("cart.ts", source);
+    for (var, value) in [("one", 1), ("two", 2)] {
+        let cart = "new (require('./cart').Cart)(1, 2)";
+        project.write(
+            &format!("{var}.test.js"),
+            format!("test('{var}', () => expect({cart}.{var}()).toBe({value}));"),
+        );
+    }
+    assert_eq!(changed(&project, &[]), (0, "one two".into()));
+    assert_eq!(changed(project.replace("cart.ts", "this.second;", "0;"), &[]), (1, "two".into()));
+}
+
+#[test]
 fn the_project_s_own_v8_coverage_is_kept_and_files_count_whole() {
     let project = shop("vitest");
     let args = ["--arg=--coverage.enabled", "--arg=--coverage.reporter=json-summary"];

@@ -15,6 +15,13 @@ const { channel } = require('../channel.cjs');
 const WORDS = /(?<=[\n;{][ \t]*)[a-z]\w+/gi;
 /** The share of them that a true map puts on a line with the same word. Compilers add some of their own. */
 const LEAST_FIT = 0.8;
+/** Words that a compiler writes for other syntax. On a line that has that, they tell nothing of the map. */
+const REWRITTEN = new Map([
+  ['const', /^import\b/],
+  ['var', /^import\b/],
+  ['this', /\b(private|protected|public|readonly) /],
+  ['return', /=>/],
+]);
 
 /** @type {Map<string, {hash: string, text: string, locate?: Locator}>} By file, as each test file compiles it anew. */
 const locators = new Map();
@@ -102,7 +109,9 @@ function mapped({ file, hash, sourceMapURL = '', startColumn }, source, text) {
     const [lines, known] = [text.split('\n'), new Set(text.match(/\w+/g))];
     const fits = [...source.slice(0, codeEnd).matchAll(WORDS)].flatMap(({ 0: word, index }) => {
       const entry = known.has(word) && entryAt(index);
-      return entry.isExact ? [Boolean(lines[entry.originalLine]?.includes(word))] : [];
+      if (!entry.isExact) return [];
+      const line = lines[entry.originalLine] ?? '';
+      return line.includes(word) ? [true] : REWRITTEN.get(word)?.test(line) ? [] : [false];
     });
     if (fits.length === 0 || fits.filter(Boolean).length < fits.length * LEAST_FIT) return undefined;
     isChecked.set();
