@@ -149,6 +149,14 @@ fn an_exit_at_import_or_through_pytest_spares_the_other_tests() {
 }
 
 #[test]
+fn a_test_that_was_only_set_up_has_not_passed() {
+    let project = with_files("pytest", &[("test_cart.py", "def test_adds():\n    assert 0\n")]);
+    for flag in ["--arg=--setup-only", "--arg=--setup-plan"] {
+        assert_eq!(project.verdict(&[flag])["status"], "no-tests");
+    }
+}
+
+#[test]
 fn a_broken_conftest_is_located() {
     let files = [("tests/conftest.py", "\n\n1 / 0"), ("tests/test_a.py", "def test_a(): pass")];
     let verdict = with_files("pytest", &files).verdict(&[]);

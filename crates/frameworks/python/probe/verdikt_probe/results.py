@@ -110,6 +110,8 @@ class Reporter:
             result.update(outcome="errored" if is_error else "failed", assertions=failures)
         elif skips:
             result.update(outcome="skipped", reason=skip_reason(skips[0]))
+        elif all(report.when != "call" for report in reports):
+            result.update(outcome="skipped", reason="pytest only set it up")
         return result
 
     def end(self, test: Event, reports: list[pytest.TestReport]) -> None:
