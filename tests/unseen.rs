@@ -77,6 +77,7 @@ fn only_a_whole_run_or_a_shard_of_one_is_spoiled() {
     assert!(verdict["passed"].as_u64() > Some(0), "{verdict:#}");
     assert_error(&project.verdict(&["--shard", "1/2"]), "no suite runs");
     assert_error(&project.verdict(&["."]), "no suite runs");
+    assert_error(&project.verdict(&["--changed"]), "no suite runs");
     for selection in [&["tests"][..], &["-f", "greets"], &["--framework", "lua-plugin"]] {
         assert_eq!(project.verdict(selection)["status"], "passed");
     }

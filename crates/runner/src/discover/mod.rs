@@ -21,8 +21,8 @@ pub fn suites(query: &Query) -> Result<Found> {
     let framework = query.framework.as_deref();
     let finder = Finder { project: query.project.as_ref(), framework };
     let top = finder.top(query.cwd.as_ref());
-    // Between them, the shards of a run are a whole run.
-    let mut unsplit = Query { shard: None, ..query.clone() };
+    // Between them, the shards of a run are a whole run. `--changed` stands for one.
+    let mut unsplit = Query { shard: None, changed: None, ..query.clone() };
     if query.paths.iter().any(|one| top.starts_with(&one.path)) {
         unsplit.paths.clear();
     }
