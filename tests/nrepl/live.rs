@@ -16,9 +16,10 @@ fn tests_run_in_the_users_repl() {
     sees_state_and_edits(&project, &mut repl.session(), "clojure");
     loads_no_more_than_it_must(&project, &mut repl.session());
     is_interrupted(&project, &mut repl.session());
+    runs_no_stale_code(&project, &mut repl.session());
     let state = "[*1 *2 (str *ns*) (identical? user/reporter clojure.test/report)]";
     assert_eq!(user.eval(state), r#"[:second :first "mine" true]"#);
-    assert_eq!(user.ask(op("ls-sessions"))[0]["sessions"].as_array().unwrap().len(), 4);
+    assert_eq!(user.ask(op("ls-sessions"))[0]["sessions"].as_array().unwrap().len(), 5);
     assert!(!project.read("../repl.log").contains("ERROR"), "{}", project.read("../repl.log"));
 
     let port = format!("--repl={}", repl.port);
@@ -49,6 +50,8 @@ pub fn sees_state_and_edits(project: &Project, user: &mut Client, framework: &st
     let failure = &run()["failures"][0];
     assert_eq!([&failure["file"], &failure["message"]], [tests, "expected 6, got 9"]);
     assert_eq!(failure["line"], 11);
+    let report = project.verdikt(&["report"]).stdout;
+    assert!(report.contains("verdikt --var till.price-test/doubles-it --repl\n"), "{report}");
     assert_verdict(&with(&["retest"]), "failed", [0, 1, 0]);
     user.eval("(reset! till.price/rate 2)");
     assert_verdict(&with(&["retest"]), "passed", [1, 0, 0]);
@@ -72,6 +75,39 @@ fn loads_no_more_than_it_must(project: &Project, user: &mut Client) {
     assert_eq!(run()["failures"][0]["message"], "expected 6, got 7");
     project.replace(source, "7", "6");
     assert_verdict(&run(), "passed", [2, 0, 0]);
+}
+
+/// Each edit of tests/fixtures/servers/stale breaks the test of that name, in both of its namespaces.
+fn runs_no_stale_code(project: &Project, user: &mut Client) {
+    project.copy("tests/fixtures/servers/stale", ".");
+    let run = |ns: &str| project.verdict(&["--repl", "--ns", &format!("stale.{ns}-test")]);
+    let expect = |broken: Option<&str>| {
+        for ns in ["first", "second"] {
+            let (verdict, expected) = (run(ns), broken.map(|name| format!("stale.{ns}-test/{name}")));
+            assert_eq!(failed_ids(&verdict), expected.as_slice(), "{verdict:#}");
+            assert_eq!(verdict["passed"], 5 - expected.iter().count());
+        }
+    };
+    expect(None);
+    user.eval("(reset! stale.user/state :running)");
+    for (name, file, old, new) in [
+        ("macro", "macros", "[] 2", "[] 3"),
+        ("derived", "base", "rate 2", "rate 3"),
+        ("dispatch", "base", ":shape", ":colour"),
+        ("part", "part", "[] 1", "[] 5"),
+        ("deleted", "base", "(defn kept", "(defn moved"),
+    ] {
+        let file = format!("src/stale/{file}.clj");
+        project.replace(&file, old, new);
+        expect(Some(name));
+        project.replace(&file, new, old);
+        expect(None);
+    }
+    assert_eq!(user.eval("@stale.user/state"), ":running");
+    project.replace("src/stale/macros.clj", "[] 2", "[] (+ 1 1)");
+    user.eval("(require 'stale.macros :reload)");
+    project.replace("src/stale/macros.clj", "(+ 1 1)", "4");
+    expect(Some("macro"));
 }
 
 fn is_interrupted(project: &Project, user: &mut Client) {

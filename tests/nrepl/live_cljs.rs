@@ -45,6 +45,8 @@ fn the_test_ops_work_in_a_clojurescript_session() {
     let repl = Repl::nbb(&project);
     let proxy = repl.proxy(&project, &[]);
     let mut client = proxy.session();
+    let code = "(clojure.core/-> is-awaited var clojure.core/meta (clojure.core/contains? :test))";
+    assert_eq!(client.ask(json!({"op": "eval", "ns": "till.later-test", "code": code}))[0]["value"], "true");
     let answer = client.ask(test_ns(PRICES));
     assert_eq!(counts(&answer), [2, 0, 0]);
     assert!(

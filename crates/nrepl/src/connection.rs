@@ -165,6 +165,7 @@ impl<'a> Connection<'_, 'a> {
                 let ns = request.get("ns").as_str().unwrap_or_default();
                 proxy.upstream.is_fresh
                     || self.shown.lock().unwrap().place(ns, var).is_some_and(|one| one.is_test)
+                    || lookup::is_clojurescript(self.server.query.project.as_ref(), ns)
             }),
             "interrupt" => {
                 let jobs = self.server.jobs(|job| self.reaches(&request.session, job));

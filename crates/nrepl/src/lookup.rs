@@ -61,6 +61,12 @@ pub fn var_in_question(request: &Request) -> Option<&str> {
     request.get("code").as_str()?.strip_prefix(IS_TEST[0])?.strip_suffix(IS_TEST[1])
 }
 
+/// CIDER asks about its tests in a session that evaluates Clojure, where there is no such namespace.
+pub fn is_clojurescript(project: &Path, ns: &str) -> bool {
+    let name = format!("{}.cljs", ns.replace('-', "_").replace('.', "/"));
+    host::project::files(project, None, Vec::new()).any(|file| file.ends_with(&name))
+}
+
 pub fn eval(task: &Task) -> Result<()> {
     let ns = task.request.get("ns").as_str().unwrap_or("user");
     if let Some(var) = var_in_question(&task.request) {

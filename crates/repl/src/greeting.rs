@@ -4,7 +4,6 @@ use crate::code::{interpreted, keeping_history};
 use crate::{Client, Patience};
 use anyhow::{Context, Result};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 const JVM: &str = r#"(clojure.core/str "clj\n" (.getStartTime (java.lang.management.ManagementFactory/getRuntimeMXBean))
   "\n" (System/getProperty "user.dir") "\n" (System/getProperty "java.class.path"))"#;
@@ -22,7 +21,8 @@ pub enum Dialect {
 
 /// The process that reads the project's files.
 pub struct Host {
-    pub started: SystemTime,
+    /// In milliseconds since 1970.
+    pub started: i64,
     pub cwd: PathBuf,
     /// Absolute.
     pub classpath: Vec<PathBuf>,
@@ -53,7 +53,7 @@ impl Host {
         let [_, started, cwd, classpath] = Vec::from_iter(said.splitn(4, '\n')).try_into().ok()?;
         let (cwd, entries) = (PathBuf::from(cwd), std::env::split_paths(classpath));
         Some(Self {
-            started: SystemTime::UNIX_EPOCH + Duration::from_millis(started.parse().ok()?),
+            started: started.parse().ok()?,
             classpath: entries.map(|entry| cwd.join(entry)).collect(),
             cwd,
         })

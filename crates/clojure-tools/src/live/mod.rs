@@ -3,10 +3,12 @@
 //! A probe is evaluated there once, and stays. It has no pipe to us, so each [`Run`] calls it over the
 //! connection, and relays what it has to say.
 
+mod file;
 mod loading;
 mod run;
 
-pub use loading::{File, Loading};
+pub use file::File;
+pub use loading::Loading;
 pub use repl::{Answer, Dialect, code};
 pub use run::{Probe, Run};
 

@@ -9,12 +9,12 @@
 //!
 //! The state is `running`, `ready` for the next poll at once, `asking` for a reply, or `done`.
 
-use super::loading::{File, Loading};
+use super::{File, Loading};
 use anyhow::{Context, Result, bail, ensure};
 use engine::Link;
 use repl::{Answer, Client, Patience};
 use serde_json::{Value, json};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 /// The longest pause between two polls. In JavaScript, each takes time from the tests.
 const LONGEST_PAUSE: Duration = Duration::from_millis(25);
@@ -39,7 +39,7 @@ pub struct Run<'a> {
     pub link: &'a mut Link,
     pub(super) probe: &'a dyn Probe,
     /// When the REPL did.
-    pub(super) started: SystemTime,
+    pub(super) started: i64,
 }
 
 impl Run<'_> {

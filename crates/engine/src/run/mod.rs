@@ -91,13 +91,18 @@ fn with_implications(query: Query) -> Query {
 fn opening(query: &Query) -> RunStart {
     let timeout = query.timeout.map(|seconds| format!("--timeout={seconds}"));
     let added = query.flags.0.iter().map(|(name, value)| format!("--{name}={value}"));
+    // An editor's session cannot be entered again from a command line.
+    let repl = query.repl.iter().filter(|repl| repl.session.is_none()).flat_map(|repl| {
+        let address = repl.address.as_ref().map_or("--repl".into(), |address| format!("--repl={address}"));
+        [address].into_iter().chain(repl.build.iter().map(|build| format!("--repl-build={build}")))
+    });
     RunStart {
         root: Some(if query.command.is_empty() { &query.project } else { &query.cwd }.clone()),
         session: query.session.clone(),
         shard: query.shard,
         plan: query.shard.map(|_| plan_digest(query)),
         seed: query.seed,
-        flags: timeout.into_iter().chain(added).collect(),
+        flags: timeout.into_iter().chain(added).chain(repl).collect(),
         no_capture: query.no_capture,
         command: query
             .command
@@ -159,9 +164,9 @@ fn run_suites(
     let finished = ends.iter().all(|end| end.is_finished) && are_errors_excused && !stopped;
     let left_out = || ends.iter().map(|end| &end.left_out);
     let has_left_out = left_out().any(|left| !left.is_empty());
+    let has_unseen_names = left_out().any(|left| left.is_everything && left.namespaces.is_empty());
     // A name may only have seemed to match nothing because the run never got to it.
     if finished && !query.dry_run {
-        let has_unseen_names = left_out().any(|left| left.is_everything && left.namespaces.is_empty());
         let names = (!has_unseen_names).then(|| criteria.unmatched_names());
         let places = (!has_left_out).then(|| criteria.unmatched_places());
         names.into_iter().chain(places).flatten().for_each(|error| context.emit(0, error));
@@ -171,8 +176,11 @@ fn run_suites(
     let sources = query
         .shard
         .map(|_| digest(BTreeMap::from_iter(ends.iter().map(|end| (&end.suite.id, &end.sources)))));
-    let test_files = criteria.into_test_files();
-    let seen = (finished && !query.dry_run).then_some(&test_files[..]);
+    let mut test_files = criteria.into_test_files();
+    for SuiteEnd { suite, left_out, .. } in &ends {
+        test_files.extend(left_out.namespaces.iter().map(|ns| suite.root.join(ns)));
+    }
+    let seen = (finished && !query.dry_run && !has_unseen_names).then_some(&test_files[..]);
     audit.into_iter().flat_map(|audit| audit(&suites, seen)).for_each(|error| context.emit(0, error));
     Ok(RunEnd {
         nothing_to_do,

@@ -4,6 +4,7 @@ use crate::session::{GRACE, PROBE, Session};
 use anyhow::{Result, ensure};
 use clojure_tools::cljs_sources::folders;
 use clojure_tools::live::{Answer, Dialect, File, Probe, Repl, Run, code};
+use clojure_tools::source;
 use engine::stamp::digest;
 use engine::{Discovery, Driver, Launch, Namespace, Work};
 use protocol::clip::{one_line, plain};
@@ -60,7 +61,13 @@ impl Driver for Live<'_> {
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
         let (job, sources) = (self.session.job, &self.session.sources.0);
         let selected: Vec<&str> = work.namespaces().collect();
-        let locate = |ns: &str| Some(sources.iter().find(|source| source.name == ns)?.file.clone());
+        let folders = folders(sources);
+        let locate = |ns: &str| {
+            let own = sources.iter().find(|source| source.name == ns).map(|source| source.file.clone());
+            // nbb has no macros in Clojure.
+            let macros = source::locate(ns, &folders).filter(|_| self.repl.dialect != Dialect::Nbb);
+            own.into_iter().chain(macros).collect()
+        };
         let files = File::needed_by(&selected, ":cljs", locate);
         let mut settings = self.session.settings(&selected);
         settings["isTimed"] = job.timeout.is_some().into();

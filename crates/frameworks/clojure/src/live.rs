@@ -49,7 +49,9 @@ impl Driver for Live<'_> {
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {
         let selected: Vec<&str> = work.namespaces().collect();
         let listed = |ns: &str| Some(self.all.iter().find(|one| one.name == ns)?.file.clone());
-        let files = File::needed_by(&selected, ":clj", |ns| locate(ns, &self.folders).or_else(|| listed(ns)));
+        let files = File::needed_by(&selected, ":clj", |ns| {
+            Vec::from_iter(locate(ns, &self.folders).or_else(|| listed(ns)))
+        });
         let selected: Vec<String> = selected.into_iter().map(String::from).collect();
         let mut settings = json!({
             "named": Vec::from_iter(work.parts.iter().filter(|part| part.is_named).map(|part| &part.ns)),

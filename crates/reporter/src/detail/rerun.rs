@@ -16,8 +16,12 @@ pub fn command(view: &View, entry: &Entry) -> Option<String> {
     };
     let mut words = vec!["verdikt".to_owned(), selection];
     words.extend(view.run.seed(entry.source, &entry.end.ns).map(|seed| format!("--seed {seed}")));
-    let flags = view.run.start.flags.iter().filter_map(|flag| flag.split_once('='));
-    words.extend(flags.map(|(flag, value)| option(&quote(flag), value)));
+    words.extend(view.run.start.flags.iter().map(|flag| match flag.split_once('=') {
+        // Its value is optional, and so cannot be a word of its own.
+        Some(("--repl", address)) => format!("--repl={}", quote(address)),
+        Some((flag, value)) => option(&quote(flag), value),
+        None => quote(flag).into(),
+    }));
     words.extend(source.args.iter().map(|argument| format!("--arg={}", quote(argument))));
     if suite.root != "." {
         let folder = view.path(&suite.root);

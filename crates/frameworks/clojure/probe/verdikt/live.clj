@@ -6,9 +6,9 @@
             [verdikt.channel :as channel]
             [verdikt.probe :as probe]
             [verdikt.record :as record])
-  (:import (clojure.lang Compiler DynamicClassLoader RT)
+  (:import (clojure.lang Compiler DynamicClassLoader MultiFn RT Var)
            (java.io ByteArrayOutputStream File StringReader)
-           (java.util.concurrent LinkedBlockingQueue Semaphore TimeUnit)))
+           (java.util.concurrent ConcurrentHashMap LinkedBlockingQueue Semaphore TimeUnit)))
 
 (def ^:private poll-ms 50)
 
@@ -19,6 +19,10 @@
 (def ^:private known
   "By namespace: the :digest of its file, and the metadata that its :vars had then."
   (atom {}))
+
+(def ^:private ^ConcurrentHashMap defined-at
+  "When each known var last got a value. A file that was saved after that has not been loaded."
+  (ConcurrentHashMap.))
 
 (def ^:private runs (atom {}))
 
@@ -38,23 +42,53 @@
   (let [vars (:vars (@known ns-name))]
     (and (some? (seq vars)) (not-any? untouched? vars))))
 
+(defn- reloaded-at [ns-name]
+  (when (reloaded? ns-name)
+    (some->> (keys (:vars (@known ns-name))) (keep (partial get defined-at)) seq (apply min))))
+
 (defn- survey [{:keys [names]}]
   (channel/json (into {} (for [ns-name names
                                :when (and (find-ns (symbol ns-name)) (contains? (loaded-libs) (symbol ns-name)))]
-                           [ns-name {:digest (:digest (@known ns-name)) :reloaded (reloaded? ns-name)}]))))
+                           [ns-name {:digest (:digest (@known ns-name)) :reloaded (reloaded-at ns-name)}]))))
 
 (defn- remember [{:keys [ns digest]}]
-  (swap! known assoc ns {:digest digest :vars (vars-of ns)}))
+  (let [vars (vars-of ns)]
+    (run! #(add-watch % ::defined (fn [_ v _ _] (.put defined-at v (System/currentTimeMillis)))) (keys vars))
+    (swap! known assoc ns {:digest digest :vars vars})))
+
+(defn- carry-over
+  "Gives a multimethod that `lib` has defined anew what other namespaces had added to it."
+  [lib ^MultiFn old ^MultiFn new]
+  (doseq [[value method] (methods old)
+          :when (not (or (contains? (methods new) value) (.startsWith (.getName (class method)) (str (munge lib) "$"))))]
+    (.addMethod new value method))
+  (doseq [[better others] (prefers old) other others]
+    (.preferMethod new better other)))
+
+(defn- with-new-multimethods
+  "`defmulti` does nothing while its var has one, so an edited dispatch function would not count."
+  [lib vars load-lib]
+  (let [multimethod? #(instance? MultiFn (.getRawRoot ^Var %))
+        before (into {} (comp (filter multimethod?) (map (juxt identity deref))) vars)]
+    (run! #(.unbindRoot ^Var %) (keys before))
+    (try (load-lib)
+         (finally
+           (doseq [[^Var v old] before]
+             (cond (not (.hasRoot v)) (.bindRoot v old)
+                   (multimethod? v) (carry-over lib old @v)))))))
 
 (defn- reload
-  "Tests and fixtures that have left the file leave the namespace too. A file that fails stays due."
-  [{:keys [ns] :as file}]
+  "Tests and fixtures that have left the file leave the namespace too, and its other vars lose their values, as
+  their users still hold them. A file that fails stays due."
+  [{:keys [ns ^String path] :as file}]
   (let [lib (symbol ns)
         test? (fn [[_ metadata]] (or (:test metadata) (= 'test-ns-hook (:name metadata))))
-        tests (filterv test? (vars-of ns))]
+        tests (filterv test? (vars-of ns))
+        own (filterv #(some->> (:file (val %)) (.endsWith path)) (vars-of ns))]
     (swap! known assoc ns {:digest ""})
     (some-> (find-ns lib) (alter-meta! dissoc ::t/once-fixtures ::t/each-fixtures))
-    (require lib :reload)
+    (with-new-multimethods lib (map key own) #(require lib :reload))
+    (run! #(.unbindRoot ^Var (key %)) (filter untouched? own))
     (run! #(ns-unmap lib (:name (second %))) (filter untouched? tests))
     (remember file)))
 
