@@ -9,7 +9,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 /// Code that uses one of these keeps the old definition until it is loaded again itself.
-const COMPILED_IN: [&str; 5] = ["defmacro", "defprotocol", "defrecord", "deftype", "definterface"];
+const COMPILED_IN: [&str; 5] = ["(defmacro", "(defprotocol", "(defrecord", "(deftype", "(definterface"];
 /// Loading these again would take no value from another namespace.
 const DEFERRED: [&str; 9] =
     ["comment", "declare", "defn", "defn-", "defonce", "defrecord", "deftest", "deftype", "ns"];
@@ -63,6 +63,8 @@ impl Contents {
     fn read(&mut self, path: &Path, root: &Path, platform: &'static str, met: &mut HashSet<PathBuf>) {
         let Some(text) = met.insert(path_clean::clean(path)).then(|| text_of(path)) else { return };
         self.version.add(Version::of(path, &text));
+        // The reader would pass over the macros that ClojureScript takes from a branch for the JVM.
+        self.is_compiled_in |= COMPILED_IN.iter().any(|start| text.contains(start));
         let mut parts = Vec::new();
         for form in Reader::new(&text, platform) {
             self.requires.extend(Declaration::of(&form).into_iter().flat_map(|declared| declared.requires));
@@ -70,10 +72,10 @@ impl Contents {
             let is_definition = head.starts_with("def") && head != "defmethod";
             self.defined
                 .extend(arguments.first().filter(|_| is_definition).and_then(Form::word).map(String::from));
-            form.walk(&mut |form| match form.call() {
-                Some(("load" | ":load", names)) => parts.extend(names.iter().filter_map(Form::word)),
-                Some((head, _)) => self.is_compiled_in |= COMPILED_IN.contains(&head),
-                None => {}
+            form.walk(&mut |form| {
+                if let Some(("load" | ":load", names)) = form.call() {
+                    parts.extend(names.iter().filter_map(Form::word));
+                }
             });
             if !DEFERRED.contains(&head) {
                 let code = if is_definition { arguments.get(1..).unwrap_or_default() } else { arguments };
