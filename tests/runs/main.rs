@@ -1,15 +1,19 @@
-//! What holds for a run of any framework, tried on the quickest one: Lua plugins.
+//! What holds for a run of any framework, mostly tried on the quickest one: Lua plugins.
 
 mod changed;
+mod everyday;
 mod explain;
 mod faults;
 mod limits;
+mod manual;
+mod mixed;
 mod retests;
 mod retries;
 mod selection;
 mod shards;
 #[path = "../support/mod.rs"]
 mod support;
+mod unseen;
 mod watch;
 
 use support::*;

@@ -1,7 +1,5 @@
 //! Spare JVMs and the caches for cold starts: they come, they go, and they change no answer.
 
-#[path = "../clojure/jvm.rs"]
-mod jvm;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -14,7 +12,7 @@ mod waiting;
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
-use support::Project;
+use support::{Project, jvm};
 
 /// A project with spares of its own, which end with it.
 struct Warm {

@@ -3,6 +3,9 @@
 // Each test binary uses its own part of this.
 #![allow(dead_code)]
 
+pub mod jvm;
+pub mod results;
+
 use serde_json::Value;
 use std::ffi::OsString;
 use std::io::Write;

@@ -1,8 +1,6 @@
 //! The results of a run, test by test.
 
-#![allow(dead_code)]
-
-use crate::support::Project;
+use super::Project;
 use serde_json::Value;
 
 pub struct Results {

@@ -1,0 +1,5 @@
+//! `verdikt mcp`, over real pipes.
+
+mod answers;
+mod client;
+mod stopping;
