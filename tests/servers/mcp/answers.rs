@@ -66,7 +66,7 @@ fn each_argument_selects() {
     );
     assert_error(&agent.call("run_tests", json!({"module": "net"})), "there is no module net");
     project.replace("init.lua", "return 4", "return 5").replace("init.lua", "order.cents", "0");
-    assert_verdict(&agent.call("run_tests", json!({"changed": true})), "passed", [3, 0, 0]);
+    assert_verdict(&agent.call("run_tests", json!({"changed": true})), "passed", [4, 0, 0]);
     assert_eq!(agent.call("run_tests", json!({"changed": true}))["left-out"], 4);
 }
 
