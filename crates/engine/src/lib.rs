@@ -14,5 +14,6 @@ pub mod stamp;
 pub mod tokens;
 
 pub use adapter::*;
+pub use context::cores;
 pub use process::{EVENTS_VARIABLE, Link, REPLIES_VARIABLE, Stop};
 pub use run::{Audit, Found, run};

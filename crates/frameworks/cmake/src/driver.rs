@@ -158,7 +158,7 @@ impl Driver for Session<'_> {
         command.arg("--verbose").env("GTEST_BRIEF", "0");
         command.args(
             job.jobs
-                .map(|jobs| if jobs == 0 { cores() } else { jobs as usize })
+                .map(|jobs| if jobs == 0 { engine::cores() } else { jobs as usize })
                 .map(|jobs| format!("-j{jobs}")),
         );
         if let Some(seed) = job.seed {
@@ -181,10 +181,6 @@ impl Driver for Session<'_> {
             ..Launch::decoded(command, Transcript::new(wanted, job.fail_fast))
         }))
     }
-}
-
-fn cores() -> usize {
-    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 /// Joins the tests that go by each name into batches whose names fit in one filter.

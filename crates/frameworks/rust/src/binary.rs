@@ -80,8 +80,6 @@ impl Binary {
         let flag = words.find(|word| *word == "--test-threads").and(words.next()).map(String::from);
         let from_cargo = self.env.iter().find(|(name, _)| name == VARIABLE).map(|(_, value)| value.clone());
         let given = flag.or(from_cargo).or_else(|| job.suite.variable(VARIABLE)?.into_string().ok());
-        given
-            .and_then(|count| count.parse().ok())
-            .unwrap_or_else(|| std::thread::available_parallelism().map_or(1, usize::from))
+        given.and_then(|count| count.parse().ok()).unwrap_or_else(engine::cores)
     }
 }
