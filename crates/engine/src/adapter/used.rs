@@ -9,7 +9,7 @@ use std::path::PathBuf;
 /// Adds to what a test, a namespace or the whole suite has used. Paths are absolute or from the suite's
 /// root, and need not exist.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(default)]
+#[serde(default, rename_all = "kebab-case")]
 pub struct Used {
     /// Absent for what every test of the suite may see. A namespace that is never named, even with
     /// nothing else, depends on everything.

@@ -174,5 +174,5 @@
        (run! #(link :suite (symbol %)) acting)
        (run! #(link :suite (File. ^String %)) files)
        (let [shared (HashSet.)]
-         (channel/emit :used (assoc (fields (reached :suite shared)) :all_but_sources true))
+         (channel/emit :used (assoc (fields (reached :suite shared)) :all-but-sources true))
          (run! #(channel/emit :used (assoc (fields (reached (symbol %) (HashSet. shared))) :ns %)) test-namespaces))))))
