@@ -2,13 +2,25 @@
 
 use crate::{Body, Event, PROTOCOL};
 use anyhow::{Result, ensure};
+use bincode::de::Decoder;
+use bincode::error::DecodeError;
 use serde_json::value::RawValue;
 use std::borrow::Cow;
 use std::io::{self, Write};
 
 /// JSON text that is carried along and never interpreted.
-#[derive(Clone, Debug, PartialEq, bincode::Encode, bincode::Decode)]
+#[derive(Clone, Debug, PartialEq, bincode::Encode)]
 pub struct RawJson(String);
+
+impl<Context> bincode::Decode<Context> for RawJson {
+    fn decode<D: Decoder<Context = Context>>(decoder: &mut D) -> Result<Self, DecodeError> {
+        let text = String::decode(decoder)?;
+        serde_json::from_str::<&RawValue>(&text).map_err(|_| DecodeError::Other("`extra` is not JSON"))?;
+        Ok(Self(text))
+    }
+}
+
+bincode::impl_borrow_decode!(RawJson);
 
 impl serde::Serialize for RawJson {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -47,4 +59,13 @@ impl Event {
         }
         out.write_all(b"\n")
     }
+}
+
+#[test]
+fn a_frame_with_a_damaged_extra_is_refused() {
+    let (mut frame, json) = (Vec::new(), r#"{"event":"note","text":"","extra":[7]}"#);
+    crate::frame::encode(&Event::from_json(json).unwrap(), &mut frame);
+    assert!(crate::frame::decode_all::<Event>(&frame).is_ok());
+    frame.iter_mut().filter(|byte| **byte == b']').for_each(|byte| *byte = b'?');
+    assert!(crate::frame::decode_all::<Event>(&frame).is_err());
 }
