@@ -4,9 +4,11 @@
 use clojure_tools::syntax::{Form, Reader};
 use engine::Outline;
 
-const HARMLESS: &[&str] = &["comment", "declare", "import", "ns", "require", "set!", "use-fixtures"];
+/// Any other macro may register what it defines, whatever its name.
+const HARMLESS: &str = "comment declare def definline definterface defmacro defmulti defn defn- defonce defprotocol \
+    defrecord defschema defspec defstruct deftest deftest- deftype import ns require set! use-fixtures";
 /// The probe finds the functions that these have added, and who can call them.
-const EXTENSIONS: &[&str] = &["defmethod", "extend", "extend-protocol", "extend-type"];
+const EXTENSIONS: &[&str] = &["defmethod", "extend-protocol", "extend-type"];
 
 pub fn outline(text: &str) -> Outline {
     let (mut reader, mut effects, mut start) = (Reader::new(text, ":clj"), Vec::new(), 0);
@@ -32,7 +34,7 @@ pub fn acts_as_it_loads(text: &str) -> bool {
 fn acts(head: &str) -> bool {
     match head.rsplit('/').next().unwrap_or(head) {
         "def" => head != "def",
-        name => !name.starts_with("def") && !HARMLESS.contains(&name) && !EXTENSIONS.contains(&name),
+        name => HARMLESS.split(' ').all(|one| one != name) && !EXTENSIONS.contains(&name),
     }
 }
 
@@ -44,7 +46,13 @@ mod tests {
     fn an_effect_is_a_form_that_reaches_beyond_its_file() {
         let own =
             "(ns a) (def x 1) (t/deftest y) (defmulti area :kind) (defmethod area :a [_]) (comment (run))";
-        for form in [" (s/def :user/id int?)", " (defmethod init-key :db [_ _])", " (swap! b/all conj 1)"] {
+        for form in [
+            " (s/def :user/id int?)",
+            " (defmethod init-key :db [_ _])",
+            " (swap! b/all conj 1)",
+            " (defhandler :add [x] x)",
+            " (extend String b/Sized methods)",
+        ] {
             let text = [own, form, " (def z)"].concat();
             let effects = outline(&text).effects.unwrap();
             assert_eq!(Vec::from_iter(effects.into_iter().map(|range| &text[range])), [form]);

@@ -27,6 +27,10 @@
 (def ^:private ^Map uses (ConcurrentHashMap.))
 (def ^:private ^Map searches (ConcurrentHashMap.))
 
+(def ^:private ^Set looked-up
+  "Each test namespace with something that it has looked up or read as its tests ran."
+  (ConcurrentHashMap/newKeySet))
+
 (def ^:private ^Map project-namespaces
   "By the names that their classes begin with."
   (ConcurrentHashMap.))
@@ -85,6 +89,8 @@
   "Each of them may keep the result, and give it to a later test."
   [used]
   (note used)
+  (when-not (or record/*loading* (= :anything used))
+    (.add looked-up [(owner) used]))
   (let [id [(owner) (current-namespace) used]
         done (long (.getOrDefault searches id 0))]
     (when (< done (long most-searches))
@@ -159,6 +165,25 @@
           (recur found))
         found))))
 
+(defn- has-state?
+  "Whether it defines more than its own functions and plain constants: an atom, say, or a memoised function."
+  [node]
+  (let [plain? (fn [value] (if (fn? value)
+                             (= node (defining (.getName (class value))))
+                             (or (string? value) (number? value) (keyword? value) (instance? MultiFn value))))]
+    (when (and (symbol? node) (.containsValue project-namespaces node))
+      (not-every? (fn [^Var v] (plain? (.getRawRoot v))) (some-> (find-ns node) ns-interns vals)))))
+
+(defn- link-caches
+  "A test may have left what it looked up in any state that it can reach, where another would find it."
+  []
+  (let [stateful? (memoize has-state?)
+        holders (fn [[owner pairs]] [(filterv stateful? (reached owner (HashSet.))) (map second pairs)])]
+    (doseq [[namespaces all-used] (mapv holders (group-by first looked-up))
+            holder namespaces
+            used all-used]
+      (link holder used))))
+
 (defn- fields [nodes]
   {:loaded (filterv string? nodes)
    :files (mapv str (filter #(instance? File %) nodes))
@@ -171,6 +196,7 @@
     (hooks/unwatched
      (fn []
        (link-extensions)
+       (link-caches)
        (run! #(link :suite (symbol %)) acting)
        (run! #(link :suite (File. ^String %)) files)
        (let [shared (HashSet.)]
