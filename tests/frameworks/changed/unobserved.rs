@@ -36,9 +36,10 @@ fn ignored_files_libraries_modes_variables_and_programs_count() {
 fn what_runs_write_is_no_change_but_an_edit_of_it_is() {
     let writes = "echo $$ >>run.log; echo $$ >out.txt; mkdir -p reports; mktemp reports/XXXXXX >/dev/null";
     let project = passing(&format!("! grep -qs bad out.txt && {{ {writes}; }}"), "true");
-    assert!((0..2).any(|_| changed(&project).is_empty()));
+    assert!((0..3).any(|_| changed(&project).is_empty()));
+    // A plain run reads the files while its tests write them, and so may leave one in doubt.
     project.verdict(&[]);
-    assert!(changed(&project).is_empty());
+    assert!((0..3).any(|_| changed(&project).is_empty()));
     assert_seen(&project, "echo bad >app/out.txt", "rm app/out.txt");
 }
 

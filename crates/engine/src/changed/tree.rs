@@ -161,8 +161,11 @@ impl<'a> Trees<'a> {
             let is_output = self.is_output(path, new, file.is_ignored, Some(kept));
             file.hash = if is_output { kept } else { file.hash ^ unknown };
         }
-        let is_changed =
-            |folder: &Path, stamp| folder.metadata().is_ok_and(|now| os::file_stamp(&now) != stamp);
+        // A folder is listed before it is stamped, and a file may have come in between.
+        let is_changed = |folder: &Path, stamp| {
+            let differs = |now| os::file_stamp(&now) != stamp || os::is_changed_since(&now, self.started);
+            folder.metadata().is_ok_and(differs)
+        };
         let folders = before.folders.iter().filter(|(folder, stamp)| is_changed(folder, **stamp));
         let entries = folders.flat_map(|(folder, _)| fs::read_dir(folder).into_iter().flatten().flatten());
         for new in entries.map(|entry| entry.path()) {
