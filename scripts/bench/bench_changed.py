@@ -11,7 +11,7 @@ from pathlib import Path
 
 import mutants
 import mutants_python
-from harness import TOOLS, Command, faster, medians, overhead, show_floor, time_of_tests
+from harness import TOOLS, Command, faster, medians, overhead, show_floor, time_of
 
 PROJECTS = ["flask==3.1.2", "marshmallow==4.0.1"]
 LIBRARIES = "pytest==8.4.2 pytest-testmon==2.1.3 werkzeug==3.1.3 click==8.2.1 asgiref python-dotenv simplejson tzdata"
@@ -69,7 +69,7 @@ def edits(project: Path) -> None:
             time.sleep(1.5)
             for copy in (project, twin):
                 mutants.write(copy / file.relative_to(project), text)
-            times.append((ours.run()[0], testmon.run()[0], time_of_tests(verdict.read_bytes())))
+            times.append((ours.run()[0], testmon.run()[0], time_of({"tests"}, verdict.read_bytes())))
     own, peer, floor = (statistics.median(column) for column in zip(*times, strict=True))
     faster(f"{project.name}, --changed after an edit of a body", own, "pytest-testmon", peer, at_least=3)
     show_floor(f"{project.name}, the selected tests alone", floor, peer)

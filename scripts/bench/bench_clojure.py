@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from clojure_projects import PROJECTS, Real
-from harness import TOOLS, Command, faster, medians, overhead, row, shown, under
+from harness import TOOLS, Command, faster, medians, overhead, row, show_floor, shown, time_of, under
 
 SMALL_SOURCE = """(ns app.core (:require [clojure.string :as string]))
 (defn words [text] (map string/lower-case (re-seq #"\\w+" text)))
@@ -99,12 +99,12 @@ class Project:
         words = ["verdikt", "--ns", self.tests, "--format", "verdict", *flags]
         return Command(words, self.root, env=self.env, prepare=prepare)
 
-    def time_of(self, phases: set[str], *flags: str) -> float:
-        """The seconds that --explain gives for these phases of a run."""
+    def explained(self, *flags: str) -> bytes:
+        """The verdict of a run with --explain."""
         self.wait_until_quiet()
         words = self.verdikt(self.stop, "--explain", *flags).words
         done = subprocess.run(words, cwd=self.root, env={**os.environ, **self.env}, capture_output=True, check=True)
-        return sum(float(line["ms"]) for line in json.loads(done.stdout)["explain"] if line["text"] in phases) / 1000
+        return done.stdout
 
 
 def copy_of(real: Real, scratch: Path) -> Project:
@@ -152,9 +152,9 @@ def edit_loop(real: Real, project: Project) -> dict[str, float]:
             faster(f"{real.name}: {case}, adding a line", ours, "clojure.test", plain, least)
         if case in FLOORS:
             name, phases = FLOORS[case]
-            floor = project.time_of(phases, *flags)
+            floor = time_of(phases, project.explained(*flags))
             reach = "" if plain / floor >= median else f"{median}x is out of reach"
-            row(f"{real.name}: {name}", shown(floor), "", f"{plain / floor:.2f}x", reach, True)
+            show_floor(f"{real.name}: {name}", floor, plain, reach)
     project.stop()
     return ratios
 

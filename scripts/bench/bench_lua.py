@@ -5,6 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
+from debian import apt
 from harness import Command, faster, medians
 
 
@@ -19,18 +20,8 @@ def generate(root: Path, files: int, tests: int) -> Path:
 
 
 def debian_source(scratch: Path, package: str) -> Path:
-    """The unpacked source of a Debian package, with a sources list and an index of our own."""
-    apt = scratch / "apt"
-    settings = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "none", "State::Lists": "lists", "Cache": "."}
-    command = ["apt-get", "-qq", *(f"-oDir::{key}={apt / name}" for key, name in settings.items())]
-    if not apt.exists():
-        (apt / "lists/partial").mkdir(parents=True)
-        shown = ["apt-get", "indextargets", "--no-release-info", "--format", "deb-src $(REPO_URI) $(RELEASE) main"]
-        (apt / "sources.list").write_text(subprocess.check_output(shown, text=True).splitlines()[0] + "\n")
-        subprocess.run([*command, "update"], check=True, capture_output=True)
     folder = scratch / package
-    folder.mkdir()
-    subprocess.run([*command, "source", package], cwd=folder, check=True, capture_output=True)
+    apt(folder, "source", package)
     return next(path for path in folder.iterdir() if path.is_dir())
 
 

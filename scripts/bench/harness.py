@@ -71,14 +71,14 @@ def faster(case: str, ours: float, peer_name: str, peer: float, at_least: float)
     row(case, shown(ours), f"{peer_name} {shown(peer)}", f"{ratio:.2f}x", f"{at_least:.3g}x", ratio >= at_least)
 
 
-def time_of_tests(verdict: bytes) -> float:
-    """The seconds that a run with `--explain` spent in its tests."""
-    return sum(float(line["ms"]) for line in json.loads(verdict)["explain"] if line["text"] == "tests") / 1000
+def time_of(phases: set[str], verdict: bytes) -> float:
+    """The seconds that a run with `--explain` spent in these phases."""
+    return sum(float(line["ms"]) for line in json.loads(verdict)["explain"] if line["text"] in phases) / 1000
 
 
-def show_floor(case: str, floor: float, peer: float) -> None:
+def show_floor(case: str, floor: float, peer: float, remark: str = "") -> None:
     """A time that no runner can save, and so the best ratio that there can be."""
-    row(case, shown(floor), "", f"{peer / floor:.2f}x" if floor else "", "", True)
+    row(case, shown(floor), "", f"{peer / floor:.2f}x" if floor else "", remark, True)
 
 
 def overhead(case: str, ours: float, peer_name: str, peer: float, percent: float, plus_ms: float) -> None:
