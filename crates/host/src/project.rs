@@ -27,8 +27,10 @@ fn marked_root(cwd: &Path) -> Option<&Path> {
 /// An outside adapter must be started to tell its markers, so they count only where there is no other.
 fn adapters_root(cwd: &Path) -> Option<&Path> {
     static TOPS: Mutex<BTreeMap<PathBuf, Vec<u8>>> = Mutex::new(BTreeMap::new());
-    programs::adapters().pop_first()?;
-    let ask = || stage::sibling("runner").arg(TOP_FLAG).arg(cwd).output().map_or(Vec::new(), |it| it.stdout);
+    let ask = || match programs::adapters().is_empty() {
+        true => Vec::new(),
+        false => stage::sibling("runner").arg(TOP_FLAG).arg(cwd).output().map_or(Vec::new(), |it| it.stdout),
+    };
     let top = TOPS.lock().unwrap().entry(cwd.into()).or_insert_with(ask).clone();
     cwd.ancestors().find(|folder| folder.as_os_str().as_encoded_bytes() == top)
 }
