@@ -16,19 +16,20 @@ fn a_spare_is_left_by_default_and_ends_when_told_or_idle() {
     let warm = without_caches("(deftest t (println \"heard\") (is true))");
     assert_eq!(warm.run("", "--cold")["startup"], "cold");
     assert_eq!(warm.run("CI=true", "")["startup"], "cold");
-    assert_eq!(warm.processes(), []);
+    assert_eq!((warm.settle(), warm.processes()), (vec![], vec![]));
 
     // `cat` ends only when nothing holds any of the run's descriptors.
     assert_eq!(warm.run("", "3>&1 | cat")["startup"], "cold");
+    warm.settle();
     let verdict = warm.run("", "");
     assert_verdict(&verdict, "passed", [1, 0, 0]);
     assert_eq!((&verdict["startup"], &verdict["raw-tail"]), (&"spare".into(), &"heard".into()));
-    warm.settle();
-    assert_eq!(warm.count("spare"), 1);
+    assert_eq!(warm.settle().len(), 1);
     warm.project.verdikt(&["stop"]);
     eventually("all have stopped", || warm.processes().is_empty());
 
     warm.run("VERDIKT_SPARE_IDLE=1", "");
+    warm.settle();
     eventually("the idle spare has ended", || warm.processes().is_empty());
 }
 

@@ -10,9 +10,9 @@ mod vitest;
 mod waiting;
 
 use serde_json::Value;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
-use support::{Project, jvm};
+use support::{Project, eventually, jvm};
 
 /// A project with spares of its own, which end with it.
 struct Warm {
@@ -39,42 +39,44 @@ impl Warm {
             .verdict()
     }
 
-    /// The processes that outlive runs: each one's id and command line.
-    fn processes(&self) -> Vec<(u32, String)> {
-        let mark = format!("TMPDIR={}\0", self.temporary.path().display());
-        let read =
-            |path: PathBuf| String::from_utf8_lossy(&std::fs::read(path).unwrap_or_default()).into_owned();
-        let all = std::fs::read_dir("/proc").unwrap().flatten();
-        all.filter(|entry| read(entry.path().join("environ")).contains(&mark))
-            .filter_map(|entry| {
-                Some((entry.file_name().to_str()?.parse().ok()?, read(entry.path().join("cmdline"))))
-            })
-            .collect()
+    /// The command lines of the processes that outlive runs.
+    fn processes(&self) -> Vec<String> {
+        processes_with(&format!("TMPDIR={}\0", self.temporary.path().display()))
     }
 
-    fn count(&self, word: &str) -> usize {
-        self.processes().iter().filter(|(_, words)| words.split('\0').any(|one| one == word)).count()
-    }
+    /// Waits until the caches are filled and the spares have come as far as they may, and returns the
+    /// notes of each. It goes by locks and files, as a process that is starting shows nothing in /proc.
+    fn settle(&self) -> Vec<String> {
+        let home = self.temporary.path().join(format!("verdikt-{}", nix::unistd::geteuid()));
+        let await_lock = |path: &Path| _ = File::open(path).and_then(|file| file.lock());
+        await_lock(&home.join("pending.lock"));
+        let pool = home.join("spares");
+        entries(&pool).filter(|preparer| preparer.is_file()).for_each(|preparer| await_lock(&preparer));
 
-    /// Waits until the caches are filled, and the spares have come as far as they may.
-    fn settle(&self) {
-        let waits = |pid: u32| {
-            let variables = std::fs::read_to_string(format!("/proc/{pid}/environ")).unwrap_or_default();
-            let events = variables.split('\0').find_map(|one| one.strip_prefix("VERDIKT_EVENTS="));
-            let notes =
-                events.and_then(|file| std::fs::read_to_string(Path::new(file).with_file_name("notes")).ok());
-            notes.is_some_and(|notes| notes.contains(r#""note":"waits""#))
+        let spares = || entries(&pool).filter(|folder| folder.join("label.json").exists());
+        let notes = |spare: &Path| text_of(&spare.join("notes"));
+        let waits = |spare: PathBuf| {
+            // A JVM that has no plan after this word loads nothing, and takes no notes.
+            let own = processes_with(&format!("VERDIKT_EVENTS={}/", spare.display()));
+            notes(&spare).contains(r#""waits""#) || own.iter().any(|words| words.ends_with("\0spare\0"))
         };
-        let is_busy = |(pid, words): &(u32, String)| {
-            words.ends_with("\0prepare\0") || words.contains("verdikt.Main\0spare\0") && !waits(*pid)
-        };
-        // The compiling runs at a low priority, so a busy machine may take long.
-        let deadline = Instant::now() + Duration::from_secs(600);
-        while self.processes().iter().any(is_busy) {
-            assert!(Instant::now() < deadline, "still busy: {:?}", self.processes());
-            std::thread::sleep(Duration::from_millis(50));
-        }
+        eventually("the spares wait", || spares().all(waits));
+        spares().map(|spare| notes(&spare)).collect()
     }
+}
+
+fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+fn text_of(path: &Path) -> String {
+    String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into()
+}
+
+/// The command lines of the processes whose environment holds this text.
+fn processes_with(variable: &str) -> Vec<String> {
+    let marked = entries("/proc".as_ref()).filter(|one| text_of(&one.join("environ")).contains(variable));
+    marked.map(|one| text_of(&one.join("cmdline"))).collect()
 }
 
 /// The lines of `--explain` on a topic, each with its place.

@@ -1,7 +1,7 @@
 //! pytest's spares give the answer of a cold run, and do nothing that can be seen before a run asks.
 
 use crate::Warm;
-use crate::support::{assert_verdict, eventually, tools};
+use crate::support::{assert_verdict, tools};
 use serde_json::{Value, json};
 use std::net::TcpListener;
 
@@ -17,15 +17,8 @@ fn shop() -> Warm {
 fn run(warm: &Warm, args: &str) -> Value {
     warm.project.shell("touch unused.py");
     let verdict = warm.run("", &format!("--explain {args}"));
-    await_spares(warm, 3);
+    assert_eq!(warm.settle().len(), 3);
     verdict
-}
-
-pub fn await_spares(warm: &Warm, count: usize) {
-    warm.settle();
-    let waiting = || warm.project.shell(r#"grep -rl --include=notes '"waits"' "$TMPDIR""#).stdout;
-    // Those of the run before may still be waiting while their successors start.
-    eventually("the spares wait", || warm.count("supervise") == count && waiting().lines().count() == count);
 }
 
 pub fn answer(verdict: &Value) -> Value {
@@ -73,9 +66,7 @@ fn a_spare_waits_at_the_last_edit_and_one_serves_any_selection() {
     run(&warm, "tests/test_shop.py");
     rate(22);
     assert_eq!(waited_before(&warm.run("", "--explain tests/test_shop.py")), "the project's code");
-    warm.settle();
-    let notes = || warm.project.shell(r#"grep -rl --include=notes 'edited last' "$TMPDIR""#).code;
-    eventually("a spare waits at the edit", || notes() == 0);
+    assert!(warm.settle().concat().contains("edited last"));
     rate(333);
     let verdict = run(&warm, "tests/test_shop.py");
     assert_eq!(waited_before(&verdict), "the file that was edited last");
