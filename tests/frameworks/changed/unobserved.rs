@@ -37,10 +37,18 @@ fn what_runs_write_is_no_change_but_an_edit_of_it_is() {
     let writes = "echo $$ >>run.log; echo $$ >out.txt; mkdir -p reports; mktemp reports/XXXXXX >/dev/null";
     let project = passing(&format!("! grep -qs bad out.txt && {{ {writes}; }}"), "true");
     assert!((0..3).any(|_| changed(&project).is_empty()));
-    // A plain run reads the files while its tests write them, and so may leave one in doubt.
     project.verdict(&[]);
-    assert!((0..3).any(|_| changed(&project).is_empty()));
+    assert!(changed(&project).is_empty());
     assert_seen(&project, "echo bad >app/out.txt", "rm app/out.txt");
+}
+
+#[test]
+fn new_files_stay_outputs_whatever_their_names_after_a_run_that_wrote_nothing() {
+    let project = passing("touch reports/$(cat ../../name)", "mkdir app/reports; echo a1 >../name");
+    assert_eq!(changed(project.write("../name", "b2")).len(), 1);
+    assert!(changed(&project).is_empty());
+    project.write("../name", "plain").verdict(&[]);
+    assert!(changed(&project).is_empty());
 }
 
 #[test]

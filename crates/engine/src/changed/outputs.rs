@@ -20,7 +20,8 @@ struct Known {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 struct Output {
-    pattern: String,
+    /// Those of its patterns that had been written before.
+    patterns: Vec<String>,
     /// As the last run left it.
     stamp: Stamp,
     /// The hash that it had before runs wrote to it.
@@ -70,18 +71,21 @@ impl Outputs {
             Some(&contents) => contents == write.contents || !is_edited_by_hand(),
             None => project::is_built(write.path),
         };
-        let repeated = patterns.iter().flatten().find(is_repeated).cloned();
+        let repeated: Vec<String> = patterns.iter().flatten().filter(is_repeated).cloned().collect();
         self.after.written.extend(patterns.into_iter().flatten().map(|pattern| (pattern, write.contents)));
-        if let (Some(pattern), Some(stamp), Some(hash)) = (repeated.clone(), stamp(write.path), kept) {
-            self.after.files.insert(write.path.into(), Output { pattern, stamp, hash });
+        if repeated.is_empty() {
+            return false;
         }
-        repeated.is_some()
+        if let (Some(stamp), Some(hash)) = (stamp(write.path), kept) {
+            self.after.files.insert(write.path.into(), Output { patterns: repeated, stamp, hash });
+        }
+        true
     }
 
     pub fn save(&mut self) {
         self.after.files.retain(|path, output| stamp(path) == Some(output.stamp));
         // A run that has no need to write an output again does not make it doubtful.
-        for Output { pattern, .. } in self.after.files.values() {
+        for pattern in self.after.files.values().flat_map(|output| &output.patterns) {
             let contents = self.before.written.get(pattern).copied().unwrap_or_default();
             self.after.written.entry(pattern.clone()).or_insert(contents);
         }
