@@ -26,12 +26,17 @@ fn flags(text: &str) -> BTreeSet<&str> {
     words.filter_map(|word| word.split(|one: char| !one.is_ascii_lowercase() && one != '-').next()).collect()
 }
 
-/// A block marked `sh` starts at the top of a checkout. Commands for other places are marked `text`.
+/// A block marked `sh` starts at the top of a checkout, but those of the guide follow each other in one shell.
+/// Commands for other places are marked `text`.
 #[test]
 fn every_shell_example_runs_and_exits_as_its_comment_says() {
     let mut count = 0;
     for (page, text) in pages() {
-        for block in blocks(&text, "sh") {
+        let mut scripts: Vec<String> = blocks(&text, "sh").into_iter().map(String::from).collect();
+        if page.ends_with("guide.md") {
+            scripts = vec![scripts.concat()];
+        }
+        for block in scripts {
             let project = Project::new();
             project.copy("examples", "examples");
             let checked = |line: &str| match line.split_once("# exits with ") {

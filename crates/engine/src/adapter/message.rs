@@ -1,4 +1,4 @@
-//! What a probe or a decoder tells the engine. docs/protocol.md describes the conversation.
+//! What a probe or a decoder tells the engine. docs/probes.md describes the conversation.
 
 use super::Used;
 use anyhow::Result;

@@ -1,4 +1,4 @@
-//! The private channel to a probe. See docs/protocol.md.
+//! The private channel to a probe. See docs/probes.md.
 
 use anyhow::Result;
 use host::os;

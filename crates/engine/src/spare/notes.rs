@@ -1,7 +1,7 @@
 //! What a spare has consumed, as it tells us in a file of JSON Lines beside its pipes.
 //!
 //! A spare writes each note before it uses what the note describes, so a run can check the notes of
-//! one that is still at work. docs/adding-a-framework.md has the format.
+//! one that is still at work. docs/probes.md has the format.
 
 use host::os;
 use protocol::Explanation;
