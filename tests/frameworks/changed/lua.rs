@@ -4,7 +4,7 @@ use super::*;
 fn shop(lua: &str) -> Project {
     let project = Project::copy_of("tests/fixtures/changed/lua");
     project.write("verdikt.toml", format!("[[suite]]\nframework = 'busted'\nargs = ['--lua={lua}']"));
-    assert_eq!(changed(&project), ["cart", "computed", "files"]);
+    assert_eq!(changed(&project), ["cart", "computed", "files", "labels"]);
     project
 }
 
@@ -29,8 +29,8 @@ fn a_spec_runs_for_what_it_loaded_or_read_on_each_interpreter() {
         assert_eq!(after_touching(&project, "src/shop/rate.lua"), ["files"]);
         assert_eq!(after_touching(&project, "tax.txt"), ["files"]);
         // The helper's module keeps it for all.
-        assert_eq!(after_touching(&project, "src/shop/names.lua").len(), 3);
-        assert_eq!(after_touching(&project, ".busted").len(), 3);
+        assert_eq!(after_touching(&project, "src/shop/names.lua").len(), 4);
+        assert_eq!(after_touching(&project, ".busted").len(), 4);
         assert!(changed(project.write("README.md", "")).is_empty());
         assert_seen(&project, "touch src/shop/missing.lua", "rm src/shop/missing.lua");
     }
@@ -66,6 +66,45 @@ fn what_a_module_keeps_counts_for_all_that_require_it() {
     let project = plugin(&files, &["require('front')()", "assert(require('front')() == 1)", ""]);
     assert_eq!(after_touching(&project, "rate"), ["a / 0", "a / 1"]);
     assert_eq!(after_touching(&project, "lua/lazy.lua"), ["a / 0", "a / 1"]);
+}
+
+#[test]
+fn a_cache_that_two_modules_fill_counts_for_all_that_share_it() {
+    let caches = [
+        "local M = {}\nfunction M.get(make) M.kept = M.kept or make() return M.kept end\nreturn M",
+        "local kept\nreturn { get = function(make) kept = kept or make() return kept end }",
+        "return { get = function(make) KEPT[1] = KEPT[1] or make() return KEPT[1] end }",
+    ];
+    for cache in caches {
+        let project = Project::new();
+        project.write(".busted", "return { default = { ['auto-insulate'] = false, helper = 'helper.lua' } }");
+        project.write("helper.lua", "_G.KEPT = {}").write("src/cache.lua", cache);
+        for (name, check) in [("a", "> 0"), ("b", "== 1")] {
+            project.write(&format!("src/{name}.lua"), "return require('cache').get(function() return 1 end)");
+            let spec = format!("it('{name}', function() assert(require('{name}') {check}) end)");
+            project.write(&format!("spec/{name}_spec.lua"), spec);
+        }
+        assert_eq!(changed(&project), ["a", "b"]);
+        let verdict = project.replace("src/a.lua", "1", "2").verdict(&["--changed"]);
+        assert_eq!(failed_ids(&verdict), ["spec/b_spec.lua/b"], "{cache}");
+    }
+}
+
+#[test]
+fn recording_adds_no_frame_to_the_stack_of_a_file_that_loads() {
+    let spec = "it('a', function()
+        local _, required = pcall(function() local _ = require('blames') end)
+        local _, done = pcall(function() local _ = dofile('src/blames.lua') end)
+        assert.same({ 'spec/a_spec.lua:2: no', 'spec/a_spec.lua:3: no' }, { required, done })
+        assert.equal('C', debug.getinfo(require).what)
+        assert.equal(require('lfs'), debug.getregistry()._LOADED.lfs)
+    end)";
+    for lua in ["lua5.4", "lua5.1", "luajit"] {
+        let project = shop(lua);
+        project.write("src/blames.lua", "error('no', 3)").write("spec/a_spec.lua", spec);
+        assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
+        assert_verdict(&project.verdict(&["spec/a_spec.lua"]), "passed", [1, 0, 0]);
+    }
 }
 
 #[test]

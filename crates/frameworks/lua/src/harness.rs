@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 const PROBE: &[(&str, &str)] = engine::probe_files! {
     "harness/channel.lua" "harness/compile.lua" "harness/failure.lua" "harness/guard.lua" "harness/json.lua"
-    "harness/main.lua" "harness/session.lua" "harness/show.lua" "harness/usage.lua"
+    "harness/main.lua" "harness/session.lua" "harness/show.lua" "harness/state.lua" "harness/usage.lua"
     "busted/bus.lua" "busted/execute.lua" "busted/fixtures.lua" "busted/luassert.lua" "busted/options.lua"
     "busted/run.lua" "busted/scope.lua" "busted/shortcuts.lua" "busted/survey.lua" "busted/tree.lua"
     "crucible/decode.lua" "crucible/early.lua" "crucible/emitter.lua" "crucible/expect.lua"

@@ -5,9 +5,6 @@
 
 local scope = {}
 
--- The one that `--changed` does not watch.
-local require = require
-
 local lookup = {}
 local environment = setmetatable({}, lookup)
 
@@ -104,7 +101,9 @@ end
 
 --- LuaJIT refuses a C declaration that it already has, which a module repeats when it is reloaded.
 local function declare_c_types_once()
-  local ffi = require("ffi")
+  -- `--changed` would take a `require` for a use of it.
+  local ffi = loaded.ffi or package.preload.ffi()
+  loaded.ffi = ffi
   for _, name in ipairs({ "cdef", "typeof", "metatype" }) do
     local declare, results = ffi[name], {}
     ffi[name] = function(subject, ...)

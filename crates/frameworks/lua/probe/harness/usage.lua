@@ -1,15 +1,19 @@
 -- Notes what each test file loads, reads and starts, for `--changed`.
 --
 -- All of it is one graph. A module may keep what it has loaded or read, so that counts for each file that is
--- on the stack at the time, and through it for every test file that requires it later.
+-- on the stack at the time, and through it for every test file that requires it later. A module whose state a test
+-- file has changed may hold anything that this file used.
 
 local channel = import("harness/channel")
+local state = import("harness/state")
 
-local getinfo, find, gmatch, gsub = debug.getinfo, string.find, string.gmatch, string.gsub
+local getinfo, getlocal, find, gmatch, gsub = debug.getinfo, debug.getlocal, string.find, string.gmatch, string.gsub
 local open, close, loaded, preload = io.open, io.stdout.close, package.loaded, package.preload
 
 --- C modules that read no files and start no programs. LuaFileSystem is watched instead.
 local SELF_CONTAINED = " bit bit32 cjson cjson.safe lfs lpeg lua-utf8 lxp system.core term.core utf8 yaml "
+--- Installed modules are not searched for changes of state. luassert's own changes with each test.
+local LIBRARY, ASSERTIONS = "/share/lua/5%.%d/", "/luassert[/.]"
 --- How far below a module its tables are searched for the functions of other files.
 local DEEPEST = 4
 --- How often the stack is searched for one thing that a test file uses in a loop.
@@ -18,7 +22,8 @@ local MOST_SEARCHES = 100
 local usage = {}
 
 ---@class Node a test file, a module or an input
----@field uses table<Node, integer> how often
+---@field uses table<Node, true>
+---@field holdings Holdings? the state of one of the project's modules
 ---@field key string? where an input goes in a `used` message
 ---@field path string?
 
@@ -27,8 +32,9 @@ local suite, anything = { uses = {} }, { uses = {} }
 local running = suite
 ---@type table<string, Node>, table<string, Node>, table<string, Node>, table<string, Node>
 local inputs, namespaces, by_name, by_source = {}, {}, {}, {}
---- How many modules are loading, and all that has been used meanwhile. A tail call takes a module off the stack.
-local loading, log = 0, {}
+--- How often each has been used since a test file or a module last began.
+---@type table<Node, integer>
+local searches = {}
 
 ---@type fun(key: string, path: string): Node
 local function input(key, path)
@@ -38,25 +44,23 @@ end
 
 ---@param node Node
 local function use(node)
-  running.uses[node] = (running.uses[node] or 0) + 1
-  if loading > 0 then
-    log[#log + 1] = node
-  elseif running.uses[node] > MOST_SEARCHES then
-    return
-  end
-  for level = 3, math.huge do
-    local frame = getinfo(level, "S")
+  running.uses[node], searches[node] = true, (searches[node] or 0) + 1
+  for level = 3, searches[node] > MOST_SEARCHES and 0 or math.huge do
+    local frame = getinfo(level, "Sf")
     if not frame then
       break
-    elseif by_source[frame.source] then
-      by_source[frame.source].uses[node] = by_source[frame.source].uses[node] or 1
+    end
+    -- A tail call takes a module off the stack as it loads, but not the call of `require`.
+    local user = frame.func == require and by_name[select(2, getlocal(level, 1))] or by_source[frame.source]
+    if user then
+      user.uses[node] = true
     end
   end
 end
 
 ---@type fun(node: Node, path: string): Node
 local function with_source(node, path)
-  node.uses[input("loaded", path)], by_source["@" .. path] = 1, node
+  node.uses[input("loaded", path)], by_source["@" .. path] = true, node
   return node
 end
 
@@ -66,7 +70,7 @@ local function search(node, name, templates)
   for template in gmatch(type(templates) == "string" and templates or "", "[^;]+") do
     local path = gsub(template, "%?", { ["?"] = gsub(name, "%.", "/") })
     local file = open(path)
-    node.uses[input("checked", path)] = 1
+    node.uses[input("checked", path)] = true
     if file then
       return close(file) and path
     end
@@ -118,57 +122,90 @@ local function watch_file_system(lfs)
     watch(lfs, "symlinkattributes", read)
     watch(lfs, "dir", noting("folders"))
     -- Relative paths now mean other files, for any test that follows.
-    watch(lfs, "chdir", function() suite.uses[anything] = 1 end)
+    watch(lfs, "chdir", function() suite.uses[anything] = true end)
   end
 end
 
----@type fun(module: Node, from: integer, name: string, ...: any): ...
-local function finish_loading(module, from, name, ...)
-  for at = from, #log do
-    module.uses[log[at]] = 1
+---@param name string
+local function before_require(name)
+  local module = by_name[name] or { uses = { [anything] = name == "ffi" or nil } }
+  by_name[name] = module
+  use(module)
+  if loaded[name] or preload[name] then
+    return
   end
-  loading = loading - 1
-  watch_file_system(name == "lfs" and ...)
-  return ...
+  searches = {}
+  local script = search(module, name, package.path)
+  local library = not script
+    and (search(module, name, package.cpath) or search(module, gsub(name, "%..*", ""), package.cpath))
+  if script then
+    with_source(module, script)
+    module.holdings = not find(script, LIBRARY) and not find(script, ASSERTIONS) and (module.holdings or {}) or nil
+  elseif library then
+    module.uses[input("files", library)] = true
+    module.uses[anything] = not find(SELF_CONTAINED, " " .. name .. " ", 1, true) or nil
+  end
 end
 
-local function watch_require(require)
-  return function(name)
-    if type(name) ~= "string" then
-      return results("require", pcall(require, name))
+---@param name string
+local function after_loading(name)
+  watch_file_system(name == "lfs" and loaded.lfs)
+  state.take(by_name[name] and by_name[name].holdings or {}, loaded[name])
+end
+
+--- A wrapper would be a frame on the stack, which `error` and `debug` count. So `require` stays as it is, and is
+--- seen as it gets the table of loaded modules from the registry, and looks there before and after it loads one.
+local function watch_require()
+  local registry = debug.getregistry()
+  local function stand_in()
+    local next_step = before_require
+    local function look_up(_, name)
+      next_step(name)
+      next_step = after_loading
+      return loaded[name]
     end
-    local module = by_name[name] or { uses = { [anything] = name == "ffi" and 1 or nil } }
-    by_name[name] = module
-    use(module)
-    if loaded[name] or preload[name] then
-      return require(name)
-    end
-    local script = search(module, name, package.path)
-    local library = not script
-      and (search(module, name, package.cpath) or search(module, gsub(name, "%..*", ""), package.cpath))
-    if script then
-      with_source(module, script)
-    elseif library then
-      module.uses[input("files", library)] = 1
-      module.uses[anything] = not find(SELF_CONTAINED, " " .. name .. " ", 1, true) and 1 or nil
-    else
-      return results("require", pcall(require, name))
-    end
-    loading = loading + 1
-    return finish_loading(module, #log + 1, name, require(name))
+    return setmetatable({}, { __index = look_up, __newindex = loaded })
+  end
+  registry._LOADED = nil
+  setmetatable(registry, {
+    __index = function(_, key)
+      if key == "_LOADED" then
+        local caller = getinfo(2, "f")
+        return caller and caller.func == require and stand_in() or loaded
+      end
+    end,
+    -- Before Lua 5.3, a C module that finds no such table makes one.
+    __newindex = function(_, key, value)
+      if key == "_LOADED" then
+        setmetatable(value, { __index = loaded, __newindex = loaded })
+      else
+        rawset(registry, key, value)
+      end
+    end,
+  })
+end
+
+---@param path any
+local function load_file(path)
+  if type(path) == "string" then
+    use(with_source({ uses = {} }, path))
   end
 end
+
+--- It takes the place of `dofile` on the stack. Like a C function, it has no lines where Lua can strip them.
+local watched_dofile = assert((loadstring or load)(string.dump(function(compile, pass)
+  return function(path) return pass(compile(path)()) end
+end, true)))(function(path)
+  load_file(path)
+  local chunk, problem = loadfile(path)
+  return chunk or error(problem, 0)
+end, function(...) return ... end)
 
 ---@param globals table
 local function watch_loading_and_reading(globals)
   local dofile = globals.dofile
-  local function load_file(path)
-    if type(path) == "string" then
-      use(with_source({ uses = {} }, path))
-    end
-  end
-  globals.require = watch_require(globals.require)
-  function globals.dofile(...)
+  -- Only LuaJIT's tail call of a C function leaves no frame.
+  globals.dofile = not jit and watched_dofile or function(...)
     load_file(...)
     return dofile(...)
   end
@@ -177,6 +214,7 @@ local function watch_loading_and_reading(globals)
 end
 
 function usage.install()
+  watch_require()
   -- The harness loads and reads some of the project's files too, such as busted's helper.
   watch_loading_and_reading(getfenv and getfenv(1) or _ENV)
   watch_loading_and_reading(_G)
@@ -195,36 +233,23 @@ function usage.install()
   end)
 end
 
---- The globals and the standard libraries, as they were when the running file took over.
-local commons = {}
-
----@return boolean whether any have changed since the last call
-local function compare_commons()
-  local has_changed = false
-  for _, name in ipairs({ "_G", "io", "math", "os", "string", "table" }) do
-    local before, now = commons[name] or {}, copy(type(loaded[name]) == "table" and loaded[name] or {})
-    for key, value in next, now do
-      has_changed, before[key] = has_changed or not rawequal(before[key], value), nil
-    end
-    has_changed, commons[name] = has_changed or next(before) ~= nil, now
-  end
-  return has_changed
-end
-
 --- What follows is this file's, or without one the suite's. One that leaves globals behind counts for all.
 ---@param file File?
 function usage.switch(file)
   local node = not file and suite or namespaces[file.ns] or with_source({ uses = {} }, file.path)
   if node == running then
     return
-  elseif compare_commons() then
-    suite.uses[running] = 1
   end
-  -- A module that insulation has forgotten keeps nothing.
-  for name in next, by_name do
-    by_name[name] = loaded[name] and by_name[name] or nil
+  suite.uses[running] = state.has_changed(state.commons) or suite.uses[running]
+  for name, module in next, by_name do
+    if not loaded[name] then
+      -- A module that insulation has forgotten keeps nothing.
+      by_name[name], module.holdings = nil, nil
+    elseif module.holdings and state.has_changed(module.holdings) then
+      module.uses[running] = true
+    end
   end
-  running, loading, log = node, 0, {}
+  running, searches = node, {}
   if file then
     namespaces[file.ns] = node
   end
@@ -234,7 +259,7 @@ end
 ---@type fun(holder: Node, value: any, depth: integer, seen: table)
 local function link_functions(holder, value, depth, seen)
   if type(value) == "function" then
-    holder.uses[by_source[getinfo(value, "S").source] or holder] = 1
+    holder.uses[by_source[getinfo(value, "S").source] or holder] = true
   elseif type(value) == "table" and depth <= DEEPEST and (seen[value] or math.huge) > depth then
     seen[value] = depth
     for _, inner in next, value do
@@ -269,7 +294,7 @@ function usage.report()
   for name, module in next, by_name do
     link_functions(module, loaded[name], 0, { [loaded] = 0, [_G] = 0 })
   end
-  suite.uses[input("files", channel.settings.program)] = 1
+  suite.uses[input("files", channel.settings.program)] = true
   local shared = {}
   local used = message(suite, shared)
   used.environment = true
