@@ -68,6 +68,24 @@ fn after_an_edit_of_data_go_runs_only_the_package_that_read_it() {
 }
 
 #[test]
+fn a_go_test_runs_for_a_source_file_that_it_reads_or_that_ignored_code_imports() {
+    let project = Project::new();
+    let test = |imports, condition| {
+        let function = format!("func TestIt(t *testing.T) {{ if {condition} {{ t.Fail() }} }}");
+        format!("package p\nimport (\"testing\"; {imports})\n{function}")
+    };
+    project.write("go.mod", "module app").write(".gitignore", "*.pb.go");
+    project.write("rate/rate.go", "package p\nconst V = 1").write("rate/p_test.go", test("", "V == 0"));
+    project.write("pure/p_test.go", test(r#""fmt""#, r#"fmt.Sprint() != """#));
+    project.write("p_test.go", test(r#""os""#, r#"text, _ := os.ReadFile("rate/rate.go"); len(text) != 21"#));
+    project.write("made/a.pb.go", "package p\nimport rate \"app/rate\"\nconst V = rate.V");
+    assert_verdict(&project.write("made/p_test.go", test("", "V != 1")).verdict(&[]), "passed", [4, 0, 0]);
+    let verdict = project.replace("rate/rate.go", "1", "22").verdict(&["--changed"]);
+    assert_verdict(&verdict, "failed", [1, 2, 0]);
+    assert_eq!(verdict["left-out"], 1);
+}
+
+#[test]
 fn generated_go_code_and_tests_behind_a_build_tag_count() {
     let project = Project::new();
     let test =

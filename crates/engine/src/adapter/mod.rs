@@ -203,4 +203,6 @@ pub struct Graph {
     pub namespaces: Vec<(String, Vec<usize>)>,
     /// `(a, b)`: loading `a` may load `b`.
     pub requires: Vec<(usize, usize)>,
+    /// Their code may read any file as it runs, so any change selects the namespaces that reach one.
+    pub readers: Vec<usize>,
 }

@@ -1,10 +1,18 @@
-//! Which files each package's tests can reach, erring towards more.
+//! Which packages each one imports, and which may read files as their tests run.
+//!
+//! What those read is not guessed. They go to `go test` after any change, and its cache has seen what they opened.
 
 use crate::module::Module;
-use engine::{Graph, text_of};
+use crate::source::{self, Kind};
+use engine::{Folder, Graph, text_of};
 use host::project;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+
+/// The parts of the standard library through which a test can read no source file and start no program.
+const SELF_CONTAINED: &str = "bufio bytes cmp container context encoding errors fmt hash io iter log maps math \
+    path reflect regexp slices sort strconv strings sync testing time unicode";
+const EXCEPTIONS: &[&str] = &["io/ioutil", "log/syslog", "path/filepath"];
 
 #[derive(Default)]
 struct Files {
@@ -14,9 +22,6 @@ struct Files {
 
 /// Only `.go` files are placed. Any other, such as go.mod or test data, selects every package.
 pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
-    // Other local modules may import this one's packages back, by paths that are not followed here.
-    let mut others = module.inputs();
-    others.retain(|input| !module.root.starts_with(input));
     let mut packages: BTreeMap<&Path, Files> = BTreeMap::new();
     for (at, file) in
         files.iter().enumerate().filter(|(_, file)| file.extension().is_some_and(|it| it == "go"))
@@ -32,49 +37,37 @@ pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
     for (folder, Files { code, tests }) in &packages {
         // The first file of a package stands for all of it.
         graph.requires.extend(code.iter().map(|&file| (code[0], file)));
+        let own = [&tests[..], &code[..]].concat();
+        for &at in &own {
+            for path in imports(&files[at]) {
+                match module.folder_of(&path).and_then(|folder| packages.get(&*folder)?.code.first()) {
+                    Some(&first) => graph.requires.push((at, first)),
+                    None => graph.readers.extend((!is_self_contained(&path)).then_some(at)),
+                }
+            }
+        }
+        // The imports of a file that git ignores are not followed.
+        if Folder::read(folder).names.iter().filter(|name| name.ends_with(".go")).count() > own.len() {
+            graph.readers.extend(&own);
+        }
         if !tests.is_empty() {
             let relative = project::relative(folder, &module.root);
             let ns =
                 if relative == "." { module.path.clone() } else { format!("{}/{relative}", module.path) };
-            graph.namespaces.push((ns, [&tests[..], &code[..]].concat()));
+            graph.namespaces.push((ns, own));
         }
-    }
-    let is_read = |file: &Path| {
-        file.extension().is_some_and(|it| it == "go")
-            && (file.parent().is_some_and(|folder| packages.contains_key(folder))
-                || !file.starts_with(&module.root)
-                || others.iter().any(|folder| file.starts_with(folder)))
-    };
-    for (at, file) in files.iter().enumerate().filter(|(_, file)| is_read(file)) {
-        let text = text_of(file);
-        let is_for_tests = file.to_string_lossy().ends_with("_test.go") || text.contains(r#""testing""#);
-        // Code that runs other code, or a test that reads the folders above, may reach anything. So
-        // may a package in a folder that `./...` leaves out, whose imports are not followed.
-        let reaches_all = |text: &str| {
-            text == "os/exec"
-                || is_for_tests && (text == ".." || text.starts_with("../") || text.starts_with("go/"))
-                || text
-                    .strip_prefix(&module.path)
-                    .and_then(|path| path.strip_prefix('/'))
-                    .is_some_and(|path| !Path::new(path).iter().all(|name| is_package_folder(name.as_ref())))
-        };
-        if quoted(&text).any(reaches_all) {
-            graph
-                .requires
-                .extend(packages.values().flat_map(|package| package.code.first()).map(|&first| (at, first)));
-        }
-        // Any string that spells a package counts as an import of it.
-        let imported = quoted(&text).filter(|text| text.starts_with(&module.path));
-        let firsts =
-            imported.filter_map(|path| packages.get(module.folder_of(path)?.as_path())?.code.first());
-        graph.requires.extend(firsts.map(|&first| (at, first)));
     }
     Some(graph)
 }
 
-/// Every string literal without an inner quote, and much else. It is far quicker than finding tokens.
-fn quoted(text: &str) -> impl Iterator<Item = &str> {
-    text.split('"').flat_map(|part| part.split('`'))
+fn imports(file: &Path) -> Vec<String> {
+    let declarations = source::declarations(file, &text_of(file));
+    let imports = declarations.iter().filter(|one| one.kind == Kind::Import);
+    imports.flat_map(|import| source::strings(&import.text)).map(String::from).collect()
+}
+
+fn is_self_contained(path: &str) -> bool {
+    SELF_CONTAINED.split(' ').any(|top| Path::new(path).starts_with(top)) && !EXCEPTIONS.contains(&path)
 }
 
 /// Whether `./...` in the module matches the folder. `files` is sorted.
