@@ -119,3 +119,20 @@ fn what_a_failed_test_prints_is_not_taken_for_a_result() {
     configure(project.write("CMakeLists.txt", lists), "-B build");
     assert_verdict(&project.verdict(&["--arg=--output-on-failure"]), "failed", [0, 2, 0]);
 }
+
+#[test]
+fn a_repeated_test_counts_once() {
+    let project = configured("repeated", "-B build");
+    let repeated = |mode: &str, failing_run: &str| {
+        project.shell("rm -f build/runs-*");
+        let flags = format!("--arg=--repeat --arg={mode} --format verdict");
+        project.shell(&format!("FAILING_RUN={failing_run} verdikt {flags}")).verdict()
+    };
+    let verdict = repeated("until-fail:3", "2");
+    assert_verdict(&verdict, "failed", [2, 3, 0]);
+    assert_eq!(failed_ids(&verdict), ["dice_test/Dice.Varies", "ctest/plain", "whole/Dice.Varies"]);
+    assert_verdict(&repeated("until-fail:3", "4"), "passed", [5, 0, 0]);
+    let verdict = repeated("until-pass:3", "1");
+    assert_verdict(&verdict, "passed", [5, 0, 0]);
+    assert_eq!(verdict["flaky"], 3, "{verdict:#}");
+}

@@ -2,7 +2,7 @@
 
 use super::Used;
 use anyhow::Result;
-use protocol::{Body, Event, SuiteError, Test};
+use protocol::{Body, Event, Problem, SuiteError, Test, TestStart};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -127,6 +127,16 @@ impl<T: Into<Body>> From<T> for Message {
 }
 
 impl Message {
+    /// Starts or stops the clock of a test, and with it the blame for a crash.
+    pub fn running(ns: &str, var: &str, is_running: bool) -> Self {
+        TestStart { ns: ns.into(), var: var.into(), paused: !is_running }.into()
+    }
+
+    /// A suite error that has no namespace and no place.
+    pub fn error(message: impl Into<String>) -> Self {
+        SuiteError::new(Problem::Other, message).into()
+    }
+
     pub fn from_json(line: &str) -> Result<Self> {
         // An offer can be large, and serde would buffer all of it to look for its tag.
         if line.starts_with(r#"{"event":"offer""#) {

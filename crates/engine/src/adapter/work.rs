@@ -1,6 +1,7 @@
 //! What one process is to run.
 
 use protocol::Test;
+use std::collections::HashSet;
 
 #[derive(Clone, Debug, Default)]
 pub struct Work {
@@ -68,6 +69,14 @@ pub enum Fit {
 impl Work {
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
         self.parts.iter().map(|part| part.ns.as_str())
+    }
+
+    /// Tells whether a listed test is in the parts.
+    pub fn test_filter(&self) -> impl Fn(&Test) -> bool {
+        let whole: HashSet<_> = self.parts.iter().filter(|it| it.tests.is_none()).map(|it| &it.ns).collect();
+        let named = self.parts.iter().flat_map(|part| part.tests.iter().flatten());
+        let named: HashSet<_> = named.map(|test| (&test.ns, &test.var)).collect();
+        move |test| whole.contains(&test.ns) || named.contains(&(&test.ns, &test.var))
     }
 
     /// Some of this work, for a process of its own.

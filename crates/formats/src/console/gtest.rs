@@ -11,7 +11,7 @@ use protocol::{Assertion, Cause, Outcome, Problem};
 const MARK_WIDTH: usize = 12;
 
 #[derive(Default)]
-pub struct Gtest {
+pub(crate) struct Gtest {
     running: Option<String>,
     /// What has been printed since the last mark.
     printed: Block,
@@ -87,10 +87,8 @@ impl Gtest {
         *self = Self::default();
     }
 
-    /// `[  FAILED  ] All/Rate.IsLow/1, where GetParam() = 2 (0 ms)`
     fn result(&mut self, mark: &str, text: &str, run: &mut Run, out: &mut Sink) {
-        let (title, time) = text.rsplit_once(" (").filter(|_| text.ends_with(" ms)")).unwrap_or((text, ""));
-        let id = title.split(", where ").next().unwrap_or(title);
+        let (id, ms) = title(text);
         if self.running.take_if(|running| running == id).is_none() && self.running.is_some() {
             return self.printed.line(text);
         }
@@ -105,8 +103,7 @@ impl Gtest {
             }
         };
         let Some(test) = test else { return };
-        test.ms = number(time).map(|(ms, _)| ms.into());
-        test.reason = printed.split_once(": Skipped\n").and_then(|(_, reason)| filled(reason));
+        (test.ms, test.reason) = (ms, skip_reason(&printed));
         test.output = filled(&printed);
     }
 
@@ -128,6 +125,16 @@ pub fn marked(line: &str, anywhere: bool) -> Option<(&str, &str, &str)> {
         WORDS.contains(&word).then(|| (&line[..start], word, line[start + MARK_WIDTH..].trim_start()))
     };
     if anywhere { memchr::memchr_iter(b'[', line.as_bytes()).find_map(at) } else { at(0) }
+}
+
+/// The case and its time, from the text after a result's mark: `All/Rate.IsLow/1, where GetParam() = 2 (0 ms)`.
+pub fn title(text: &str) -> (&str, Option<f64>) {
+    let (title, time) = text.rsplit_once(" (").filter(|_| text.ends_with(" ms)")).unwrap_or((text, ""));
+    (title.split(", where ").next().unwrap_or(title), number(time).map(|(ms, _)| ms.into()))
+}
+
+pub fn skip_reason(printed: &str) -> Option<String> {
+    filled(printed.split_once(": Skipped\n")?.1)
 }
 
 fn is_failure_title(line: &str) -> bool {

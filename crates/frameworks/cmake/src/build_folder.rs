@@ -2,12 +2,14 @@
 
 use anyhow::{Context, Result, ensure};
 use engine::{Folder, Suite, text_of};
+use indexmap::IndexSet;
 use std::cmp::Reverse;
 use std::path::{Path, PathBuf};
 
 pub const CACHE: &str = "CMakeCache.txt";
 /// The key of a `[[suite]]` that names the folder.
 pub const SETTING: &str = "build-folder";
+const TEST_LIST: &str = "CTestTestfile.cmake";
 /// How the lines begin that CMake writes to declare tests.
 const PLAIN_LINES: &[&str] =
     &["#", "add_test(", "set_tests_properties(", "set_directory_properties(", "set(", "else()", "endif()"];
@@ -68,49 +70,43 @@ impl BuildFolder {
     pub fn takes_in(&self, sources: &Path) -> bool {
         let is_for_it =
             |list: &str| list.strip_prefix("# Source directory: ").is_some_and(|own| is_same(own, sources));
-        self.test_lists().any(|text| text.lines().any(is_for_it))
+        self.scripts(&[TEST_LIST]).any(|(_, text)| text.lines().any(is_for_it))
     }
 
     fn has_tests(&self) -> bool {
         let adds_tests =
             |line: &str| ["add_test(", "include("].iter().any(|call| line.trim_start().starts_with(call));
-        self.test_lists().any(|text| text.lines().any(adds_tests))
+        self.scripts(&[TEST_LIST]).any(|(_, text)| text.lines().any(adds_tests))
     }
 
     /// Every file that CTest reads for its tests, unless one of them runs a program or reads anything else.
     pub fn plain_scripts(&self) -> Option<Vec<PathBuf>> {
-        let mut files = ["CTestTestfile.cmake", "CTestCustom.cmake", "CTestCustom.ctest"]
-            .map(|it| self.path.join(it))
-            .to_vec();
-        let mut read = 0;
-        while let Some(file) = files.get(read).cloned() {
-            for line in text_of(&file).lines().map(str::trim).filter(|line| !line.is_empty()) {
-                let path = |call| {
-                    line.strip_prefix(call)?.strip_suffix("\")").filter(|it| !it.contains(['$', '"', '\\']))
-                };
-                let below =
-                    path("subdirs(\"").map(|name| file.with_file_name(name).join("CTestTestfile.cmake"));
-                let named = path("include(\"").or(path("if(EXISTS \"")).filter(|it| it.starts_with('/'));
-                match below.or(named.map(PathBuf::from)) {
-                    Some(other) => files.extend((!files.contains(&other)).then_some(other)),
-                    None => _ = PLAIN_LINES.iter().find(|start| line.starts_with(*start))?,
-                }
-            }
-            read += 1;
-        }
-        Some(files)
+        let is_plain = |file: &Path, line: &str| match named_by(file, line) {
+            Some(other) => !other.to_string_lossy().contains(['$', '"', '\\']),
+            None => line.trim().is_empty() || PLAIN_LINES.iter().any(|it| line.trim_start().starts_with(it)),
+        };
+        let scripts = self.scripts(&[TEST_LIST, "CTestCustom.cmake", "CTestCustom.ctest"]);
+        scripts.map(|(file, text)| text.lines().all(|line| is_plain(&file, line)).then_some(file)).collect()
     }
 
-    /// The text of each file in which CTest looks for tests.
-    fn test_lists(&self) -> impl Iterator<Item = String> {
-        let mut folders = vec![self.path.clone()];
-        std::iter::from_fn(move || {
-            let folder = folders.pop()?;
-            let text = text_of(&folder.join("CTestTestfile.cmake"));
-            let below = text.lines().filter_map(|line| line.strip_prefix("subdirs(\"")?.strip_suffix("\")"));
-            folders.extend(below.map(|name| folder.join(name)));
-            Some(text)
+    /// These files of the folder and all that they lead to, each with its text.
+    fn scripts(&self, names: &[&str]) -> impl Iterator<Item = (PathBuf, String)> {
+        let mut files = IndexSet::<PathBuf>::from_iter(names.iter().map(|name| self.path.join(name)));
+        (0..).map_while(move |at| {
+            let file = files.get_index(at)?.clone();
+            let text = text_of(&file);
+            files.extend(text.lines().filter_map(|line| named_by(&file, line)));
+            Some((file, text))
         })
+    }
+}
+
+/// The script that a line of another leads to.
+fn named_by(script: &Path, line: &str) -> Option<PathBuf> {
+    match line.trim().strip_suffix("\")")?.split_once('"')? {
+        ("subdirs(", folder) => Some(script.with_file_name(folder).join(TEST_LIST)),
+        ("include(" | "if(EXISTS ", file) if file.starts_with('/') => Some(file.into()),
+        _ => None,
     }
 }
 

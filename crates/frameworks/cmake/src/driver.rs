@@ -5,12 +5,12 @@ use crate::build_folder::{BuildFolder, SETTING};
 use crate::listing::{self, Declared, Entry, Kind, Shown};
 use crate::transcript::Transcript;
 use anyhow::{Context, Result, ensure};
-use engine::stamp::{Input, Inputs, Memo, stable_environment};
-use engine::{Discovery, Driver, Job, Launch, Listing, Namespace, Part, Work};
+use engine::stamp::Input;
+use engine::{Discovery, Driver, Job, Launch, Listing, Namespace, Part, Remembered, Work};
 use host::project::relative;
 use indexmap::IndexMap;
 use protocol::Test;
-use std::collections::{BTreeSet, HashSet};
+use std::collections::BTreeSet;
 use std::process::Command;
 
 /// The most bytes of names in one filter. CTest refuses a pattern that compiles to 64 KiB.
@@ -60,26 +60,22 @@ impl<'a> Session<'a> {
 
     /// Asks CTest, unless an earlier run has and the files that declare the tests are the same.
     fn declared(&self) -> Result<Vec<Declared>> {
-        let (job, mut command, environment) = (self.build.job, self.ctest(), stable_environment());
-        let memo = Memo::new("ctest", format!("{command:?}"))?;
-        if let Some((_, tests)) = memo.read::<(Inputs, _)>().filter(|(inputs, _)| inputs.hold(&environment)) {
+        let (job, mut command) = (self.build.job, self.ctest());
+        let remembered = Remembered::new(job, format!("{command:?}"))?;
+        if let Some(tests) = remembered.get() {
             return Ok(tests);
         }
         // An argument such as `--rerun-failed` may choose by something else.
         let is_plain = job.args().next().is_none() && job.launcher().is_none();
-        let inputs = self.build.folder.plain_scripts().filter(|_| is_plain).map(|files| {
-            Inputs::now(
-                files.into_iter().map(Input::Contents).chain([Input::Environment]).collect(),
-                &environment,
-            )
-        });
+        let scripts = is_plain.then(|| self.build.folder.plain_scripts()).flatten();
+        let inputs = scripts.map(|files| remembered.inputs(files.into_iter().map(Input::Contents)));
         command.arg("--show-only=json-v1");
         let text = job.read(command)?;
         // The files that list the tests may print messages first.
         let json = &text[text.find("{\n  \"").unwrap_or(0)..];
         let Shown { tests } = serde_json::from_str(json).context("cannot read CTest's list of tests")?;
         if let Some(inputs) = inputs.filter(|_| tests.iter().all(|test| !test.command.is_empty())) {
-            memo.write(&(inputs, &tests));
+            remembered.keep(inputs, &tests);
         }
         Ok(tests)
     }
@@ -92,12 +88,11 @@ impl<'a> Session<'a> {
 
     /// Each entry, with those of its tests that are in the work.
     fn wanted(&self, work: &Work) -> Vec<(&Entry, Vec<&Test>)> {
-        let whole: HashSet<&str> =
-            work.parts.iter().filter(|part| part.tests.is_none()).map(|part| &*part.ns).collect();
-        let named = work.parts.iter().flat_map(|part| part.tests.iter().flatten());
-        let named: HashSet<_> = named.map(|test| (&test.ns, &test.var)).collect();
-        let is_wanted = |test: &&Test| whole.contains(&*test.ns) || named.contains(&(&test.ns, &test.var));
-        self.entries.iter().map(|entry| (entry, entry.tests.iter().filter(is_wanted).collect())).collect()
+        let is_wanted = work.test_filter();
+        self.entries
+            .iter()
+            .map(|entry| (entry, entry.tests.iter().filter(|it| is_wanted(it)).collect()))
+            .collect()
     }
 }
 
@@ -156,11 +151,8 @@ impl Driver for Session<'_> {
         let (job, wanted) = (self.build.job, self.wanted(work));
         let mut command = self.ctest();
         command.arg("--verbose").env("GTEST_BRIEF", "0");
-        command.args(
-            job.jobs
-                .map(|jobs| if jobs == 0 { engine::cores() } else { jobs as usize })
-                .map(|jobs| format!("-j{jobs}")),
-        );
+        let jobs = job.jobs.map(|jobs| if jobs == 0 { engine::cores() } else { jobs as usize });
+        command.args(jobs.map(|jobs| format!("-j{jobs}")));
         if let Some(seed) = job.seed {
             // GoogleTest takes 0 as a request for a seed from the clock.
             command.env("GTEST_SHUFFLE", "1").env("GTEST_RANDOM_SEED", (seed % 99_999 + 1).to_string());
@@ -176,10 +168,9 @@ impl Driver for Session<'_> {
                 running.iter().flat_map(|(_, tests)| tests).map(|test| &*test.var).collect();
             command.env("GTEST_FILTER", cases.join(":"));
         }
-        Ok(Some(Launch {
-            lacks_fail_fast: true,
-            ..Launch::decoded(command, Transcript::new(wanted, job.fail_fast))
-        }))
+        let repeats = command.get_args().any(|word| word.to_string_lossy().contains("--repeat"));
+        let transcript = Transcript::new(wanted, job.fail_fast, repeats);
+        Ok(Some(Launch { lacks_fail_fast: true, ..Launch::decoded(command, transcript) }))
     }
 }
 

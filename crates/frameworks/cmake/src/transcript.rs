@@ -3,28 +3,28 @@
 use crate::listing::Entry;
 use crate::progress::Progress;
 use engine::{Decoder, Message};
-use protocol::{Body, Problem, SuiteError, Test};
+use protocol::{Body, Test};
 use std::borrow::Cow;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 pub struct Transcript<'a> {
     /// By name, the entries that have no number yet. Tests in different folders may share a name.
     waiting: HashMap<&'a str, Vec<Progress<'a>>>,
     /// The names of tests that have started, by number.
     names: HashMap<u32, String>,
-    numbered: HashMap<u32, Progress<'a>>,
+    numbered: BTreeMap<u32, Progress<'a>>,
     /// Under `--fail-fast`, results after the first failure would depend on how soon the process is ended.
     fail_fast: bool,
     is_over: bool,
 }
 
 impl<'a> Transcript<'a> {
-    pub fn new(wanted: Vec<(&'a Entry, Vec<&'a Test>)>, fail_fast: bool) -> Self {
+    pub fn new(wanted: Vec<(&'a Entry, Vec<&'a Test>)>, fail_fast: bool, repeats: bool) -> Self {
         let mut waiting = HashMap::<&str, Vec<Progress>>::new();
         for (entry, tests) in wanted {
-            waiting.entry(&entry.declared.name).or_default().push(Progress::new(entry, tests));
+            waiting.entry(&entry.declared.name).or_default().push(Progress::new(entry, tests, repeats));
         }
-        Self { waiting, names: HashMap::new(), numbered: HashMap::new(), fail_fast, is_over: false }
+        Self { waiting, names: HashMap::new(), numbered: BTreeMap::new(), fail_fast, is_over: false }
     }
 
     /// The entry with this number. Among those of one name, its `command` tells which that is.
@@ -58,13 +58,9 @@ impl<'a> Transcript<'a> {
             self.names.entry(result.number).or_insert_with(|| result.name.into());
             match self.identify(result.number, "") {
                 Some(progress) => progress.end(&result, out),
-                None => out.push(
-                    SuiteError::new(
-                        Problem::Other,
-                        format!("CTest ran {}, which it had not listed", result.name),
-                    )
-                    .into(),
-                ),
+                None => {
+                    out.push(Message::error(format!("CTest ran {}, which it had not listed", result.name)))
+                }
             }
         }
         Some(line.into())
@@ -86,7 +82,9 @@ impl Decoder for Transcript<'_> {
         shown
     }
 
-    fn finish(&mut self, _: &mut Vec<Message>) {}
+    fn finish(&mut self, out: &mut Vec<Message>) {
+        self.numbered.values_mut().for_each(|progress| progress.release(out));
+    }
 }
 
 /// `12: text`

@@ -4,7 +4,6 @@
 //! parent's own code is running, and when it is over.
 
 use engine::Message;
-use protocol::TestStart;
 use std::collections::HashMap;
 
 pub struct Progress {
@@ -99,7 +98,7 @@ impl Progress {
     }
 
     pub fn timing(&self, test: &str, is_running: bool) -> Message {
-        TestStart { ns: self.ns.clone(), var: test.into(), paused: !is_running }.into()
+        Message::running(&self.ns, test, is_running)
     }
 
     fn set_running(&mut self, parent: &str, is_running: bool, out: &mut Vec<Message>) {

@@ -1,10 +1,7 @@
 //! What Maven and Gradle have in common as commands.
 
-use anyhow::Result;
-use engine::stamp::{Environment, Memo, stable_environment};
 use engine::{Job, Message, WHOLE_SUITE};
 use protocol::{Assertion, Outcome, Problem, SuiteError, TestEnd};
-use std::hash::Hash;
 use std::process::Command;
 
 /// The configured command, the project's wrapper, or the program. `options` is the variable for its JVM's options.
@@ -26,18 +23,6 @@ pub fn launcher(job: &Job, wrapper: &str, program: &str, options: &str) -> Comma
         command.env(options, "-XX:TieredStopAtLevel=1");
     }
     command
-}
-
-/// Where a build's settings are remembered. `key` is whatever else chooses them.
-pub fn memo(job: &Job, key: impl Hash) -> Result<Memo> {
-    let (suite, args) = (job.suite, Vec::from_iter(job.args()));
-    Memo::new(&suite.id.framework, (&suite.root, &suite.config.command, job.scope.modules, args, key))
-}
-
-/// A build's settings may depend on any variable.
-pub fn environment(job: &Job) -> Environment {
-    let own = job.suite.config.env.iter().map(|(name, value)| (name.into(), value.into()));
-    stable_environment().into_iter().chain(own).collect()
 }
 
 /// A failed check of a whole run, which no retry can make good.

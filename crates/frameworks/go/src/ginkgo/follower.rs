@@ -4,7 +4,7 @@ use super::probe::{Failure, Hosts, Line, Reader, Said, Spec};
 use engine::{Decoder, Message, Work};
 use formats::{GoEvent, failure};
 use protocol::clip::Capture;
-use protocol::{Assertion, Body, Outcome, Prevented, Problem, SuiteError, TestEnd, TestStart};
+use protocol::{Assertion, Body, Outcome, Prevented, TestEnd};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
@@ -35,7 +35,10 @@ impl Decoder for Follower<'_> {
             && let Some(package) = self.packages.get_mut(&*event.package)
         {
             match package.reader.read(&event, &self.hosts[&package.ns]) {
-                Line::Other(text) if text == "\n" && package.running.is_none() => return None,
+                // Ginkgo's dot for a pass, and the probe's own line breaks.
+                Line::Other(text) if matches!(&*text, "\n" | "•\n") && package.running.is_none() => {
+                    return None;
+                }
                 Line::Other(text) if package.running.is_some() => package.output.push(&text),
                 Line::Other(_) => {}
                 Line::Partial => return None,
@@ -121,8 +124,7 @@ impl Package {
                 self.is_done = true;
             }
             Err(error) => {
-                let message = format!("cannot read the result of a spec in {}: {error}", self.ns);
-                out.push(SuiteError::new(Problem::Other, message).into());
+                out.push(Message::error(format!("cannot read the result of a spec in {}: {error}", self.ns)));
             }
         }
     }
@@ -168,7 +170,7 @@ impl Package {
     /// Starts or stops the clock of a spec, or of the host.
     fn timing(&self, spec: Option<&Spec>, is_running: bool) -> Message {
         let var = spec.map_or_else(|| self.reader.host.clone(), |spec| spec.var(&self.reader.host));
-        TestStart { ns: self.ns.clone(), var, paused: !is_running }.into()
+        Message::running(&self.ns, &var, is_running)
     }
 }
 

@@ -7,10 +7,12 @@ use crate::catalog::Catalog;
 use crate::source::{self, Class};
 use crate::{probe, tool};
 use anyhow::{Context, Result};
-use engine::stamp::{Input, Inputs, Memo};
-use engine::{Discovery, Driver, Job, LIMITS, Launch, Listing, Namespace, Work, install_probe};
+use engine::stamp::Input;
+use engine::{
+    Discovery, Driver, Job, LIMITS, Launch, Listing, Message, Namespace, Remembered, Work, install_probe,
+};
 use host::project;
-use protocol::{Problem, SuiteError, TestEnd};
+use protocol::TestEnd;
 use serde_json::json;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -89,11 +91,10 @@ impl<'a> Build<'a> {
     }
 
     /// A build script may read anything, so the settings behind a selection are checked as each task starts.
-    pub fn check(&self, task: Task) -> Option<SuiteError> {
+    pub fn check(&self, task: Task) -> Option<Message> {
         self.tasks.get().filter(|known| !known.contains(&Arc::new(task)))?;
-        self.memo().iter().for_each(|memo| _ = std::fs::remove_file(&memo.0));
-        let message = "Gradle's settings have changed since the tests were listed; run this again";
-        Some(SuiteError::new(Problem::Other, message))
+        self.remembered().iter().for_each(Remembered::forget);
+        Some(Message::error("Gradle's settings have changed since the tests were listed; run this again"))
     }
 
     fn catalog(&self) -> Result<&Catalog<Arc<Task>>> {
@@ -105,8 +106,8 @@ impl<'a> Build<'a> {
 
     /// Asks Gradle, unless an earlier run has and no build script has changed since.
     fn describe(&self) -> Result<Vec<Task>> {
-        let (job, memo, environment) = (self.job, self.memo()?, tool::environment(self.job));
-        if let Some((_, tasks)) = memo.read::<(Inputs, _)>().filter(|(inputs, _)| inputs.hold(&environment)) {
+        let (job, remembered) = (self.job, self.remembered()?);
+        if let Some(tasks) = remembered.get() {
             return Ok(tasks);
         }
         let is_script = |file: &PathBuf| {
@@ -115,8 +116,7 @@ impl<'a> Build<'a> {
                 .any(|end| file.to_string_lossy().ends_with(end))
         };
         let scripts = project::files(top_of(&job.suite.root), None, Vec::new()).filter(is_script);
-        let inputs =
-            Inputs::now(scripts.map(Input::Stamp).chain([Input::Environment]).collect(), &environment);
+        let inputs = remembered.inputs(scripts.map(Input::Stamp));
         let mut command = self.gradle()?;
         command.args(["-Dverdikt.describe", "--dry-run", "--no-configuration-cache"]);
         command.args(self.task_names()).args(job.args());
@@ -124,12 +124,12 @@ impl<'a> Build<'a> {
         let tasks = output.lines().find_map(|line| serde_json::from_str(line.split_once(MARKER)?.1).ok());
         let tasks =
             tasks.with_context(|| format!("Gradle cannot read the build: {}", errors::summary(&output)))?;
-        memo.write(&(inputs, &tasks));
+        remembered.keep(inputs, &tasks);
         Ok(tasks)
     }
 
-    fn memo(&self) -> Result<Memo> {
-        tool::memo(self.job, self.task_names())
+    fn remembered(&self) -> Result<Remembered> {
+        Remembered::new(self.job, self.task_names())
     }
 
     fn task_names(&self) -> Vec<String> {

@@ -46,7 +46,6 @@ pub struct Console<'a> {
     build: &'a Build<'a>,
     /// The console would hold a task's lines back, and a pipe would mix those of several writers.
     records: BufReader<File>,
-    unfinished_record: Vec<u8>,
     _folder: TempDir,
     sources: SourceFiles,
     state: State,
@@ -54,6 +53,7 @@ pub struct Console<'a> {
 
 #[derive(Default)]
 struct State {
+    unfinished_record: Vec<u8>,
     has_failure: bool,
     /// A task is set to stop at its first failure.
     stops_early: bool,
@@ -67,35 +67,25 @@ impl<'a> Console<'a> {
     pub fn new(build: &'a Build<'a>, folder: TempDir) -> Result<Self> {
         let records = BufReader::new(File::create_new(folder.path().join("records"))?);
         let sources = SourceFiles::new(vec![build.job.suite.root.clone()]);
-        Ok(Self {
-            build,
-            records,
-            unfinished_record: Vec::new(),
-            _folder: folder,
-            sources,
-            state: State::default(),
-        })
+        Ok(Self { build, records, _folder: folder, sources, state: State::default() })
     }
 
     fn read_records(&mut self, out: &mut Vec<Message>) {
-        while self.records.read_until(b'\n', &mut self.unfinished_record).is_ok()
-            && self.unfinished_record.ends_with(b"\n")
+        while self.records.read_until(b'\n', &mut self.state.unfinished_record).is_ok()
+            && self.state.unfinished_record.ends_with(b"\n")
         {
-            match serde_json::from_slice(&std::mem::take(&mut self.unfinished_record)) {
+            match serde_json::from_slice(&std::mem::take(&mut self.state.unfinished_record)) {
                 // What Gradle then leaves out, it calls skipped.
                 Ok(_) if self.build.job.fail_fast && self.state.has_failure => self.state.stops_early = true,
                 Ok(record) => out.extend(self.take(record)),
-                Err(error) => {
-                    let message = format!("cannot read a result of Gradle: {error}");
-                    out.push(SuiteError::new(Problem::Other, message).into());
-                }
+                Err(error) => out.push(Message::error(format!("cannot read a result of Gradle: {error}"))),
             }
         }
     }
 
     fn take(&mut self, record: Record) -> Option<Message> {
         match record {
-            Record::Task(task) => return self.build.check(*task).map(Message::from),
+            Record::Task(task) => return self.build.check(*task),
             Record::Result(result) => return Some(self.test_end(result).into()),
             Record::ClassEnd { class, ms } => return Some(NsEnd { ns: class, ms: Some(ms) }.into()),
             Record::Crash { task } => {
@@ -141,14 +131,12 @@ impl Decoder for Console<'_> {
 
     fn finish(&mut self, out: &mut Vec<Message>) {
         self.read_records(out);
-        let State { has_failure, stops_early, mut crash, mut compile_error, summary } =
+        let State { has_failure, stops_early, mut crash, mut compile_error, summary, .. } =
             std::mem::take(&mut self.state);
         for failure in errors::failures(&summary.unwrap_or_default()) {
             match failure {
                 Failure::Tests if has_failure => {}
-                Failure::Tests => {
-                    out.push(SuiteError::new(Problem::Other, "tests failed without a result").into())
-                }
+                Failure::Tests => out.push(Message::error("tests failed without a result")),
                 Failure::Coverage(message) => out.push(crate::tool::failed_check("(coverage)", &message)),
                 Failure::TestJvm(error) => crash = Some(error),
                 Failure::Compilation(error) => out.push(compile_error.take().unwrap_or(error).into()),

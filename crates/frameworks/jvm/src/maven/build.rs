@@ -5,10 +5,9 @@ use super::command::Mvn;
 use super::extension::{self, Notice};
 use super::module::Module;
 use super::{errors, pom};
-use crate::tool;
 use anyhow::{Result, ensure};
-use engine::Job;
-use engine::stamp::{Input, Inputs};
+use engine::stamp::Input;
+use engine::{Job, Remembered};
 use protocol::{Problem, SuiteError};
 use std::path::PathBuf;
 use std::sync::OnceLock;
@@ -38,11 +37,9 @@ impl<'a> Build<'a> {
     /// The classes that Surefire runs. Maven is asked for its settings unless an earlier run has told them.
     pub fn classes(&self) -> Result<&Classes> {
         if self.described.get().is_none() && self.classes.get().is_none() {
-            match tool::memo(self.job, ())?.read::<(Inputs, Vec<Module>)>() {
-                Some((inputs, modules)) if inputs.hold(&tool::environment(self.job)) => {
-                    _ = self.described.set(modules)
-                }
-                _ => self.ask_maven()?,
+            match Remembered::new(self.job, ())?.get() {
+                Some(modules) => _ = self.described.set(modules),
+                None => self.ask_maven()?,
             }
         }
         Ok(self.known_classes())
@@ -58,10 +55,11 @@ impl<'a> Build<'a> {
         let configs = self.mvn.config_files();
         let files = modules.iter().flat_map(|module| &module.inputs).chain(&configs);
         let files = std::collections::BTreeSet::<PathBuf>::from_iter(files.cloned());
-        let inputs = files.into_iter().map(Input::Stamp).chain([Input::Environment]).collect();
-        let inputs = Inputs::now(inputs, &tool::environment(self.job));
-        if !inputs.changed_since(self.started) {
-            tool::memo(self.job, ()).iter().for_each(|memo| memo.write(&(&inputs, &modules)));
+        if let Ok(remembered) = Remembered::new(self.job, ()) {
+            let inputs = remembered.inputs(files.into_iter().map(Input::Stamp));
+            if !inputs.changed_since(self.started) {
+                remembered.keep(inputs, &modules);
+            }
         }
         // A profile may depend on something that is not among the inputs, such as a file's existence.
         let known = self.described.get_or_init(|| modules.clone());
