@@ -236,6 +236,11 @@ fn the_flags_that_go_env_holds_are_kept() {
     project.write("settings", "GOFLAGS='-tags=other sqlite' -skip=Last\n");
     assert_verdict(&project.verdict(&["tagged", "--include", "integration"]), "passed", [1, 0, 0]);
     assert_verdict(&project.verdict(&["exits"]), "failed", [3, 4, 0]);
+
+    let planned = || project.verdikt(&["tagged", "--include", "integration", "--explain"]).stdout;
+    assert!(!planned().contains("go env"));
+    project.write("settings", "GOFLAGS=-tags=sqlite,later\n");
+    assert!(planned().contains("-tags=sqlite,later,integration"));
 }
 
 #[test]

@@ -139,3 +139,17 @@ fn a_pending_test_is_not_blamed_for_the_hook_after_it() {
     assert_verdict(&verdict, "error", [1, 0, 1]);
     assert_error(&verdict, "still open");
 }
+
+#[test]
+fn only_the_default_reporters_unseen_passes_are_left_out() {
+    let project = package("mocha");
+    project.write("test/till.js", "it('opens', () => {});");
+    let printed = |args: &[&str]| {
+        let run = project.verdikt(&[args, &["--format", "events"]].concat());
+        String::from_iter(run.events("output").iter().filter_map(|event| event["text"].as_str()))
+    };
+    let plain = printed(&[]);
+    assert!(plain.contains("1 passing") && !plain.contains("opens"), "{plain}");
+    assert!(printed(&["-s"]).contains("opens"));
+    assert!(printed(&["--arg=--reporter=tap"]).contains("ok 1 opens"));
+}

@@ -106,3 +106,25 @@ fn the_rerun_command_has_the_seed_of_a_random_order() {
     let shown = outcomes().verdikt(&["--arg=--order=rand:4711"]).stdout;
     assert!(shown.contains(" --seed 4711 "), "{shown}");
 }
+
+#[test]
+fn the_last_example_of_a_group_is_not_blamed_for_a_hook_that_ends_the_process() {
+    let project = green();
+    let spec = "RSpec.describe('Till') do
+          after(:context) { exit! }
+          it('opens') {}
+          it('closes') {}
+        end";
+    let verdict = project.write("spec/till_spec.rb", spec).verdict(&["spec/till_spec.rb"]);
+    assert_verdict(&verdict, "error", [2, 0, 0]);
+}
+
+#[test]
+fn only_dots_that_nobody_would_see_are_left_out() {
+    let project = green();
+    let has_dots = |run: crate::support::Ran| (run.stdout + &run.stderr).contains("....");
+    assert!(!has_dots(project.verdikt(&["--format", "events"])));
+    assert!(has_dots(project.verdikt(&["-s"])));
+    project.verdikt(&["--arg=--format=progress", "--arg=--out=dots"]);
+    assert!(has_dots(project.shell("cat dots")));
+}

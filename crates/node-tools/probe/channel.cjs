@@ -155,8 +155,8 @@ class Channel {
     this.unsent.length = 0;
     // JSON escapes a surrogate only if it is alone, and the runner takes nothing but Unicode.
     if (lines.includes('\\ud')) lines = lines.replace(/\\(?:\\|(ud[89a-f]..))/g, (all, lone) => (lone ? '\ufffd' : all));
-    const bytes = Buffer.from(lines);
-    for (let at = 0; at < bytes.length;) at += writeSync(this.events, bytes, at);
+    let at = writeSync(this.events, lines);
+    while (at < Buffer.byteLength(lines)) at += writeSync(this.events, Buffer.from(lines), at);
   }
 
   #readLine() {

@@ -130,7 +130,10 @@ impl Follower<'_> {
         }
         let is_host = |&at: &usize| picks.get(at) == Some(&false) && self.may_hold_selected(&offer.tests[at]);
         let hosts: Vec<usize> = offer.parents.iter().copied().filter(is_host).collect();
-        let mut plan = Vec::new();
+        let mut plan = Vec::with_capacity(picks.len());
+        for counts in [&mut self.offered, &mut self.progress.planned, &mut self.progress.ended] {
+            counts.reserve(picks.len());
+        }
         for (test, pick) in offer.tests.into_iter().zip(&mut picks).filter(|(_, pick)| **pick) {
             // An earlier process may have planned it, or run it.
             let id = test.id();

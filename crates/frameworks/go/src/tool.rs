@@ -2,11 +2,13 @@
 
 use crate::module::Module;
 use anyhow::{Context, Result};
-use engine::Job;
+use engine::stamp::Input;
+use engine::{Job, Remembered};
 use std::collections::HashMap;
 use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, OnceLock};
+use std::time::SystemTime;
 
 /// The flags of `go test` that decide which files a package has, besides `-tags`.
 const BUILD_FLAGS: &[&str] = &["asan", "mod", "modfile", "msan", "overlay", "race"];
@@ -158,10 +160,26 @@ impl<'a> Tool<'a> {
         if let Some(words) = self.defaults.get() {
             return Ok(words);
         }
-        let mut command = self.go("env");
-        command.arg("GOFLAGS");
-        let text = self.job.read(command)?;
+        let text = self.go_flags()?;
         Ok(self.defaults.get_or_init(|| split_words(&text)))
+    }
+
+    /// Asks `go`, unless an earlier run has and its files of settings are the same.
+    fn go_flags(&self) -> Result<String> {
+        let (remembered, started) = (Remembered::new(self.job, "GOFLAGS")?, SystemTime::now());
+        if let Some(flags) = remembered.get() {
+            return Ok(flags);
+        }
+        let mut command = self.go("env");
+        command.args(["GOFLAGS", "GOENV", "GOROOT"]);
+        let text = self.job.read(command)?;
+        let [flags, own, root] = std::array::from_fn(|at| text.lines().nth(at).unwrap_or_default());
+        let inputs = remembered.inputs([own.into(), PathBuf::from(root).join("go.env")].map(Input::Stamp));
+        // Another launcher may run `go` where it has other files.
+        if self.job.launcher().is_none() && !inputs.changed_since(started) {
+            remembered.keep(inputs, &flags);
+        }
+        Ok(flags.into())
     }
 }
 

@@ -49,7 +49,7 @@ fn needs_pytest(around: &[&Path], files: &[PathBuf]) -> bool {
 }
 
 fn is_for_pytest(source: &str) -> bool {
-    source.lines().map(str::trim_end).any(|line| {
+    source.lines().filter(|line| !line.starts_with(' ')).map(str::trim_end).any(|line| {
         let function = line.trim_start_matches("async ").strip_prefix("def test");
         let class = line.strip_prefix("class ").and_then(|rest| rest.split_once(':')).map(|(head, _)| head);
         let class = class.map(|head| head.trim_end_matches("(object)").trim_end_matches("()"));

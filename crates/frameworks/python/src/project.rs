@@ -55,10 +55,10 @@ fn outside_sites<I: Iterator<Item = PathBuf>>(
 ) -> impl Iterator<Item = PathBuf> + use<I> {
     let (depth, mut is_django) = (top.components().count(), HashMap::new());
     files.filter(move |file| {
-        let between = file.ancestors().take(file.components().count() - depth).skip(1);
-        !between.filter(|folder| folder.join("manage.py").exists()).any(|site| {
-            *is_django.entry(site.to_owned()).or_insert_with(|| choice::is_django(&Folder::read(site)))
-        })
+        let mut between = file.ancestors().take(file.components().count() - depth).skip(1);
+        let is_site =
+            |folder: &Path| folder.join("manage.py").exists() && choice::is_django(&Folder::read(folder));
+        !between.any(|folder| *is_django.entry(folder.to_owned()).or_insert_with(|| is_site(folder)))
     })
 }
 

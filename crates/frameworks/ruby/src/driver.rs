@@ -64,6 +64,7 @@ impl Session<'_> {
             ("whole", work.is_whole),
             ("picks-all", job.picks_all(work)),
             ("fail-fast", job.fail_fast),
+            ("no-capture", job.no_capture),
             ("by-test", scope.picks_tests),
             ("by-line", !scope.files_with_lines.is_empty()),
         ];

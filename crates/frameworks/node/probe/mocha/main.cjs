@@ -87,10 +87,18 @@ function followClass(Mocha, isWorker) {
       // A file that does not load is to fail the script, as it does without the probe.
       callback?.(result || Number(channel().flag('unloaded').isSet()));
     });
+    if (mocha._reporter === Mocha.reporters.Spec) hidePasses(runner);
     if (runner.isParallelMode()) runner.on('fail', reportLostWorker);
     else new Follower(runner, wanted, mocha.options.dryRun);
     return runner;
   });
+}
+
+/** The default reporter's line for a pass costs more than all of our own work. @param {any} runner */
+function hidePasses(runner) {
+  const { isAlone, noCapture } = channel().settings;
+  // The reporter was the last to listen.
+  if (isAlone && !noCapture) runner.off('pass', runner.listeners('pass').at(-1));
 }
 
 /**

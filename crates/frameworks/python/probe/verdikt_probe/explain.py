@@ -39,7 +39,8 @@ class Comparison:
 
 @lru_cache(maxsize=None)
 def relative(path: os.PathLike[str] | str) -> str:
-    return os.path.relpath(path, ROOT)
+    whole = os.path.normpath(path)
+    return whole[len(ROOT) + 1 :] if whole.startswith(ROOT + os.sep) else os.path.relpath(whole, ROOT)
 
 
 def clip(text: str) -> str:

@@ -37,6 +37,7 @@ module VerdiktProbe
       @replies = File.open(replies, 'rb')
       @settings = Channel.text(@replies.gets.chomp).split("\0").map { |word| word.split('=', 2) }
       @pid = Process.pid
+      @unsent = +''
     end
 
     def setting(key)
@@ -51,9 +52,15 @@ module VerdiktProbe
       write("#{json(event)}\n")
     end
 
+    # Keeps the line for the next write.
+    def queue(line)
+      @unsent << line
+    end
+
     # A process that a test has forked stays silent.
-    def write(line)
-      @events.write(line) if Process.pid == @pid
+    def write(line = '')
+      @events.write(@unsent << line) if Process.pid == @pid
+      @unsent.clear
     end
 
     # The members of a JSON object, each after a comma.
@@ -78,8 +85,6 @@ module VerdiktProbe
       else value.to_s
       end
     end
-
-    private
 
     def quoted(string)
       return "\"#{string}\"" if string.ascii_only? && !string.match?(/["\\\x00-\x1f]/)

@@ -62,9 +62,8 @@ class Hooks:
         if not planner or self.loading or not is_test_file:
             return original(loader, path, pattern, *args, **options)
         ns = relative(path)
-        if not planner.wants(ns):
+        if not planner.may_load(ns):
             return None, False
-        planner.channel.send({"event": "loading", "ns": ns})
         self.loading = ns
         try:
             found = original(loader, path, pattern, *args, **options)
@@ -119,9 +118,10 @@ class Hooks:
 
         # This runs before each test, where `wrap` would cost more than it does.
         def set_up(suite: Any, test: Any, result: Any) -> None:
-            reporter = self.reporter
-            if reporter and type(test) is not type(reporter.last) and result is reporter.result:
-                reporter.expect_fixtures(test)
+            if type(test) is getattr(result, "_previousTestClass", None):
+                return
+            if self.reporter and result is self.reporter.result:
+                self.reporter.expect_fixtures(test)
             original(suite, test, result)
 
         owner._handleModuleFixture = set_up

@@ -5,18 +5,20 @@ A test that passes may take ten microseconds, so its events are put together as 
 
 from __future__ import annotations
 
+import os
 import sys
 from collections import Counter
 from contextlib import suppress
 from functools import partial
 from itertools import dropwhile, takewhile
+from json.encoder import encode_basestring as quote
 
 # Bound now, before a test can mock them.
-from os import getpid
 from time import perf_counter_ns
 
 from ..channel import Channel, Event, encode
 from ..explain import clip, explain, load_error
+from .plan import UNLABELLED, is_picked
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,8 +33,6 @@ LISTENERS = {
     "addExpectedFailure": "fail_as_expected",
     "addUnexpectedSuccess": "succeed_unexpectedly",
 }
-#: Those that are called for every test, with ours that take their place.
-WRAPPERS = {"startTest": "start", "addSuccess": "succeed", "stopTest": "stop"}
 
 
 def members(event: Event) -> str:
@@ -52,7 +52,7 @@ class Reporter:
         self.is_replayed = is_replayed
         self.pending = {id(test): test for test in tests}
         self.last_of_class = {id(one) for one, after in zip(tests, [*tests[1:], None]) if type(one) is not type(after)}
-        self.remaining = dict(Counter(test._verdikt_ns for test in tests))
+        self.remaining = dict(Counter(test._verdikt[0] for test in tests))
         self.ns_micros: dict[str, int] = {}
         self.current: Any = None
         self.last: Any = None
@@ -61,11 +61,18 @@ class Reporter:
         self.outcome = UNFINISHED
         self.unsent = ""
         self.is_capturing = False
-        self.pid = getpid()
-        hooks = {name: partial(self.hear, getattr(self, own)) for name, own in LISTENERS.items()}
-        for name, hook in {**hooks, **{name: getattr(self, own) for name, own in WRAPPERS.items()}}.items():
+        self.is_forked = False
+        os.register_at_fork(after_in_child=partial(setattr, self, "is_forked", True))
+        for name, own in LISTENERS.items():
             if hasattr(result, name):
-                setattr(result, name, partial(hook, getattr(result, name)))
+                setattr(result, name, partial(self.hear, getattr(self, own), getattr(result, name)))
+        # These are called for every test, and so directly.
+        self.own_start, result.startTest = result.startTest, self.start
+        self.own_succeed, result.addSuccess = result.addSuccess, self.succeed
+        self.own_stop, result.stopTest = result.stopTest, self.stop
+        # A dot costs as much as our own write, and nobody sees it come.
+        if getattr(result, "dots", False) and not channel.settings["no-capture"]:
+            result.dots = False
         for stream in () if channel.settings["no-capture"] else (sys.stdout, sys.stderr):
             with suppress(AttributeError):
                 vars(stream)["write"] = partial(self.write, stream.write)
@@ -73,7 +80,7 @@ class Reporter:
     def send(self, *events: Event) -> None:
         """Writes whatever is unsent, and then these. A process that a test has forked stays silent."""
         lines, self.unsent = self.unsent + "".join(f"{encode(event)}\n" for event in events), ""
-        if getpid() == self.pid:
+        if not self.is_forked:
             self.channel.write_text(lines)
 
     def hear(self, listener: Any, original: Any, *args: Any, **options: Any) -> Any:
@@ -86,36 +93,38 @@ class Reporter:
 
     def write(self, original: Any, text: str) -> Any:
         test = self.current
-        if not (self.is_capturing and test is not None and isinstance(text, str) and getpid() == self.pid):
+        if not (self.is_capturing and test is not None and isinstance(text, str)) or self.is_forked:
             return original(text)
         # Any thread may print, so this leaves `unsent` alone.
-        self.channel.write_text(f'{{"event":"output",{test._verdikt},"text":{encode(clip(text))}}}\n')
+        self.channel.write_text(f'{{"event":"output",{test._verdikt[1]},"text":{encode(clip(text))}}}\n')
         return len(text)
 
     def expect_fixtures(self, test: Any) -> None:
         """Has the test's file blamed if the process hangs or ends before the next test starts."""
-        if hasattr(test, "_verdikt"):
-            self.send({"event": "loading", "ns": test._verdikt_ns, "timed": True})
+        if is_picked(test):
+            self.unsent += f'{{"event":"loading","ns":{quote(test._verdikt[0])},"timed":true}}\n'
+            self.send()
 
-    def start(self, original: Any, test: Any) -> None:
+    def start(self, test: Any) -> None:
         self.is_capturing = False
-        if hasattr(test, "_verdikt") and getpid() == self.pid:
+        ns, name = getattr(test, "_verdikt", UNLABELLED)
+        if name and not self.is_forked:
             self.current, self.failures, self.outcome = test, [], UNFINISHED
-            if test._verdikt_ns not in self.ns_micros:
-                self.open_namespace(test._verdikt_ns)
-            self.channel.write_text(f'{self.unsent}{{"event":"test-start",{test._verdikt}}}\n')
+            if ns not in self.ns_micros:
+                self.open_namespace(ns)
+            self.channel.write_text(f'{self.unsent}{{"event":"test-start",{name}}}\n')
             self.unsent, self.started = "", perf_counter_ns()
-        original(test)
+        self.own_start(test)
         self.is_capturing = self.current is not None
 
-    def succeed(self, original: Any, test: Any, *args: Any, **options: Any) -> None:
+    def succeed(self, test: Any, *args: Any, **options: Any) -> None:
         self.outcome, self.is_capturing = PASSED, False
-        original(test, *args, **options)
+        self.own_succeed(test, *args, **options)
         self.is_capturing = self.current is not None
 
-    def stop(self, original: Any, test: Any) -> None:
+    def stop(self, test: Any) -> None:
         # This prints what `--buffer` has held back, which is still the test's output.
-        original(test)
+        self.own_stop(test)
         if test is not self.current:
             return
         micros = (perf_counter_ns() - self.started) // 1000
@@ -135,7 +144,7 @@ class Reporter:
         if self.current is not None:
             self.failures.append(explain(error[1], None))
             return
-        phase = str(test).partition(" ")[0] if self.is_fixture(test) else "tearDownClass"
+        phase = "tearDownClass" if is_picked(test) else str(test).partition(" ")[0]
         failure = {**explain(error[1], None), "type": "error", "fixture": True, "context": phase}
         # A failed teardown gives the test before it a second result, so that a retest meets it again.
         tests = self.kept_from_running(test) or [one for one in [self.last] if one is not None]
@@ -161,12 +170,9 @@ class Reporter:
     def succeed_unexpectedly(self, _: Any) -> None:
         self.failures.append({"type": "fail", "message": "it passed, although it is marked as an expected failure"})
 
-    def is_fixture(self, test: Any) -> bool:
-        return not hasattr(test, "_verdikt")
-
     def kept_from_running(self, test: Any) -> list[Any]:
         """The tests that a fixture such as `setUpClass (shop.tests.Cart)` was for, or a test that never started."""
-        if not self.is_fixture(test):
+        if is_picked(test):
             return [test] if id(test) in self.pending else []
         phase, _, owner = str(test).partition(" ")
 
@@ -178,15 +184,15 @@ class Reporter:
 
     def open_namespace(self, ns: str) -> None:
         self.ns_micros[ns] = 0
-        self.unsent += f"{encode({'event': 'ns-start', 'ns': ns})}\n"
+        self.unsent += f'{{"event":"ns-start","ns":{quote(ns)}}}\n'
 
     def end(self, test: Any, outcome: str, micros: int = 0) -> None:
-        self.last, ns = test, test._verdikt_ns
+        self.last, (ns, name) = test, test._verdikt
         if ns not in self.ns_micros:
             self.open_namespace(ns)
-        self.unsent += f'{{"event":"test-end",{test._verdikt},{outcome}}}\n'
+        self.unsent += f'{{"event":"test-end",{name},{outcome}}}\n'
         self.ns_micros[ns] += micros
         if self.pending.pop(id(test), None) is not None:
             self.remaining[ns] -= 1
             if not self.remaining[ns]:
-                self.unsent += f"{encode({'event': 'ns-end', 'ns': ns, 'ms': self.ns_micros[ns] / 1000})}\n"
+                self.unsent += f'{{"event":"ns-end","ns":{quote(ns)},"ms":{self.ns_micros[ns]}e-3}}\n'
