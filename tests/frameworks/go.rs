@@ -9,6 +9,13 @@ fn app() -> Project {
     Project::copy_of("tests/fixtures/go")
 }
 
+/// The app, with a folder of `go-extras` copied over it.
+fn app_with(extra: &str) -> Project {
+    let project = app();
+    project.copy(&format!("tests/fixtures/go-extras/{extra}"), ".");
+    project
+}
+
 /// Each of its packages ends, or makes its subtests, in a way of its own.
 fn hard() -> Project {
     Project::copy_of("tests/fixtures/go-hard")
@@ -86,11 +93,8 @@ fn any_subtests_can_be_selected_by_their_ids() {
         |number| format!("{number}:{}", String::from_iter((0..6).flat_map(|_| random.choice(&alphabet))));
     let runs: String =
         (0..60).map(|number| format!("t.Run({}, func(*testing.T) {{}})\n", json!(name(number)))).collect();
-    let project = app();
-    project.write(
-        "other/other_test.go",
-        format!("package other\nimport \"testing\"\nfunc TestAll(t *testing.T) {{\n{runs}}}"),
-    );
+    let project = app_with("generated");
+    project.replace("other/other_test.go", "// subtests", &runs);
     assert_verdict(&project.verdict(&["other"]), "passed", [60, 0, 0]);
     let wanted: Vec<String> = ended(&project, "passed").into_iter().step_by(2).collect();
     let flags: Vec<String> = wanted.iter().map(|id| format!("--var=example.com/app/{id}")).collect();
@@ -142,10 +146,7 @@ fn a_check_in_test_main_is_a_result_of_its_own() {
     project.replace(file, "t.Fail()", "");
     assert_leak(&["retest"]);
     // Only a green run of all of the package, with the same arguments, clears it.
-    project.write(
-        file,
-        "package checked\nimport \"testing\"\nfunc TestA(*testing.T) {}\nfunc TestB(*testing.T) {}",
-    );
+    project.copy("tests/fixtures/go-extras/unchecked", ".");
     let is_outstanding = || {
         project.pipe(r#"{"outstanding": true}"#, "verdikt-cache", &["query"]).stdout.contains("(TestMain)")
     };
@@ -251,25 +252,14 @@ fn after_a_subtest_hangs_the_rest_run_once() {
     assert_eq!(ended(&project, "errored"), ["cart/TestSteps/second"]);
 }
 
-/// The app, with these as the only tests of its package `other`.
-fn app_with(imports: &str, tests: &str) -> Project {
-    let project = app();
-    project.write("other/other_test.go", format!("package other\nimport (\"testing\"; {imports})\n{tests}"));
-    project
-}
-
 #[test]
 fn a_test_that_ends_beside_a_hanging_one_keeps_its_own_result() {
-    let tests = r#"func TestQuick(t *testing.T) { t.Parallel(); time.Sleep(time.Second / 10) }
-func TestFails(t *testing.T) { t.Parallel(); time.Sleep(time.Second / 20); t.Error("its own") }
-func TestHangs(t *testing.T) { t.Parallel(); time.Sleep(time.Hour) }"#;
     for names in ["Quick|Hangs", "Fails|Hangs"] {
         let only = format!("--arg=-run={names}");
-        let verdict =
-            app_with(r#""time""#, tests).verdict(&["other", "--timeout", "1", "--arg=-parallel=2", &only]);
+        let verdict = app_with("hanging").verdict(&["other", "--timeout", "1", "--arg=-parallel=2", &only]);
         let fails = u64::from(names.contains("Fails"));
         assert_verdict(&verdict, "failed", [1 - fails, 1 + fails, 0]);
-        let hang = json!({"var": "example.com/app/other/TestHangs", "file": "other/other_test.go", "line": 5, "message": "timed out after 1 s"});
+        let hang = json!({"var": "example.com/app/other/TestHangs", "file": "other/other_test.go", "line": 19, "message": "timed out after 1 s"});
         assert!(verdict["failures"].as_array().unwrap().contains(&hang), "{verdict:#}");
         assert_eq!(verdict["failures"].to_string().contains("its own"), fails == 1);
     }
@@ -277,11 +267,6 @@ func TestHangs(t *testing.T) { t.Parallel(); time.Sleep(time.Hour) }"#;
 
 #[test]
 fn what_a_stop_at_a_failure_prevents_stays_outstanding() {
-    let tests = r#"func TestParent(t *testing.T) {
-    t.Run("first", func(t *testing.T) { t.Error(os.ErrNotExist) })
-    t.Run("second", func(t *testing.T) {})
-}
-func TestLater(t *testing.T) {}"#;
     let cases: [(&[&str], u64); 5] = [
         (&["other", "--fail-fast"], 3),
         (&["other", "--arg=-failfast"], 3),
@@ -290,7 +275,7 @@ func TestLater(t *testing.T) {}"#;
         (&["-f", "TestParent", "--fail-fast"], 2),
     ];
     for (args, left) in cases {
-        let project = app_with(r#""os""#, tests);
+        let project = app_with("stopping");
         assert_verdict(&project.verdict(args), "failed", [0, 1, 0]);
         let verdict = project.replace("other/other_test.go", "t.Error", "t.Log").verdict(&["retest"]);
         assert_verdict(&verdict, "passed", [left, 0, 0]);
@@ -301,11 +286,7 @@ func TestLater(t *testing.T) {}"#;
 
 #[test]
 fn a_failure_keeps_its_parents_output_and_lines_that_look_like_gos_own() {
-    let tests = r#"func TestIt(t *testing.T) {
-    t.Error("from the parent")
-    t.Run("child", func(t *testing.T) { fmt.Println("=== RUNNING\n--- CONTRIBUTING.md\n--- PASS: Other"); t.Fail() })
-}"#;
-    let ends = app_with(r#""fmt""#, tests).verdikt(&["other", "--format", "events"]).events("test-end");
+    let ends = app_with("printing").verdikt(&["other", "--format", "events"]).events("test-end");
     let output = ends[0]["output"].as_str().unwrap();
     assert!(
         output.ends_with("from the parent\n=== RUNNING\n--- CONTRIBUTING.md\n--- PASS: Other\n"),
@@ -315,10 +296,8 @@ fn a_failure_keeps_its_parents_output_and_lines_that_look_like_gos_own() {
 
 #[test]
 fn a_change_reaches_a_test_through_a_helper_whose_reach_is_unknown() {
-    let helpers = [("helper", r#""os/exec""#), ("_gen", r#""example.com/app/price""#)];
-    for (folder, import) in helpers {
-        let project = app_with(&format!(r#"_ "example.com/app/{folder}""#), "func TestIt(t *testing.T) {}");
-        project.write(&format!("{folder}/helper.go"), format!("package helper\nimport _ {import}"));
+    for helper in ["process", "unlisted"] {
+        let project = app_with(helper);
         assert_verdict(&project.verdict(&["other"]), "passed", [1, 0, 0]);
         assert_eq!(project.verdict(&["other", "--changed"])["status"], "no-tests");
         project.replace("price/price.go", "2 * cents", "cents * 2");
@@ -338,18 +317,8 @@ fn a_change_selects_the_packages_that_import_it() {
 
 #[test]
 fn modules_see_each_other_through_a_workspace_or_a_replacement() {
-    let project = Project::new();
-    project.write("go.work", "go 1.22\n\nuse (\n\t./a // the first\n\tlib\n)\n");
-    project
-        .write("lib/go.mod", "module x/lib\ngo 1.22\n")
-        .write("lib/lib.go", "package lib\nconst Ok = true\n");
-    project.write("a/go.mod", "module x/a\ngo 1.22\n");
-    project.write("b/go.mod", "module x/b\r\ngo 1.22\r\nrequire x/lib v0.0.0\r\nreplace x/lib => ../lib\r\n");
-    project.write("tools/go.mod", "module x/tools\ngo 1.22\n");
-    for module in ["a", "b"] {
-        let test = "package p\nimport (\"testing\"; \"x/lib\")\nfunc TestOk(t *testing.T) { if !lib.Ok { t.Fail() } }\n";
-        project.write(&format!("{module}/p_test.go"), test);
-    }
+    let project = Project::copy_of("tests/fixtures/go-workspace");
+    project.replace("b/go.mod", "\n", "\r\n");
     assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
     let verdict = project.replace("lib/lib.go", "true", "false").verdict(&["--changed"]);
     assert_eq!(failed_ids(&verdict), ["a:x/a/TestOk", "b:x/b/TestOk"]);
@@ -364,15 +333,8 @@ fn modules_see_each_other_through_a_workspace_or_a_replacement() {
 
 #[test]
 fn a_change_reaches_a_test_through_a_workspace_module_within_its_own() {
-    let project = Project::new();
-    project.write("go.work", "go 1.22\nuse .\nuse ./inner\n").write("go.mod", "module x/m\ngo 1.22\n");
-    project
-        .write("base/base.go", "package base\nconst Ok = true\n")
-        .write("base/base_test.go", "package base");
-    project.write("inner/go.mod", "module x/inner\ngo 1.22\n");
-    project.write("inner/inner.go", "package inner\nimport \"x/m/base\"\nconst Ok = base.Ok\n");
-    let test = "package top\nimport (\"testing\"; \"x/inner\")\nfunc TestOk(t *testing.T) { if !inner.Ok { t.Fail() } }\n";
-    assert_verdict(&project.write("top/top_test.go", test).verdict(&[]), "passed", [1, 0, 0]);
+    let project = Project::copy_of("tests/fixtures/go-nested");
+    assert_verdict(&project.verdict(&[]), "passed", [1, 0, 0]);
     let verdict = project.replace("base/base.go", "true", "false").verdict(&["--changed"]);
     assert_eq!(failed_ids(&verdict), ["x/m/top/TestOk"]);
 }

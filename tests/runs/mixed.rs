@@ -3,30 +3,31 @@
 use crate::support::{Project, assert_error, assert_verdict, failed_ids};
 use serde_json::Value;
 
-const CRATE: &str = "[package]\nname = 'shop'\nversion = '0.1.0'\n[lib]\ndoctest = false\n";
-
 fn repository() -> Project {
     let project = Project::new();
     project.write(".git/HEAD", "");
     project
 }
 
-fn add_go(project: &Project, folder: &str, body: &str) {
-    project.write(&format!("{folder}/go.mod"), "module shop\ngo 1.22\n");
-    let test = format!("package shop\nimport \"testing\"\nfunc TestIt(t *testing.T) {{ {body} }}\n");
-    project.write(&format!("{folder}/it_test.go"), test);
-}
-
-fn add_crate(project: &Project, folder: &str, body: &str) {
-    project.write(&format!("{folder}/Cargo.toml"), CRATE);
-    project.write(&format!("{folder}/src/lib.rs"), format!("#[test] fn TestIt() {{ {body} }}"));
+/// Copies a suite of one test from `tests/fixtures/mixed` to the folder, and gives that test a body.
+fn add(project: &Project, suite: &str, folder: &str, body: &str) {
+    let (file, placeholder) = match suite {
+        "go" => ("it_test.go", "// body"),
+        "cargo" => ("src/lib.rs", "// body"),
+        "node" => ("it.test.js", "// body"),
+        "pytest" => ("test_it.py", "pass  # body"),
+        _ => panic!("there is no fixture for {suite}"),
+    };
+    project.copy(&format!("tests/fixtures/mixed/{suite}"), folder);
+    project.replace(&format!("{folder}/{file}"), placeholder, body);
 }
 
 /// `FRAMEWORK ROOT` for each suite that the arguments concern, none of which is run.
 fn found(project: &Project, args: &[&str]) -> Vec<String> {
     let here = project.root.to_str().unwrap();
     let path = |path: &&str| serde_json::json!({ "path": project.path(path) });
-    let query = serde_json::json!({ "project": here, "cwd": here, "dry-run": true, "paths": Vec::from_iter(args.iter().map(path)) });
+    let paths = Vec::from_iter(args.iter().map(path));
+    let query = serde_json::json!({ "project": here, "cwd": here, "dry-run": true, "paths": paths });
     let ran: crate::support::Ran =
         project.command("verdikt-runner").env("VERDIKT_QUERY", query.to_string()).output().unwrap().into();
     let name = |start: &Value| {
@@ -42,12 +43,11 @@ fn found(project: &Project, args: &[&str]) -> Vec<String> {
 #[test]
 fn one_report_has_unambiguous_ids_and_a_retest_crosses_suites() {
     let project = repository();
-    add_go(&project, "a", "t.Fail()");
-    add_go(&project, "b c", "t.Fail()");
-    add_crate(&project, "b c", "panic!()");
-    add_go(&project, "fine", "");
-    project.write("web/package.json", r#"{"scripts": {"test": "node --test"}}"#);
-    project.write("web/it.test.js", "require('node:test')('it', () => { throw new Error('no') })");
+    add(&project, "go", "a", "t.Fail()");
+    add(&project, "go", "b c", "t.Fail()");
+    add(&project, "cargo", "b c", "panic!()");
+    add(&project, "go", "fine", "");
+    add(&project, "node", "web", "throw new Error('no');");
     let ids = ["a:shop/TestIt", "b c:cargo:shop/TestIt", "b c:go:shop/TestIt", "web/it.test.js/it"];
     let verdict = project.verdict(&[]);
     assert_verdict(&verdict, "failed", [1, 4, 0]);
@@ -64,8 +64,8 @@ fn one_report_has_unambiguous_ids_and_a_retest_crosses_suites() {
 fn one_broken_suite_hides_no_other() {
     let project = repository();
     project.write("a/Cargo.toml", "[package");
-    add_go(&project, "b", "missing()");
-    add_go(&project, "c", "");
+    add(&project, "go", "b", "missing()");
+    add(&project, "go", "c", "");
     project.write("d/verdikt.toml", "[[suite]]\nframework = 'command'\ncommand = ['no-such-tool']\n");
     let verdict = project.verdict(&[]);
     assert_verdict(&verdict, "error", [1, 0, 0]);
@@ -81,7 +81,9 @@ fn one_broken_suite_hides_no_other() {
 #[test]
 fn a_faulty_configuration_hides_no_other_suite_and_its_own_stay_outstanding() {
     let project = repository();
-    ["a", "b", "c"].iter().for_each(|folder| add_go(&project, folder, "t.Fail()"));
+    for folder in ["a", "b", "c"] {
+        add(&project, "go", folder, "t.Fail()");
+    }
     project.write("a/verdikt.toml", "[[suite]]\nfarmework = 'go'\n");
     project.write("verdikt.toml", "[[suite]]\nroot = 'gone'\n[[suite]]\nroot = 'b'\nframework = 'og'\n");
     let verdict = project.verdict(&[]);
@@ -94,7 +96,9 @@ fn a_faulty_configuration_hides_no_other_suite_and_its_own_stay_outstanding() {
 
     project.write("a/verdikt.toml", "").write("verdikt.toml", "");
     assert_verdict(&project.verdict(&["retest"]), "failed", [0, 3, 0]);
-    ["a", "b", "c"].iter().for_each(|folder| add_go(&project, folder, ""));
+    for folder in ["a", "b", "c"] {
+        add(&project, "go", folder, "");
+    }
     assert_verdict(&project.verdict(&["retest"]), "passed", [3, 0, 0]);
     assert_eq!(project.verdict(&["retest"])["status"], "no-tests");
 }
@@ -102,7 +106,7 @@ fn a_faulty_configuration_hides_no_other_suite_and_its_own_stay_outstanding() {
 #[test]
 fn a_change_in_any_other_suite_reaches_a_command_suite() {
     let project = repository();
-    add_go(&project, "server", "");
+    add(&project, "go", "server", "");
     project.write("server/says", "TAP version 13\n1..1\nok 1 - up\n");
     project
         .write("e2e/verdikt.toml", "[[suite]]\nframework = 'command'\ncommand = ['cat', '../server/says']\n");
@@ -118,15 +122,10 @@ fn a_change_in_any_other_suite_reaches_a_command_suite() {
 #[test]
 fn a_change_reaches_the_suites_that_may_import_it() {
     let project = repository();
-    add_go(&project, "server", "");
+    add(&project, "go", "server", "");
     for package in ["app", "lib"] {
-        project.write(&format!("js/{package}/package.json"), r#"{"scripts": {"test": "node --test"}}"#);
-        project.write(
-            &format!("js/{package}/it.test.js"),
-            "require('node:test')('it', () => require('../lib/lib'))",
-        );
-        project.write(&format!("py/{package}/pytest.ini"), "[pytest]\npythonpath = ../lib\n");
-        project.write(&format!("py/{package}/test_it.py"), "def test_it(): import shared");
+        add(&project, "node", &format!("js/{package}"), "require('../lib/lib');");
+        add(&project, "pytest", &format!("py/{package}"), "import shared");
     }
     std::os::unix::fs::symlink(crate::support::tools().join("pytest"), project.path(".venv")).unwrap();
     project.write("js/lib/lib.js", "").write("py/lib/shared.py", "");
@@ -138,8 +137,8 @@ fn a_change_reaches_the_suites_that_may_import_it() {
 #[test]
 fn a_change_reaches_a_suite_whose_source_names_the_file() {
     let project = repository();
-    add_go(&project, "server", "");
-    add_crate(&project, "core", r#"assert_eq!(include_str!("../../server/version"), "1")"#);
+    add(&project, "go", "server", "");
+    add(&project, "cargo", "core", r#"assert_eq!(include_str!("../../server/version"), "1")"#);
     project.write("server/version", "1").write(".gitignore", "Cargo.lock");
     assert_verdict(&project.verdict(&[]), "passed", [2, 0, 0]);
     assert_verdict(&project.write("server/version", "2").verdict(&["--changed"]), "failed", [1, 1, 0]);
@@ -150,7 +149,7 @@ fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
     let project = repository();
     let hidden =
         ["node_modules/x", "app/vendor/x", "app/testdata/x", ".cache/x", "built/x", "app/old", "env/x"];
-    hidden.iter().chain(&["app"]).for_each(|folder| add_go(&project, folder, ""));
+    hidden.iter().chain(&["app"]).for_each(|folder| add(&project, "go", folder, ""));
     project.write(".gitignore", "built/\r\n").write("app/.ignore", "/old\n").write("env/pyvenv.cfg", "");
     project.write("../.gitignore", "*\n");
     std::os::unix::fs::symlink(".", project.path("loop")).unwrap();
@@ -162,7 +161,9 @@ fn dependencies_fixtures_and_ignored_folders_are_entered_only_on_request() {
 #[test]
 fn a_name_hides_a_folder_only_within_a_suite_and_an_ignore_file_nothing_that_is_tracked() {
     let project = Project::new();
-    ["fixtures", "old/api", "services/vendor"].iter().for_each(|folder| add_go(&project, folder, ""));
+    for folder in ["fixtures", "old/api", "services/vendor"] {
+        add(&project, "go", folder, "");
+    }
     project.write(".ignore", "old\n").shell("git init -q && git add -A");
     assert_eq!(found(&project, &[]), ["go fixtures", "go old/api", "go services/vendor"]);
 }
@@ -170,7 +171,9 @@ fn a_name_hides_a_folder_only_within_a_suite_and_an_ignore_file_nothing_that_is_
 #[test]
 fn an_excluded_folder_is_entered_only_on_request() {
     let project = repository();
-    ["app", "demos/a", "demos/b", "old"].iter().for_each(|folder| add_go(&project, folder, ""));
+    for folder in ["app", "demos/a", "demos/b", "old"] {
+        add(&project, "go", folder, "");
+    }
     project.write("verdikt.toml", "exclude = ['./demos/*', 'old/']").write("old/verdikt.toml", "[[suite]]");
     assert_eq!(found(&project, &[]), ["go app"]);
     assert_eq!(found(&project, &["demos/a"]), ["go demos/a"]);
@@ -181,7 +184,7 @@ fn an_excluded_folder_is_entered_only_on_request() {
 #[test]
 fn a_suite_that_cannot_run_does_not_spoil_names_that_are_found_in_another() {
     let project = repository();
-    add_go(&project, "server", "");
+    add(&project, "go", "server", "");
     project.write("core/Cargo.toml", "[package");
     let verdict = project.verdict(&["--var", "shop/TestIt"]);
     assert_verdict(&verdict, "passed", [1, 0, 0]);
@@ -196,16 +199,15 @@ fn a_suite_that_cannot_run_does_not_spoil_names_that_are_found_in_another() {
 #[test]
 fn no_suite_is_found_twice() {
     let project = repository();
-    let workspace = "[workspace]\nmembers = ['crates/*']\nexclude = ['crates/apart']\n[workspace.dependencies]\nx = { path = 'implied' }\n";
-    project.write("rust/Cargo.toml", workspace);
-    ["crates/a", "crates/apart", "implied", "crates/a/demo"]
-        .iter()
-        .for_each(|member| add_crate(&project, &format!("rust/{member}"), ""));
+    project.copy("tests/fixtures/mixed/workspace", "rust");
+    for member in ["crates/a", "crates/apart", "implied", "crates/a/demo"] {
+        add(&project, "cargo", &format!("rust/{member}"), "");
+    }
     project
         .copy("tests/fixtures/maven", "java")
         .write("java/old/src/it/pom.xml", "")
         .write("java/sample/pom.xml", "");
-    project.write("rust/fuzz/Cargo.toml", "[package.metadata]\ncargo-fuzz = true\n");
+
     let rust = ["cargo rust", "cargo rust/crates/a/demo", "cargo rust/crates/apart"];
     assert_eq!(found(&project, &["rust", "rust/crates/a", "rust/implied/src/lib.rs"]), rust);
     assert_eq!(found(&project, &["java"]), ["maven java", "maven java/sample"]);
@@ -215,7 +217,7 @@ fn no_suite_is_found_twice() {
 #[test]
 fn a_path_argument_reads_nothing_beside_it() {
     let project = repository();
-    add_go(&project, "services/a", "");
+    add(&project, "go", "services/a", "");
     project.write("other/verdikt.toml", "nonsense");
     assert_eq!(found(&project, &["services"]), ["go services/a"]);
     assert_eq!(found(&project, &["services/a/it_test.go"]), ["go services/a"]);
@@ -225,8 +227,8 @@ fn a_path_argument_reads_nothing_beside_it() {
 #[test]
 fn a_path_reaches_an_outer_suite_that_has_files_there() {
     let project = repository();
-    add_go(&project, ".", "");
-    add_crate(&project, "rust", "");
+    add(&project, "go", ".", "");
+    add(&project, "cargo", "rust", "");
     assert_eq!(found(&project, &["rust"]), ["cargo rust"]);
     project.write("rust/bindings/it_test.go", "package bindings");
     assert_eq!(found(&project, &["rust"]), ["cargo rust", "go ."]);
@@ -236,8 +238,10 @@ fn a_path_reaches_an_outer_suite_that_has_files_there() {
 #[test]
 fn a_configured_suite_hides_no_other() {
     let project = repository();
-    ["a", "a/example", "b"].iter().for_each(|folder| add_go(&project, folder, ""));
-    add_crate(&project, "a", "");
+    for folder in ["a", "a/example", "b"] {
+        add(&project, "go", folder, "");
+    }
+    add(&project, "cargo", "a", "");
     let suites = "[[suite]]\nroot = 'a'\nframework = 'go'\n".repeat(2) + "args = ['-short']\n";
     project.write("verdikt.toml", &suites);
     assert_eq!(found(&project, &[]), ["go a", "go a", "cargo a", "go a/example", "go b"]);
@@ -248,13 +252,7 @@ fn a_configured_suite_hides_no_other() {
 #[test]
 fn jobs_run_suites_side_by_side() {
     let project = repository();
-    // Each waits for the other to have started.
-    let wait = "touch $1; for i in $(seq 600); do [ -e $2 ] && exec cat green.xml; sleep 0.1; done";
-    project
-        .write("wait.sh", wait)
-        .write("green.xml", "<testsuite name='s'><testcase name='met'/></testsuite>");
-    let suite = |words| format!("[[suite]]\nframework = 'command'\ncommand = ['sh', 'wait.sh', {words}]\n");
-    project.write("verdikt.toml", suite("'a', 'b'") + &suite("'b', 'a'"));
+    project.copy("tests/fixtures/mixed/side-by-side", ".");
     assert_verdict(&project.verdict(&["-j", "2"]), "passed", [2, 0, 0]);
 }
 
@@ -262,10 +260,10 @@ fn jobs_run_suites_side_by_side() {
 fn a_suite_that_fail_fast_keeps_from_starting_is_outstanding_if_it_may_hold_a_selected_test() {
     for (selection, left) in [(["-f", "TestIt"], 2), (["--var", "a:shop/TestIt"], 1)] {
         let project = repository();
-        add_go(&project, "a", "t.Fail()");
-        add_go(&project, "b", "");
+        add(&project, "go", "a", "t.Fail()");
+        add(&project, "go", "b", "");
         assert_verdict(&project.verdict(&[&selection[..], &["--fail-fast"]].concat()), "failed", [0, 1, 0]);
-        add_go(&project, "a", "");
+        add(&project, "go", "a", "");
         assert_verdict(&project.verdict(&["retest"]), "passed", [left, 0, 0]);
     }
 }
@@ -273,10 +271,6 @@ fn a_suite_that_fail_fast_keeps_from_starting_is_outstanding_if_it_may_hold_a_se
 #[test]
 fn each_gradle_build_that_has_tests_is_one_suite() {
     let project = Project::copy_of("tests/fixtures/gradle");
-    project.write("android/settings.gradle", "").write("android/app/src/main/java/App.java", "class App {}");
-    project.write("plugin/settings.gradle.kts", "");
-    project.write("plugin/src/test/kotlin/PluginTest.kt", "class PluginTest { @Test fun applies() {} }");
-    project.write("both/pom.xml", "<project/>").write("both/settings.gradle", "");
-    project.write("both/src/test/java/BothTest.java", "class BothTest { @Test void works() {} }");
+    project.copy("tests/fixtures/mixed/gradle-builds", ".");
     assert_eq!(found(&project, &[]), ["gradle .", "maven both", "gradle plugin"]);
 }
