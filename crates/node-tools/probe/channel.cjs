@@ -21,7 +21,7 @@ const { stringify } = JSON;
  * @property {boolean} resumesWhole A run of every test ended early, and this is the rest of it.
  * @property {boolean} isOwnCommand The exit status must be what it would be without the probe.
  * @property {boolean} isAlone No other run of a tool can be under way.
- * @property {boolean} [picksAll] Every reply would be all ones, so none is waited for.
+ * @property {boolean} [picksAll] Every test would be picked, so no reply is waited for.
  * @property {boolean} details Lines and tags are needed, and worth their cost.
  * @property {boolean} failFast
  * @property {number | null} jobs
@@ -93,7 +93,7 @@ class Channel {
   }
 
   /**
-   * A fact that the processes of this run tell each other.
+   * A yes or no that all processes of this run share. It is kept as a file.
    * @param {string} kind
    */
   flag(kind, subject = '') {

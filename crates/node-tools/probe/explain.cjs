@@ -1,4 +1,4 @@
-// From whatever was thrown to an assertion or a suite error of the protocol.
+// Turns whatever was thrown into an assertion or a suite error of the protocol.
 
 'use strict';
 
@@ -42,8 +42,8 @@ function explain(error, more = {}) {
   if (!isAssertion || more.fixture)
     return { type: 'error', fault: true, error: headline(first), causes: withSyntaxPlaces(error, causes), ...more };
   // The stack of a plain assertion is worth only its place.
-  const told = causes.length > 1 ? causes : [{ class: '', message: '', stack: first.stack }];
-  return { type: 'fail', message: first.message, ...compared(error, first.message), causes: told, ...more };
+  const kept = causes.length > 1 ? causes : [{ class: '', message: '', stack: first.stack }];
+  return { type: 'fail', message: first.message, ...compared(error, first.message), causes: kept, ...more };
 }
 
 /**

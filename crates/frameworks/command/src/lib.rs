@@ -33,10 +33,10 @@ impl Driver for Configured<'_> {
         let mut command = job.launcher().context("a command suite needs a `command` in verdikt.toml")?;
         command.args(job.args());
         let format = config.from.as_deref().unwrap_or("auto");
-        let mut decoder = formats::decoder(format)?;
-        if !config.reports.is_empty() {
-            decoder = Box::new(Reports::watch(&job.suite.root, &config.reports, format)?);
-        }
+        let decoder = match config.reports.is_empty() {
+            true => formats::decoder(format)?,
+            false => Box::new(Reports::watch(&job.suite.root, &config.reports, format)?),
+        };
         Ok(Some(Launch::new(command, Output::Format(decoder))))
     }
 }

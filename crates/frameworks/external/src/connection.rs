@@ -27,8 +27,8 @@ impl Connection {
         let mut child = command.spawn().context("cannot be started")?;
         let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
         let ((mut stdin, stdout), mut stderr) = pipes.context("has no pipes")?;
-        let ((requests, unsent), (received, replies)) =
-            (crossbeam_channel::unbounded::<String>(), crossbeam_channel::unbounded());
+        let (requests, unsent) = crossbeam_channel::unbounded::<String>();
+        let (received, replies) = crossbeam_channel::unbounded();
         // Writing may block as well as reading, so neither is done by the caller.
         std::thread::spawn(move || {
             let mut stdout = BufReader::new(stdout);
@@ -48,9 +48,12 @@ impl Connection {
         Ok(Self { child, requests: Some(requests), replies, stderr: Some(stderr) })
     }
 
-    /// After an error the process is gone. The error's text follows the adapter's name.
+    /// Sends a request, and returns the reply. On an error the process is ended, and the error's text
+    /// completes the sentence "the adapter NAME …".
     pub fn exchange(&mut self, call: &str, request: String, seconds: u32) -> Result<String> {
-        self.requests.iter().for_each(|requests| _ = requests.send(format!("{request}\n")));
+        if let Some(requests) = &self.requests {
+            _ = requests.send(format!("{request}\n"));
+        }
         let what = match self.replies.recv_timeout(Duration::from_secs(seconds.into())) {
             Ok(reply) => return Ok(reply),
             Err(RecvTimeoutError::Timeout) => format!("did not answer `{call}` within {seconds} s"),

@@ -55,8 +55,8 @@ impl<'a> ExternalDriver<'a> {
         Ok(Self { job, program, settings, discovery, listings })
     }
 
-    /// Whether each test gets a process, as nothing else would tell the engine when it starts.
-    fn times_processes(&self) -> bool {
+    /// Whether each test needs a process of its own, because `--timeout` could not otherwise see it start.
+    fn runs_tests_alone(&self) -> bool {
         self.job.timeout.is_some() && !self.program.description.reports_starts
     }
 
@@ -100,11 +100,11 @@ impl Driver for ExternalDriver<'_> {
     }
 
     fn split(&self, work: Work) -> Vec<Work> {
-        if self.program.description.batches && !self.times_processes() {
+        if self.program.description.batches && !self.runs_tests_alone() {
             return vec![work];
         }
         let pieces = |part: &Part| match &part.tests {
-            Some(tests) if self.times_processes() => {
+            Some(tests) if self.runs_tests_alone() => {
                 let alone = |test: &Test| Part { tests: Some(vec![test.clone()]), ..Part::whole(&part.ns) };
                 tests.iter().map(alone).collect()
             }
@@ -132,7 +132,7 @@ impl Driver for ExternalDriver<'_> {
         Ok(Some(Launch {
             has_probe: reply.probe,
             lacks_fail_fast: true,
-            only_test: first_test.filter(|_| self.times_processes()).cloned(),
+            only_test: first_test.filter(|_| self.runs_tests_alone()).cloned(),
             ..Launch::new(command, output)
         }))
     }
@@ -150,7 +150,9 @@ fn test_files(job: &Job) -> Result<Vec<String>> {
     } else if tops.is_empty() {
         tops.push(suite.root.clone());
     }
-    tops.retain(|_| !description.extensions.is_empty());
+    if description.extensions.is_empty() {
+        return Ok(Vec::new());
+    }
     // A folder with a `.git` of its own is a submodule: often the tool itself, or a helper library.
     let found = tops.iter().flat_map(|top| engine::files::own_files(top, &[".git"]));
     let is_own = |file: &PathBuf| {

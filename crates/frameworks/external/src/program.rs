@@ -10,14 +10,14 @@ use std::process::Command;
 use std::sync::Mutex;
 
 /// How long a reply may take, unless the description says otherwise.
-const SECONDS: u32 = 10;
+const REPLY_SECONDS: u32 = 10;
 
 pub struct Program {
     /// Its path or its command, for errors.
     label: String,
     /// Empty if it gave none.
     pub description: DescribeReply,
-    /// Or why it can take no more calls.
+    /// The running process, or the reason why it can take no more calls.
     connection: Mutex<Result<Connection, String>>,
 }
 
@@ -70,7 +70,7 @@ impl Program {
         let (line, seconds) = (serde_json::to_string(request)?, self.description.reply_timeout);
         let mut state = self.connection.lock().unwrap();
         let connection = state.as_mut().map_err(|reason| anyhow!("{reason}"))?;
-        let reply = connection.exchange(request.name(), line, seconds.unwrap_or(SECONDS));
+        let reply = connection.exchange(request.name(), line, seconds.unwrap_or(REPLY_SECONDS));
         // After a stray line, replies would no longer belong to their requests.
         let reply = reply.and_then(|reply| parse::<IgnoredAny>(request, &reply).map(|_| reply));
         let reply = reply.inspect_err(|error| *state = Err(format!("{error:#}")))?;

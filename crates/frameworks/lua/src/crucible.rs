@@ -13,7 +13,7 @@ use std::process::ExitCode;
 const TESTS: &str = "tests";
 const ENTRIES: &[&str] = &["init.lua", "init.fnl", "init.luau"];
 /// Text that only a plugin's tests have.
-const OWN_MARKS: &[&str] =
+const PLUGIN_SIGNS: &[&str] =
     &["test_mocks", "expect.equal(", "expect.deep_equal(", "expect.truthy(", "expect.is_nil("];
 /// Modules of other frameworks whose files are also called `*_test.lua`.
 const OTHER_FRAMEWORKS: &[&str] = &[
@@ -22,7 +22,7 @@ const OTHER_FRAMEWORKS: &[&str] = &[
 ];
 
 /// Text that shows a test to be luassert's or Neovim's.
-const OTHER_MARKS: &[&str] = &["assert.are", "assert.is.", "assert.same", "vim.api."];
+const OTHER_SIGNS: &[&str] = &["assert.are", "assert.is.", "assert.same", "vim.api."];
 
 pub struct Plugin;
 
@@ -47,9 +47,9 @@ impl Adapter for Plugin {
         let has_entry = entry(home).is_some() && !home.join(".busted").exists();
         files.iter().filter(|file| has_entry || is_test(file)).any(|file| {
             let text = text_of(file);
-            let has = |marks: &[&str]| marks.iter().any(|mark| text.contains(mark));
+            let has = |signs: &[&str]| signs.iter().any(|sign| text.contains(sign));
             !required(&text).any(|module| OTHER_FRAMEWORKS.contains(&module))
-                && (has(OWN_MARKS) || has_entry && is_test(file) && !has(OTHER_MARKS))
+                && (has(PLUGIN_SIGNS) || has_entry && is_test(file) && !has(OTHER_SIGNS))
         })
     }
 
@@ -72,7 +72,7 @@ impl Adapter for Plugin {
         }
         let mut harness = Harness::new(job, Interpreter::chosen(job)?.unwrap_or_default())?;
         harness.home = home;
-        let module = if is_early(&files) { "crucible/early" } else { "crucible/run" };
+        let module = if is_legacy(&files) { "crucible/legacy" } else { "crucible/run" };
         harness.into_drivers(module, files, is_spec)
     }
 
@@ -115,18 +115,20 @@ impl Adapter for Plugin {
 }
 
 /// Whether the tests spell their checks `assert.equal`, as they did before Crucible had `expect`.
-fn is_early(tests: &[PathBuf]) -> bool {
+fn is_legacy(tests: &[PathBuf]) -> bool {
     let uses = |text: &str, table| {
         ["equal", "deep_equal", "truthy", "falsy", "is_", "has_error"]
             .iter()
             .any(|check| text.contains(&format!("{table}.{check}")))
     };
     let mut has_assert = false;
-    let is_without_expect = tests.iter().map(|file| text_of(file)).all(|text| {
+    for text in tests.iter().map(|file| text_of(file)) {
+        if uses(&text, "expect") {
+            return false;
+        }
         has_assert |= uses(&text, "assert");
-        !uses(&text, "expect")
-    });
-    is_without_expect && has_assert
+    }
+    has_assert
 }
 
 /// The plugin's folder. A suite's root is its `tests` when verdikt is started in there.
@@ -143,7 +145,7 @@ fn required(text: &str) -> impl Iterator<Item = &str> {
     graph::arguments_of(text, "require").flatten().filter_map(|module| module.split(['.', '/']).next())
 }
 
-/// The source files directly in these folders, sorted. An editor's hidden copies are none.
+/// The source files directly in these folders, sorted. Hidden files, such as an editor's copies, are left out.
 fn sources_in(folders: impl IntoIterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut files = Vec::new();
     for Folder { path, names } in folders.into_iter().map(Folder::read) {

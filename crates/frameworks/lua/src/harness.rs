@@ -16,7 +16,7 @@ const PROBE: &[(&str, &str)] = engine::probe_files! {
     "harness/main.lua" "harness/session.lua" "harness/show.lua" "harness/state.lua" "harness/usage.lua"
     "busted/bus.lua" "busted/execute.lua" "busted/fixtures.lua" "busted/luassert.lua" "busted/options.lua"
     "busted/run.lua" "busted/scope.lua" "busted/shortcuts.lua" "busted/survey.lua" "busted/tree.lua"
-    "crucible/decode.lua" "crucible/early.lua" "crucible/emitter.lua" "crucible/expect.lua"
+    "crucible/decode.lua" "crucible/legacy.lua" "crucible/emitter.lua" "crucible/expect.lua"
     "crucible/host.lua" "crucible/mocks.lua" "crucible/run.lua" "crucible/timer.lua"
 };
 

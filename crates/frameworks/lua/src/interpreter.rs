@@ -10,7 +10,7 @@ const EMBEDDED: &str = "embedded";
 
 #[derive(Clone, Debug)]
 pub enum Interpreter {
-    /// With a program of the same version, for tests that start one.
+    /// The built-in Lua 5.4. The path is of a program of that version, for tests that start one.
     Embedded(PathBuf),
     /// A program and its arguments.
     Program(Vec<String>),

@@ -42,7 +42,7 @@ fn search_system(package: &Table) -> mlua::Result<()> {
     })
 }
 
-/// What channel.lua gets from no other interpreter.
+/// The pipes and a real clock for channel.lua. Only the embedded interpreter provides these.
 fn host(lua: &Lua) -> mlua::Result<Table> {
     let host = lua.create_table()?;
     for (key, variable) in [("events", EVENTS_VARIABLE), ("replies", REPLIES_VARIABLE)] {
@@ -52,9 +52,12 @@ fn host(lua: &Lua) -> mlua::Result<Table> {
     }
     let started = Instant::now();
     let since_epoch = || SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64();
-    let sleep = |seconds| std::thread::sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default());
+    let sleep = |_: &Lua, seconds| {
+        std::thread::sleep(Duration::try_from_secs_f64(seconds).unwrap_or_default());
+        Ok(true)
+    };
     host.set("monotime", lua.create_function(move |_, ()| Ok(started.elapsed().as_secs_f64()))?)?;
     host.set("gettime", lua.create_function(move |_, ()| Ok(since_epoch()))?)?;
-    host.set("sleep", lua.create_function(move |_, seconds: f64| Ok((sleep(seconds), true).1))?)?;
+    host.set("sleep", lua.create_function(sleep)?)?;
     Ok(host)
 }

@@ -1,4 +1,4 @@
-// What a tool's main process says of its run as a whole.
+// What a tool's main process reports about the run as a whole.
 
 'use strict';
 
@@ -27,7 +27,7 @@ function checksCoverage() {
   return whole;
 }
 
-/** A global teardown may check what any test has left, and beside a failed test the exit status hides its failure. */
+/** Asks for retries to run the whole suite. A failed test would hide the failure of a global teardown. */
 function reportTeardown() {
   channel().send({ event: 'unchecked' });
 }

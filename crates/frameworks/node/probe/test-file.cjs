@@ -27,14 +27,17 @@ class TestFile {
   /** @type {Map<Test, string>} The names of the picked tests that have no result yet. */
   pending = new Map();
   /** @type {Set<Test>} Pending tests that were not picked, and run because a subtest of theirs may be. */
-  hosts = new Set();
+  unpickedParents = new Set();
   /** @type {Set<Test>} */
   running = new Set();
-  /** @type {Test | undefined} Timed and blamed for the set-up of the block that it is first in. */
-  #expected;
-  /** @type {{name: string, result: Result, output?: string} | undefined} The last result, which a teardown may yet spoil. */
+  /** @type {Test | undefined} The first test of a block that is being set up. A hang or an exit is its fault. */
+  #upcoming;
+  /**
+   * The last result, which a teardown may yet fail.
+   * @type {{name: string, result: Result, output?: string} | undefined}
+   */
   #held;
-  /** By the test that is running. */
+  /** The output of the test that is running. */
   #printed = '';
   /** @type {Set<Test>} */
   #retried = new Set();
@@ -74,7 +77,7 @@ class TestFile {
     const picks = this.channel.askForText({ event: 'offer', tests: found, ...more });
     tests.forEach((test, at) => {
       if (picks[at] !== '0') this.pending.set(test, found[at].var);
-      if (picks[at] === '2') this.hosts.add(test);
+      if (picks[at] === '2') this.unpickedParents.add(test);
     });
   }
 
@@ -96,7 +99,7 @@ class TestFile {
   start(test) {
     if (!this.pending.has(test)) return;
     this.#announce(test);
-    this.#expected = undefined;
+    this.#upcoming = undefined;
     this.#printed = '';
     this.running.add(test);
   }
@@ -107,7 +110,7 @@ class TestFile {
     if (this.pending.has(test)) this.channel.send(this.#started(test, true));
   }
 
-  /** The test is over, and its subtests answer for it. @param {Test} test */
+  /** The test is over, and only its subtests have results. @param {Test} test */
   drop(test) {
     this.running.delete(test);
     if (this.pending.has(test)) this.channel.send({ event: 'finished', ns: this.ns, var: this.pending.get(test) });
@@ -145,7 +148,7 @@ class TestFile {
     if (name === undefined) return;
     this.pending.delete(test);
     this.running.delete(test);
-    if (this.#expected === test) this.#expected = undefined;
+    if (this.#upcoming === test) this.#upcoming = undefined;
     this.#queueHeld();
     this.#held = { name, result, output: this.#retried.has(test) ? this.#printed : undefined };
     if (result.failures?.length && this.channel.settings.failFast) this.stop.set();
@@ -162,6 +165,7 @@ class TestFile {
     if (this.channel.settings.failFast) this.stop.set();
   }
 
+  /** Sends the held result, and any other unsent events. */
   release() {
     this.#queueHeld();
     if (this.channel.unsent.length > 0) this.channel.send();
@@ -180,7 +184,7 @@ class TestFile {
     if (exit && this.pending.size > 0) {
       const failures = [{ type: 'error', fault: true, message: exit }];
       const [next] = this.pending.keys();
-      for (const test of this.running.size > 0 ? [...this.running] : [this.#expected ?? next])
+      for (const test of this.running.size > 0 ? [...this.running] : [this.#upcoming ?? next])
         this.end(test, { failures });
     } else if (!this.hasCrashed) {
       this.#queueHeld();
@@ -195,10 +199,10 @@ class TestFile {
   #announce(test) {
     open.add(this);
     this.#queueHeld();
-    const passedOver = this.#expected !== test && this.#expected;
+    const passedOver = this.#upcoming !== test && this.#upcoming;
     if (passedOver) this.channel.unsent.push(this.#started(passedOver, true));
     this.channel.send(this.#started(test));
-    this.#expected = test;
+    this.#upcoming = test;
   }
 
   /**

@@ -6,7 +6,7 @@ pub fn words(command: &str) -> impl Iterator<Item = &str> {
     command.split_whitespace().map(|word| word.trim_matches(['"', '\'', '(', ')', ';']))
 }
 
-/// The program that the command runs and its subcommand, without whatever only starts it.
+/// The program that the command runs, and its subcommand: `("next", "lint")` for `CI=1 npx next lint`.
 pub fn program(command: &str) -> (&str, &str) {
     const STARTERS: &[&str] = &["bunx", "cross-env", "env", "exec", "npm", "npx", "pnpm", "run", "yarn"];
     let mut words = words(command)
@@ -15,16 +15,16 @@ pub fn program(command: &str) -> (&str, &str) {
     (program.rsplit('/').next().unwrap_or(program), words.next().unwrap_or_default())
 }
 
-/// Whether the command runs nothing, whatever it names.
+/// Whether the command runs no program that it names, as in `echo jest`.
 pub fn only_prints(command: &str) -> bool {
     matches!(program(command).0, "echo" | "exit" | "printf" | "true" | "which") && !command.contains('|')
 }
 
-/// Whether the command is known to make nothing that tests could need. This only speeds up partial runs.
-pub fn only_checks(command: &str) -> bool {
-    const CHECKERS: &[&str] = &["biome", "dprint", "knip", "prettier", "pytest", "standard", "tsd", "xo"];
+/// Whether the command is a linter or the like, which makes nothing that tests need. Partial runs skip it.
+pub fn is_linter(command: &str) -> bool {
+    const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "pytest", "standard", "tsd", "xo"];
     let (program, subcommand) = program(command.split_once("| xargs").map_or(command, |(_, fed)| fed));
-    CHECKERS.contains(&program)
+    LINTERS.contains(&program)
         || program.ends_with("lint")
         || subcommand.ends_with("lint") && !subcommand.contains('/')
         || words(command).any(|word| word == "--noEmit")
@@ -34,7 +34,7 @@ pub fn only_checks(command: &str) -> bool {
 pub fn delegates(command: &str, is_after_cd: bool) -> bool {
     let (program, _) = program(command);
     let is_elsewhere = matches!(program, "lerna" | "nx" | "turbo")
-        || words(command).any(leads_elsewhere)
+        || words(command).any(targets_other_packages)
         || command.starts_with("pnpm ") && words(command).any(|word| word == "-r")
         || command.starts_with("yarn workspace")
         || is_after_cd && program == "test";
@@ -43,7 +43,8 @@ pub fn delegates(command: &str, is_after_cd: bool) -> bool {
     program == "verdikt" || is_managed && is_elsewhere && words(command).any(|word| word == "test")
 }
 
-pub fn leads_elsewhere(flag: &str) -> bool {
+/// Whether a package manager's flag makes it run a script of other packages.
+pub fn targets_other_packages(flag: &str) -> bool {
     matches!(flag, "-w" | "-ws" | "--prefix" | "--recursive" | "--cwd") || flag.starts_with("--workspace")
 }
 
@@ -66,14 +67,14 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_the_program_makes_a_command_a_check() {
+    fn only_the_program_makes_a_command_a_linter() {
         for command in
             ["eslint .", "CI=1 npx --yes prettier -c .", "next lint", "tsc -p . --noEmit", ".bin/standard"]
         {
-            assert!(only_checks(command), "{command}");
+            assert!(is_linter(command), "{command}");
         }
         for command in ["jest --selectProjects standard", "node build.js --skip lint", "tsc"] {
-            assert!(!only_checks(command), "{command}");
+            assert!(!is_linter(command), "{command}");
         }
     }
 

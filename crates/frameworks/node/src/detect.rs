@@ -99,8 +99,8 @@ fn has_config_file(tool: Tool, folder: &Folder) -> bool {
     folder.names.iter().any(|name| name.rsplit_once('.').is_some_and(|(stem, _)| stems.contains(&stem)))
 }
 
-/// Whether `projects` plainly names the member. Configuration is code, so this may not see that
-/// it does; the member then runs as a suite of its own, and still only once.
+/// Whether the outer configuration's `projects` has a literal path or glob for the member. If a computed
+/// one is missed, the member runs as a suite of its own, and still only once.
 fn lists_project(tool: Tool, outer: &Folder, member: &Path) -> bool {
     let is_config = |name: &&String| match tool {
         Tool::Jest => name.starts_with("jest.config.") || *name == "package.json",
@@ -133,8 +133,8 @@ fn has_loose_node_tests(folder: &Folder) -> bool {
 }
 
 fn imports_node_test(files: impl Iterator<Item = PathBuf>) -> bool {
-    let texts = files.take(FILES_SAMPLED).map(|file| text_of(&file));
-    texts.into_iter().any(|text| text.contains("'node:test'") || text.contains("\"node:test\""))
+    let mut texts = files.take(FILES_SAMPLED).map(|file| text_of(&file));
+    texts.any(|text| text.contains("'node:test'") || text.contains("\"node:test\""))
 }
 
 /// The files that `node --test` would run below `top`, but not those of other packages.

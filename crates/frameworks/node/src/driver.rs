@@ -5,7 +5,7 @@ use crate::test_script::{Args, TestScript};
 use crate::tool::Tool;
 use crate::{command, shell};
 use anyhow::{Result, bail};
-use engine::{Discovery, Driver, Job, LIMITS, Launch, Output, Work};
+use engine::{Discovery, Driver, Job, LIMITS, Launch, Output, Suite, Work};
 use serde_json::json;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -18,8 +18,8 @@ const PROBE: &[(&str, &str)] = engine::probe_files!(
     "mocha/follower.cjs" "mocha/main.cjs" "mocha/preload.cjs"
     "node/files.cjs" "node/preload.cjs" "node/tests.cjs" "node/wrap.cjs"
     "used/lines.cjs" "used/record.cjs" "used/scripts.cjs" "used/settings.cjs" "used/system.cjs"
-    "vitest/ahead.cjs"
-    "vitest/follower.cjs" "vitest/main.cjs" "vitest/preload.cjs" "vitest/runner.mjs" "vitest/spare.cjs"
+    "vitest/follower.cjs" "vitest/main.cjs" "vitest/next-worker.cjs" "vitest/preload.cjs"
+    "vitest/runner.mjs" "vitest/spare.cjs"
 );
 
 /// Programs around the tool that fail a run for its coverage.
@@ -38,16 +38,8 @@ pub struct ScriptDriver<'a> {
 impl<'a> ScriptDriver<'a> {
     pub fn new(tool: Tool, job: &'a Job) -> Result<Self> {
         let (suite, script) = (job.suite, TestScript::of(tool, job.suite));
-        let is_installed = |name| {
-            node_tools::installed_program(&suite.root, name).is_some()
-                || shell::is_on_path(suite, name)
-                || shell::has_plug_n_play(&suite.root)
-        };
-        let mut needed = script.tools().map(Tool::name).filter(|name| script.has_word_in_run(name));
-        match needed.find(|name| suite.config.command.is_empty() && !is_installed(name)) {
-            Some("node") => bail!("node is not installed, or not on PATH"),
-            Some(name) => bail!("{name} is not installed: run `{} install`", shell::manager(suite)),
-            None => drop(needed),
+        if suite.config.command.is_empty() {
+            ensure_installed(suite, &script)?;
         }
         let (flags, paths) = (shell_words::join(job.args()), shell_words::join(&suite.config.test_paths));
         Ok(Self {
@@ -91,7 +83,7 @@ impl<'a> ScriptDriver<'a> {
         let follows_whole = self.has_launched_whole.swap(work.is_whole, Ordering::Relaxed);
         // What a crashed process used is lost, and nobody sees what a build or a wrapper reads.
         let is_first = !self.has_launched.swap(true, Ordering::Relaxed);
-        let records = job.records && is_first && is_alone && !self.script.prepares() && !job.interactive;
+        let records = job.records && is_first && is_alone && !self.script.builds_first() && !job.interactive;
         let settings = json!({
             "root": job.suite.root,
             "limits": LIMITS,
@@ -121,6 +113,21 @@ impl<'a> ScriptDriver<'a> {
     }
 }
 
+/// Fails with advice if the script names a tool that is missing.
+fn ensure_installed(suite: &Suite, script: &TestScript) -> Result<()> {
+    let is_installed = |name| {
+        node_tools::installed_program(&suite.root, name).is_some()
+            || shell::is_on_path(suite, name)
+            || shell::has_plug_n_play(&suite.root)
+    };
+    let mut needed = script.tools().map(Tool::name).filter(|name| script.has_word_in_run(name));
+    match needed.find(|name| !is_installed(name)) {
+        Some("node") => bail!("node is not installed, or not on PATH"),
+        Some(name) => bail!("{name} is not installed: run `{} install`", shell::manager(suite)),
+        None => Ok(()),
+    }
+}
+
 impl Driver for ScriptDriver<'_> {
     fn discovery(&self) -> Discovery {
         Discovery::Probe
@@ -134,9 +141,9 @@ impl Driver for ScriptDriver<'_> {
             return Ok(text.map(|text| Launch::new(shell::script(job.suite, &text), Output::Shown)));
         }
         let mut launcher = job.launcher();
-        launcher
-            .iter_mut()
-            .for_each(|command| _ = command.args(job.args()).args(&job.suite.config.test_paths));
+        if let Some(command) = &mut launcher {
+            command.args(job.args()).args(&job.suite.config.test_paths);
+        }
         let own = work.is_plain.then(|| self.own_command()).flatten();
         let (is_script, is_own_command) = (launcher.is_none(), own.is_some());
         let partial = || command::keep_preload(&script.for_tests(&self.args, job.fail_fast));
@@ -146,10 +153,18 @@ impl Driver for ScriptDriver<'_> {
         let invocation =
             is_partial.then(|| Invocation::of(job.suite, &command, &partial(), &options)).flatten();
         let warmups = Vec::from_iter(invocation.iter().map(|one| one.warmup.clone()));
-        // A script may start the tool several times, and only the first could read a greeting.
-        command.envs(invocation.is_none().then_some(("VERDIKT_SETTINGS", &settings)));
-        let greeting = invocation.is_some().then_some(settings);
-        invocation.into_iter().for_each(|first| _ = self.invocation.set(first));
+        // A spare reads its settings as a greeting. Any other launch may start the tool several times, and only
+        // the first could read one.
+        let greeting = match invocation {
+            Some(invocation) => {
+                self.invocation.get_or_init(|| invocation);
+                Some(settings)
+            }
+            None => {
+                command.env("VERDIKT_SETTINGS", settings);
+                None
+            }
+        };
         let ignores_coverage =
             !work.is_whole && COVERAGE_WRAPPERS.iter().any(|name| script.has_word_in_run(name));
         Ok(Some(Launch {

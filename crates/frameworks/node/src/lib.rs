@@ -73,7 +73,7 @@ impl Adapter for Tool {
         let text = match step {
             Step::Before => script.steps_before(),
             Step::After => script.steps_around(),
-            Step::Script => script.hides_checks().then(|| script.in_full()),
+            Step::Script => script.may_hide_failures().then(|| script.in_full()),
         };
         text.map(|text| shell::script(suite, &text))
     }

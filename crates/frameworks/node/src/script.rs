@@ -1,11 +1,11 @@
 //! Takes a script of `package.json` apart into its commands, which stay shell text.
 
-use crate::command::{leads_elsewhere, words};
+use crate::command::{targets_other_packages, words};
 use crate::package::Package;
 use crate::tool::Tool;
 
-/// Follows a script that has changed folder, as each script has a shell of its own.
-pub const RETURN: &str = r#"cd "$INIT_CWD""#;
+/// Goes after a script that has changed folder, because npm would start the next in a new shell.
+pub const CD_BACK: &str = r#"cd "$INIT_CWD""#;
 
 /// How deep scripts may call each other.
 const MAX_DEPTH: usize = 8;
@@ -14,7 +14,7 @@ const MAX_DEPTH: usize = 8;
 /// One whose failure does not stop the next ends with `;`.
 pub fn commands(package: &Package, name: &str) -> Vec<String> {
     let mut commands = expand(package, name, "", "", MAX_DEPTH);
-    while commands.pop_if(|last| last == RETURN).is_some() {}
+    while commands.pop_if(|last| last == CD_BACK).is_some() {}
     commands
 }
 
@@ -34,25 +34,29 @@ fn expand(package: &Package, name: &str, prefix: &str, args: &str, depth: usize)
     let own = package.script(name).map(|text| format!("{text} {args}"));
     let mut commands = Vec::new();
     for text in [hook("pre"), own, hook("post")].iter().flatten() {
-        let mut is_here = depth > 0;
+        // After a `cd`, a call means another package's script.
+        let mut follows_calls = depth > 0;
         for command in split(text) {
-            is_here &= words(command).next() != Some("cd");
+            follows_calls &= words(command).next() != Some("cd");
             let bare = command.trim_end_matches(';');
-            let Some(Call { prefix: inner, names, args }) = call(package, bare).filter(|_| is_here) else {
+            let Some(Call { prefix: inner, names, args }) = call(package, bare).filter(|_| follows_calls)
+            else {
                 commands.push(format!("{prefix}{command}"));
                 continue;
             };
             let is_race = names.len() > 1 && words(bare).any(|word| matches!(word, "--race" | "-r"));
             let prefix = format!("{prefix}{inner}");
             let called = names.iter().flat_map(|name| expand(package, name, &prefix, args, depth - 1));
-            // What races the tests is a server, and would never end by itself.
+            // Under `--race`, what runs beside the tests is a server, and would never end by itself.
             let (rest, servers): (Vec<_>, Vec<_>) =
                 called.partition(|one| !is_race || Tool::run_by(one).is_some());
             commands.extend((!servers.is_empty()).then(|| join(&servers) + " &"));
             commands.extend(rest);
-            commands.last_mut().into_iter().for_each(|last| last.push_str(&command[bare.len()..]));
+            if let Some(last) = commands.last_mut() {
+                last.push_str(&command[bare.len()..]);
+            }
         }
-        commands.extend((!is_here && depth > 0).then(|| RETURN.into()));
+        commands.extend((!follows_calls && depth > 0).then(|| CD_BACK.into()));
     }
     commands
 }
@@ -90,7 +94,7 @@ fn call<'a>(package: &'a Package, command: &'a str) -> Option<Call<'a>> {
     let name = std::iter::repeat_with(&mut next_word)
         .find(|word| !matches!(*word, "run" | "run-script" | "-s" | "--silent"))?;
     let (flags, args) = rest.split_once("-- ").unwrap_or((rest, rest));
-    let is_elsewhere = words(flags).any(leads_elsewhere);
+    let is_elsewhere = words(flags).any(targets_other_packages);
     (package.script(name).is_some() && !is_elsewhere).then(|| Call { prefix, names: vec![name], args })
 }
 

@@ -53,7 +53,7 @@ pub fn command(suite: &Suite, program: &str) -> Command {
     command
 }
 
-/// Runs shell text with what a package manager gives a script, and without waiting for one to start.
+/// Runs shell text in the environment that a package manager would give it, but without that slow start.
 pub fn script(suite: &Suite, text: &str) -> Command {
     let root = &suite.root;
     let (program, flag) = if has_plug_n_play(root) { ("yarn", "exec") } else { ("sh", "-c") };

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use std::process::Command;
 
 /// Package managers write one of these in `node_modules` whenever they install.
-const RECEIPTS: [&str; 5] =
+const INSTALL_MARKERS: [&str; 5] =
     [".package-lock.json", ".modules.yaml", ".yarn-integrity", ".yarn-state.yml", ".bin/vitest"];
 
 /// One launch of vitest. It is the same for any selection, as the probe picks the tests.
@@ -40,7 +40,7 @@ impl Invocation {
             return None;
         }
         let receipts = node_tools::node_modules(&suite.root)
-            .flat_map(|folder| RECEIPTS.map(|name| stamp(&folder.join(name))));
+            .flat_map(|folder| INSTALL_MARKERS.map(|name| stamp(&folder.join(name))));
         let key = digest((text, stamp(&node), Vec::from_iter(receipts)));
         Some(Self { setting, text: text.into(), warmup: Warmup { key, steps: Vec::new() } })
     }

@@ -5,18 +5,20 @@ use crate::package::Package;
 use crate::tool::Tool;
 use crate::{detect, script, shell};
 use engine::{Folder, Suite};
+use std::path::Path;
 
 /// Succeeds once a probe has opened the channel. See `lead` in channel.cjs.
-const HAS_PROBE_SPOKEN: &str = r#"[ -e "$VERDIKT_EVENTS-led" ]"#;
+const HAS_TOOL_RUN: &str = r#"[ -e "$VERDIKT_EVENTS-led" ]"#;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Role {
-    /// It names the tool.
+    /// It starts the tool by name.
     Run(Tool),
-    /// It may start the tool: a script of the project's, say.
+    /// It may start the tool, as a script file of the project's does.
     Wrapper(Tool),
+    /// It builds, lints or uploads, for example.
     Step,
-    /// It runs tests that other suites run.
+    /// It runs tests that belong to other suites.
     LeftOut,
 }
 
@@ -28,7 +30,7 @@ pub struct TestScript {
 }
 
 impl TestScript {
-    /// The script as far as it concerns the suite. Without one, that is the plain tool.
+    /// The part of the script that belongs to this tool's suite. Without a script, that is the plain tool.
     pub fn of(tool: Tool, suite: &Suite) -> Self {
         let (folder, plain) = (Folder::read(&suite.root), (tool.command().into(), Role::Run(tool)));
         let package = Package::read(&folder);
@@ -37,37 +39,23 @@ impl TestScript {
             return Self { tool, name: None, commands: vec![plain] };
         }
         let tools = detect::tools_of(&folder, &package);
+        // A package with several suites gives its script to the first.
         let is_owner = tools.first().is_none_or(|first| *first == tool);
-        let mut is_after_cd = false;
-        let role = |text: &String| {
-            is_after_cd = text != script::RETURN && (is_after_cd || words(text).next() == Some("cd"));
-            let run = Tool::run_by(text).map(Role::Run);
-            match run.or_else(|| Tool::wrapped_by(text, &suite.root).map(Role::Wrapper)) {
-                Some(Role::Run(other) | Role::Wrapper(other)) if !is_owner && other != tool => Role::LeftOut,
-                Some(run) => run,
-                None if !command::delegates(text, is_after_cd) => Role::Step,
-                // Only the script reaches those tests, though it runs the others a second time.
-                None if !text.contains("verdikt") && detect::has_script_without_suite(&suite.root) => {
-                    Role::Step
-                }
-                None => Role::LeftOut,
-            }
-        };
-        let roles: Vec<Role> = commands.iter().map(role).collect();
+        let roles = roles(&commands, tool, is_owner, &suite.root);
         let mut script =
             Self { tool, name: package.test_name(), commands: commands.into_iter().zip(roles).collect() };
         let is_partial = !is_owner || script.commands.iter().any(|(_, role)| *role == Role::LeftOut);
-        let has_run = script.runs().next().is_some();
-        let may_test = |text: &str| !command::only_checks(text) && !command::only_prints(text);
-        match script.commands.iter_mut().rfind(|(text, _)| may_test(text)) {
-            _ if has_run => {}
-            // The root of a workspace may have only steps of its own.
-            Some(_) if tools.is_empty() && detect::has_suite(tool, &folder) => {}
-            Some((_, role)) if !is_partial => *role = Role::Wrapper(tool),
-            _ => {
-                script.commands.retain(|(text, _)| is_owner && !command::only_prints(text));
-                script.commands.push(plain);
-                script.name = None;
+        if script.runs().next().is_none() {
+            let may_test = |text: &str| !command::is_linter(text) && !command::only_prints(text);
+            match script.commands.iter_mut().rfind(|(text, _)| may_test(text)) {
+                // The root of a workspace may have only steps of its own.
+                Some(_) if tools.is_empty() && detect::has_suite(tool, &folder) => {}
+                Some((_, role)) if !is_partial => *role = Role::Wrapper(tool),
+                _ => {
+                    script.commands.retain(|(text, _)| is_owner && !command::only_prints(text));
+                    script.commands.push(plain);
+                    script.name = None;
+                }
             }
         }
         if !is_owner {
@@ -91,58 +79,58 @@ impl TestScript {
         self.runs().filter(|(_, role)| matches!(role, Role::Run(_))).count()
     }
 
-    /// Whether it runs the tool once, and through nothing that does more.
+    /// Whether it runs the tool once, without a wrapper.
     pub fn is_simple(&self) -> bool {
-        self.runs().count() == 1 && self.runs().all(|(text, _)| Tool::is_all_of(text))
+        self.runs().count() == 1 && self.runs().all(|(text, _)| Tool::is_run_directly(text))
     }
 
-    /// Whether anything but a check runs before the tool, and so may make what its tests load.
-    pub fn prepares(&self) -> bool {
+    /// Whether anything but a linter runs before the tool, and so may make what its tests load.
+    pub fn builds_first(&self) -> bool {
         let mut before = self.commands[..self.end_of_runs()].iter();
-        before.any(|(text, role)| *role == Role::Step && !command::only_checks(text))
+        before.any(|(text, role)| *role == Role::Step && !command::is_linter(text))
     }
 
-    /// Whether a failed test may keep a check from being made, or its failure from showing.
-    pub fn hides_checks(&self) -> bool {
+    /// Whether a failed test may hide another failure: that of a wrapper, or of a later run of a tool.
+    pub fn may_hide_failures(&self) -> bool {
         self.runs().next().is_some() && !self.is_simple()
     }
 
     pub fn has_wrapper(&self) -> bool {
-        self.runs().any(|(text, _)| !Tool::is_all_of(text))
+        self.runs().any(|(text, _)| !Tool::is_run_directly(text))
     }
 
     pub fn has_word_in_run(&self, wanted: &str) -> bool {
         self.runs().any(|(text, _)| words(text).any(|word| word == wanted))
     }
 
-    /// Up to the last run of a tool, with `args` for each. Unless `stops`, a failed run stops no other.
-    pub fn for_tests(&self, args: &Args, stops: bool) -> String {
+    /// The script up to its last run of a tool, without linters, and with `args` for each run.
+    pub fn for_tests(&self, args: &Args, fail_fast: bool) -> String {
         let end = self.end_of_runs();
         let part = |(at, (text, role)): (usize, &(String, Role))| match role {
             Role::Run(tool) | Role::Wrapper(tool) => {
                 let run = args.add(*tool, text.trim_end_matches(';'));
-                Some(if stops || at + 1 == end { run } else { format!("{{ {run} || true; }}") })
+                Some(if fail_fast || at + 1 == end { run } else { format!("{{ {run} || true; }}") })
             }
-            Role::Step if !command::only_checks(text) => Some(text.clone()),
+            Role::Step if !command::is_linter(text) => Some(text.clone()),
             _ => None,
         };
         let parts: Vec<String> = self.commands[..end].iter().enumerate().filter_map(part).collect();
         self.or_plain_tool(script::join(&parts), args)
     }
 
-    /// Follows the text with the plain tool, for the case that the script turns out not to run it.
+    /// Adds the plain tool after the text, in case the script turns out not to run it.
     pub fn or_plain_tool(&self, text: String, args: &Args) -> String {
         if self.run_count() > 0 || self.runs().next().is_none() {
             return text;
         }
-        format!("{text} && {{ {HAS_PROBE_SPOKEN} || {}; }}", args.add(self.tool, self.tool.command()))
+        format!("{text} && {{ {HAS_TOOL_RUN} || {}; }}", args.add(self.tool, self.tool.command()))
     }
 
     pub fn steps_before(&self) -> Option<String> {
         self.steps(self.end_of_runs())
     }
 
-    /// The earlier steps come along, as later ones may need their variables or servers.
+    /// All steps, if any follow the tool. The later ones may need the variables or servers of the earlier.
     pub fn steps_around(&self) -> Option<String> {
         let has_later = self.commands[self.end_of_runs()..].iter().any(|(_, role)| *role == Role::Step);
         self.steps(self.commands.len()).filter(|_| has_later)
@@ -169,6 +157,24 @@ impl TestScript {
         let run = last(|role| matches!(role, Role::Run(_) | Role::Wrapper(_)));
         run.or_else(|| last(|role| *role == Role::LeftOut)).map_or(0, |at| at + 1)
     }
+}
+
+/// The role of each command in the suite of `tool`. The script's owner also runs its other tools.
+fn roles(commands: &[String], tool: Tool, is_owner: bool, root: &Path) -> Vec<Role> {
+    let mut is_after_cd = false;
+    let role = |text: &String| {
+        is_after_cd = text != script::CD_BACK && (is_after_cd || words(text).next() == Some("cd"));
+        let run = Tool::run_by(text).map(Role::Run);
+        match run.or_else(|| Tool::wrapped_by(text, root).map(Role::Wrapper)) {
+            Some(Role::Run(other) | Role::Wrapper(other)) if !is_owner && other != tool => Role::LeftOut,
+            Some(run) => run,
+            None if !command::delegates(text, is_after_cd) => Role::Step,
+            // Some member's tests have no suite, so this must run, even though it repeats the others.
+            None if !text.contains("verdikt") && detect::has_script_without_suite(root) => Role::Step,
+            None => Role::LeftOut,
+        }
+    };
+    commands.iter().map(role).collect()
 }
 
 /// What the user adds to a run of the tool, as shell text.

@@ -1,13 +1,13 @@
 //! The tools, and the commands that run them.
 
-use crate::command::{only_checks, only_prints, program, words};
+use crate::command::{is_linter, only_prints, program, words};
 use engine::text_of;
 use std::path::Path;
 
 /// Programs that are jest with another configuration.
-const JEST_FRONTS: [&str; 3] = ["react-scripts", "craco", "react-app-rewired"];
+const JEST_LAUNCHERS: [&str; 3] = ["react-scripts", "craco", "react-app-rewired"];
 /// mocha, and the programs that start it.
-const MOCHAS: [&str; 3] = ["mocha", "_mocha", "ts-mocha"];
+const MOCHA_LAUNCHERS: [&str; 3] = ["mocha", "_mocha", "ts-mocha"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tool {
@@ -53,25 +53,32 @@ impl Tool {
                     word.contains("bin") && is_named(word) || word.ends_with("/vitest.mjs") && is_named(word)
                 })
         };
-        let wraps_jest = has("test") && JEST_FRONTS.into_iter().any(has);
-        match () {
-            _ if only_prints(command) => None,
-            _ if has("--clearCache") || program(command) == ("vitest", "bench") => None,
-            _ if only_checks(command) && !matches!(program(command).0, "jest" | "vitest" | "mocha") => None,
-            _ if has_program("jest") || wraps_jest => Some(Self::Jest),
-            _ if has_program("vitest") => Some(Self::Vitest),
-            _ if MOCHAS.into_iter().any(has_program) => Some(Self::Mocha),
-            _ => has("--test").then_some(Self::Node),
+        let wraps_jest = has("test") && JEST_LAUNCHERS.into_iter().any(has);
+        let only_lints = is_linter(command) && !matches!(program(command).0, "jest" | "vitest" | "mocha");
+        if only_lints
+            || only_prints(command)
+            || has("--clearCache")
+            || program(command) == ("vitest", "bench")
+        {
+            None
+        } else if has_program("jest") || wraps_jest {
+            Some(Self::Jest)
+        } else if has_program("vitest") {
+            Some(Self::Vitest)
+        } else if MOCHA_LAUNCHERS.into_iter().any(has_program) {
+            Some(Self::Mocha)
+        } else {
+            has("--test").then_some(Self::Node)
         }
     }
 
     /// Whether the command is the tool and nothing more.
-    pub fn is_all_of(command: &str) -> bool {
+    pub fn is_run_directly(command: &str) -> bool {
         let (program, _) = program(command);
         let is_tool = ["jest", "vitest", "node", "tsx"]
             .iter()
-            .chain(&JEST_FRONTS)
-            .chain(&MOCHAS)
+            .chain(&JEST_LAUNCHERS)
+            .chain(&MOCHA_LAUNCHERS)
             .any(|it| *it == program);
         is_tool && Self::run_by(command).is_some() && !command.contains(['|', '&'])
     }

@@ -1,7 +1,7 @@
 //! One test binary, or rustdoc for one library, started as Cargo would start it.
 
 use crate::locator::Locator;
-use crate::printed::Printed;
+use crate::printed_command::PrintedCommand;
 use crate::target::{Built, Target};
 use engine::Job;
 use protocol::Test;
@@ -11,7 +11,7 @@ use std::process::Command;
 
 pub struct Binary {
     pub target: Target,
-    /// Each after the harness's name for it, in the order in which they start.
+    /// Each test with the harness's name for it, in the order in which they start.
     pub tests: Vec<(String, Test)>,
     env: Vec<(String, String)>,
     words: Vec<String>,
@@ -20,7 +20,11 @@ pub struct Binary {
 
 impl Binary {
     /// From the command that listed its tests.
-    pub fn listed_by(Printed { env, mut words }: Printed, built: &mut Built, base: &Path) -> Option<Self> {
+    pub fn listed_by(
+        PrintedCommand { env, mut words }: PrintedCommand,
+        built: &mut Built,
+        base: &Path,
+    ) -> Option<Self> {
         let is_rustdoc_for = |library: &&Target| words.iter().any(|word| base.join(word) == library.source);
         let target = words
             .iter()
@@ -59,7 +63,7 @@ impl Binary {
             return (command, names.iter().map(|name| name.to_string()).collect());
         }
         // rustdoc splits its filters at spaces, so doctests can be chosen only by words of their names.
-        // The last word, `12)`, is the filter, and what else that matches is skipped by a word of its own.
+        // The last word, `12)`, is the filter, and each unwanted match is skipped by a word that only it has.
         let filters: BTreeSet<&str> = names.iter().filter_map(|name| name.rsplit(' ').next()).collect();
         running.retain(|name| filters.iter().any(|filter| name.contains(filter)));
         let is_own = |word: &&str| !names.iter().any(|name| name.contains(word));

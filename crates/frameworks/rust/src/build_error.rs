@@ -14,7 +14,10 @@ impl BuildErrors {
         if line.starts_with("error:") || line.starts_with("error[") {
             self.0.get_or_insert_default();
         }
-        self.0.as_mut().map(|text| text.push(&format!("{line}\n"))).is_some()
+        if let Some(text) = &mut self.0 {
+            text.push(&format!("{line}\n"));
+        }
+        self.0.is_some()
     }
 
     pub fn take(&mut self, base: &Path) -> Option<SuiteError> {
@@ -22,18 +25,20 @@ impl BuildErrors {
     }
 }
 
-pub fn build_error(said: &str, base: &Path) -> SuiteError {
+pub fn build_error(printed: &str, base: &Path) -> SuiteError {
     let mut bodies = Vec::new();
-    formats::decoder("libtest").into_iter().for_each(|mut decoder| decoder.feed(said, &mut bodies));
+    if let Ok(mut decoder) = formats::decoder("libtest") {
+        decoder.feed(printed, &mut bodies);
+    }
     let mut error = match bodies.into_iter().next() {
         Some(Body::SuiteError(error)) => error,
         _ => {
             let place =
-                said.lines().find_map(|line| line.trim_start().strip_prefix("--> ")).unwrap_or_default();
+                printed.lines().find_map(|line| line.trim_start().strip_prefix("--> ")).unwrap_or_default();
             let mut parts = place.rsplitn(3, ':').skip(1);
             let (line, file) =
                 (parts.next().and_then(|line| line.parse().ok()), parts.next().map(String::from));
-            SuiteError { file, line, ..SuiteError::new(Problem::Load, said.trim()) }
+            SuiteError { file, line, ..SuiteError::new(Problem::Load, printed.trim()) }
         }
     };
     error.file = error.file.map(|file| base.join(file).display().to_string());

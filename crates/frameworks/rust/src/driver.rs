@@ -1,11 +1,11 @@
 //! One run of a workspace: its binaries as namespaces, and the process for some work.
 
 use crate::binary::Binary;
-use crate::harness::Harness;
+use crate::harness::HarnessDecoder;
 use crate::invocation::Invocation;
 use crate::metadata::Workspace;
+use crate::pass_output::PassOutput;
 use crate::schedule::Schedule;
-use crate::successes::Successes;
 use crate::transcript::{Transcript, WHOLE_BINARY};
 use crate::usage::{self, Log, Recorder};
 use crate::{listing, target::Target};
@@ -24,7 +24,7 @@ pub struct CargoDriver<'a> {
     workspace: OnceLock<Workspace>,
     /// Those that have been listed, by namespace.
     binaries: Mutex<HashMap<String, Binary>>,
-    /// In a run that records, unless it cannot be had.
+    /// The library that records what tests use, if this run records and it could be built.
     probe: Option<PathBuf>,
 }
 
@@ -47,7 +47,7 @@ impl<'a> CargoDriver<'a> {
 
     fn decoded(&self, command: std::process::Command, decoder: impl Decoder + 'static) -> Launch<'_> {
         match self.cargo.job.verbose {
-            true => Launch::decoded(command, Successes::new(decoder)),
+            true => Launch::decoded(command, PassOutput::new(decoder)),
             false => Launch::decoded(command, decoder),
         }
     }
@@ -57,7 +57,7 @@ impl<'a> CargoDriver<'a> {
         let wanted = binary.names_of(part.tests.as_deref());
         let (mut command, order) = binary.command(job, &wanted);
         let log = self.probe.as_ref().and_then(|probe| Log::of(binary, &mut command, probe, job));
-        let mut harness = Harness::new(&binary.target, &self.cargo.base)?;
+        let mut harness = HarnessDecoder::new(&binary.target, &self.cargo.base)?;
         harness.wanted = Some(wanted.into_iter().map(|name| (name.into(), false)).collect());
         harness.is_isolated = is_isolated;
         harness.schedule =
@@ -67,7 +67,7 @@ impl<'a> CargoDriver<'a> {
 }
 
 impl Driver for CargoDriver<'_> {
-    /// To time a test, one must know the order in which they start. To observe a binary, one must start it.
+    /// `--timeout` needs the order of the tests, and recording needs each binary to be started directly.
     fn discovery(&self) -> Discovery {
         if self.cargo.job.timeout.is_some() || self.probe.is_some() {
             Discovery::Tests

@@ -12,8 +12,8 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::time::Instant;
 
-pub struct Harness {
-    /// The tests to report, by the harness's names, and whether each has been. Without it, all are.
+pub struct HarnessDecoder {
+    /// The tests to report, by the harness's names, and whether each has been reported. `None` means all.
     pub wanted: Option<HashMap<String, bool>>,
     /// With it, the engine is told when each test starts.
     pub schedule: Option<Schedule>,
@@ -27,7 +27,7 @@ pub struct Harness {
     started: Instant,
 }
 
-impl Harness {
+impl HarnessDecoder {
     pub fn new(target: &Target, base: &Path) -> Result<Self> {
         Ok(Self {
             wanted: None,
@@ -99,7 +99,9 @@ impl Harness {
             // It was cut off, and the engine will find out whether it was at fault.
             (Body::TestEnd(test), true) if test.outcome == Outcome::Errored => {}
             (Body::TestEnd(test), true) if test.outcome == Outcome::Failed && test.assertions.is_empty() => {
-                self.crash.iter_mut().for_each(|crash| crash.lost_failures.push(Doctest::var(&test.var)))
+                if let Some(crash) = &mut self.crash {
+                    crash.lost_failures.push(Doctest::var(&test.var));
+                }
             }
             (Body::TestEnd(test), _) => out.push(self.completed(test).into()),
             // The engine runs each wanted test that still has no result by itself.
@@ -110,7 +112,9 @@ impl Harness {
     }
 
     fn completed(&mut self, mut test: TestEnd) -> TestEnd {
-        self.wanted.iter_mut().for_each(|wanted| _ = wanted.insert(test.var.clone(), true));
+        if let Some(wanted) = &mut self.wanted {
+            wanted.insert(test.var.clone(), true);
+        }
         if test.outcome.is_failure() {
             let found = self.locator.test(&test.var);
             (test.file, test.line) = (found.file, found.line);
@@ -120,14 +124,15 @@ impl Harness {
     }
 }
 
-impl Decoder for Harness {
+impl Decoder for HarnessDecoder {
     fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Message>) -> Option<Cow<'a, str>> {
         if !self.has_begun && announced(line).is_some() {
             self.has_begun = true;
             out.push(NsStart { ns: self.ns.clone() }.into());
         }
         let mut events = Vec::new();
-        [line, "\n"].into_iter().for_each(|text| self.libtest.feed(text, &mut events));
+        self.libtest.feed(line, &mut events);
+        self.libtest.feed("\n", &mut events);
         self.name_hidden_passes(&mut events);
         let ended = if self.schedule.is_some() { names_in(&events) } else { Vec::new() };
         events.into_iter().for_each(|event| self.pass_on(event, out));

@@ -84,7 +84,7 @@ impl<'a> Invocation<'a> {
     /// `cargo test` for one target. Naming its package may change features, so that is a last resort.
     pub fn alone(&self, target: &Target) -> Command {
         let mut flags = target.flags();
-        if target.has_namesake && !self.chooses_packages() {
+        if target.has_ambiguous_flags && !self.chooses_packages() {
             flags.extend(["--package", &target.package]);
         }
         self.test(&flags)

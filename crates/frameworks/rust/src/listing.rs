@@ -6,9 +6,9 @@ use crate::build_error::BuildErrors;
 use crate::doctest::may_have_doctests;
 use crate::invocation::Invocation;
 use crate::metadata::Workspace;
-use crate::printed::Printed;
+use crate::printed_command::PrintedCommand;
 use crate::target::{Built, Target};
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use host::os;
 use protocol::clip;
 use std::process::Command;
@@ -23,7 +23,7 @@ pub fn tested<'w>(
     // Listing doctests takes a run of rustdoc.
     let may_have_tests = |target: &Target| match paths.is_empty() {
         _ if !target.is_doc() => true,
-        true => may_have_doctests(target.tree()),
+        true => may_have_doctests(target.module_folder()),
         false => paths.iter().any(|path| may_have_doctests(path)),
     };
     let is_wanted = |target: &&Target| namespaces.contains(&&*target.ns()) && may_have_tests(target);
@@ -81,7 +81,7 @@ pub fn binaries(cargo: &Invocation, targets: &[&Target]) -> Result<Vec<Binary>> 
 struct CargoOutput {
     built: Built,
     /// Each command that Cargo ran after the build, with the tests that it listed.
-    commands: Vec<(Printed, Vec<String>)>,
+    commands: Vec<(PrintedCommand, Vec<String>)>,
     /// The error has been reported.
     has_failed: bool,
 }
@@ -99,7 +99,9 @@ fn run(cargo: &Invocation, command: Command) -> Result<CargoOutput> {
         if let Some(start) = line.strip_prefix("     Running `").filter(|_| output.built.is_finished) {
             output.commands.push((read_command(start, &mut lines)?, Vec::new()));
         } else if let Some(name) = line.strip_suffix(": test").or_else(|| line.strip_suffix(": benchmark")) {
-            output.commands.last_mut().into_iter().for_each(|(_, names)| names.push(name.into()));
+            if let Some((_, names)) = output.commands.last_mut() {
+                names.push(name.into());
+            }
         } else if errors.read(line) {
             shown.extend([line, "\n"]);
         }
@@ -117,14 +119,13 @@ fn run(cargo: &Invocation, command: Command) -> Result<CargoOutput> {
 }
 
 /// Reads on to the closing backtick, as a value may hold line breaks.
-fn read_command<'a>(start: &str, lines: &mut impl Iterator<Item = &'a str>) -> Result<Printed> {
+fn read_command<'a>(start: &str, lines: &mut impl Iterator<Item = &'a str>) -> Result<PrintedCommand> {
     let mut text = start.to_owned();
     loop {
-        if let Some(command) = text.strip_suffix('`').and_then(Printed::parse) {
+        if let Some(command) = text.strip_suffix('`').and_then(PrintedCommand::parse) {
             return Ok(command);
         }
-        let next = lines.next();
-        ensure!(next.is_some(), "cannot read Cargo's command `{start}");
-        text.extend(["\n", next.unwrap_or_default()]);
+        let Some(next) = lines.next() else { bail!("cannot read Cargo's command `{start}") };
+        text.extend(["\n", next]);
     }
 }

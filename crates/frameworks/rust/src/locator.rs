@@ -1,7 +1,7 @@
 //! Where in the source a test is, from its name.
 
 use crate::doctest::{Doctest, Examples};
-use crate::outline::{Kind, Outline};
+use crate::items::{Items, Kind};
 use crate::target::Target;
 use engine::text_of;
 use protocol::{Assertion, Cause, Frame, Test};
@@ -15,7 +15,7 @@ const DEEPEST_INCLUDE: usize = 8;
 pub struct Locator {
     target: Target,
     base: PathBuf,
-    outlines: HashMap<PathBuf, Rc<Outline>>,
+    files: HashMap<PathBuf, Rc<Items>>,
     examples: Examples,
 }
 
@@ -31,7 +31,7 @@ impl Locator {
         Self {
             target: target.clone(),
             base: base.into(),
-            outlines: HashMap::new(),
+            files: HashMap::new(),
             examples: Examples::default(),
         }
     }
@@ -43,7 +43,8 @@ impl Locator {
             }
             None => {
                 let parts: Vec<&str> = name.split("::").map(|part| part.trim_start_matches("r#")).collect();
-                let place = self.find(self.target.source.clone(), self.target.tree().into(), &parts, 0);
+                let place =
+                    self.find(self.target.source.clone(), self.target.module_folder().into(), &parts, 0);
                 (place.file, Some(place.lines))
             }
         };
@@ -54,12 +55,12 @@ impl Locator {
     /// Follows the parts of `a::b::name` from the top of a file, as far as they are written out.
     /// `folder` is where that file's `mod` declarations lead.
     fn find(&mut self, file: PathBuf, mut folder: PathBuf, parts: &[&str], includes: usize) -> Place {
-        let outline =
-            self.outlines.entry(file.clone()).or_insert_with(|| Outline::of(&text_of(&file)).into()).clone();
-        let mut place = Place { file: file.clone(), lines: (1, outline.last_line), is_exact: false };
+        let items =
+            self.files.entry(file.clone()).or_insert_with(|| Items::of(&text_of(&file)).into()).clone();
+        let mut place = Place { file: file.clone(), lines: (1, items.last_line), is_exact: false };
         for (at, part) in parts.iter().enumerate() {
-            let Some(item) = outline.item(&parts[..=at], at + 1 == parts.len()) else {
-                let included = outline.includes(&parts[..at]).filter(|_| includes < DEEPEST_INCLUDE);
+            let Some(item) = items.item(&parts[..=at], at + 1 == parts.len()) else {
+                let included = items.includes(&parts[..at]).filter(|_| includes < DEEPEST_INCLUDE);
                 let files = included.map(|path| path_clean::clean(file.with_file_name(path)));
                 let mut places =
                     files.map(|it| self.find(it.clone(), it.with_file_name(""), &parts[at..], includes + 1));

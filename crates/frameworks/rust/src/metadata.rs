@@ -3,7 +3,7 @@
 use crate::build_error::build_error;
 use crate::invocation::Invocation;
 use crate::manifest::Manifest;
-use crate::target::{Described, Target};
+use crate::target::{CargoTarget, Target};
 use anyhow::{Context, Result};
 use engine::{Namespace, text_of};
 use host::project;
@@ -31,7 +31,7 @@ struct Metadata {
 struct Package {
     id: String,
     manifest_path: PathBuf,
-    targets: Vec<Described>,
+    targets: Vec<CargoTarget>,
 }
 
 impl Workspace {
@@ -63,30 +63,31 @@ impl Workspace {
         }
         let targets = &mut workspace.targets;
         for at in 0..targets.len() {
-            targets[at].has_namesake = !targets[at].has_harness
+            targets[at].has_ambiguous_flags = !targets[at].has_harness
                 && targets.iter().filter(|other| other.flags() == targets[at].flags()).count() > 1;
         }
         Ok(workspace)
     }
 
-    /// Each has as its places its root file, and those of the `paths` that may hold its modules.
+    /// One for each target. Its places are its root file, and those of the `paths` that may hold its modules.
     pub fn namespaces(&self, paths: &[&Path]) -> Vec<Namespace> {
-        let mut borrowed: HashMap<&Path, Vec<PathBuf>> = HashMap::new();
+        let mut outside_files: HashMap<&Path, Vec<PathBuf>> = HashMap::new();
         let mut namespaces = Vec::new();
         for target in &self.targets {
             let mut namespace = Namespace::new(target.ns(), &target.source);
             for &path in paths.iter().filter(|path| self.targets.iter().all(|it| it.source != **path)) {
-                let is_in_tree = |target: &Target| path.starts_with(target.tree());
+                let is_in_tree = |target: &Target| path.starts_with(target.module_folder());
                 // Other packages' sources are searched only for a file that nothing else explains.
-                let may_borrow = path.starts_with(&target.folder) || !self.targets.iter().any(is_in_tree);
-                let mut is_borrowed = || {
-                    let places =
-                        borrowed.entry(target.tree()).or_insert_with(|| named_by_path(target.tree()));
+                let may_include = path.starts_with(&target.folder) || !self.targets.iter().any(is_in_tree);
+                let mut is_included = || {
+                    let places = outside_files
+                        .entry(target.module_folder())
+                        .or_insert_with(|| named_by_path(target.module_folder()));
                     places.iter().any(|place| path.starts_with(place) || place.starts_with(path))
                 };
                 namespace
                     .places
-                    .extend((is_in_tree(target) || may_borrow && is_borrowed()).then(|| path.into()));
+                    .extend((is_in_tree(target) || may_include && is_included()).then(|| path.into()));
             }
             namespaces.push(namespace);
         }

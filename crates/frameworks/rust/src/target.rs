@@ -17,11 +17,11 @@ pub struct Target {
     pub source: PathBuf,
     pub has_harness: bool,
     /// It has `harness = false`, and its flags also choose another package's target.
-    pub has_namesake: bool,
+    pub has_ambiguous_flags: bool,
 }
 
 #[derive(Deserialize)]
-pub struct Described {
+pub struct CargoTarget {
     pub kind: Vec<String>,
     name: String,
     src_path: PathBuf,
@@ -32,7 +32,7 @@ pub struct Described {
 }
 
 impl Target {
-    pub fn new(manifest: &Manifest, folder: &Path, described: &Described) -> Self {
+    pub fn new(manifest: &Manifest, folder: &Path, described: &CargoTarget) -> Self {
         let kinds = ["bin", "test", "example", "bench"];
         let kind =
             kinds.into_iter().find(|kind| described.kind.iter().any(|own| own == kind)).unwrap_or("lib");
@@ -47,7 +47,7 @@ impl Target {
             name: described.name.clone(),
             source: described.src_path.clone(),
             has_harness: manifest.has_harness(kind, &described.name),
-            has_namesake: false,
+            has_ambiguous_flags: false,
         }
     }
 
@@ -81,7 +81,7 @@ impl Target {
     }
 
     /// The folder of its modules.
-    pub fn tree(&self) -> &Path {
+    pub fn module_folder(&self) -> &Path {
         self.source.parent().unwrap_or(&self.folder)
     }
 }
@@ -102,7 +102,7 @@ impl Built {
         #[derive(Deserialize)]
         struct Artifact {
             manifest_path: PathBuf,
-            target: Described,
+            target: CargoTarget,
             profile: Profile,
             executable: Option<PathBuf>,
         }

@@ -1,7 +1,7 @@
-//! Follows one `cargo test`, and gives each binary's output to a [`Harness`].
+//! Follows one `cargo test`, and gives each binary's output to a [`HarnessDecoder`].
 
 use crate::build_error::BuildErrors;
-use crate::harness::Harness;
+use crate::harness::HarnessDecoder;
 use crate::target::{Built, Target};
 use engine::{Decoder, Message};
 use protocol::clip::Capture;
@@ -37,16 +37,28 @@ impl Transcript {
         self.built.take_binary(line.strip_prefix("     Running ")?.strip_suffix(')')?)
     }
 
+    fn finish_binary(&mut self, out: &mut Vec<Message>) {
+        if let Some(mut decoder) = self.current.take() {
+            decoder.finish(out);
+        }
+    }
+
     fn begin(&mut self, target: Target, out: &mut Vec<Message>) {
-        self.current.take().into_iter().for_each(|mut previous| previous.finish(out));
+        self.finish_binary(out);
         self.errors = BuildErrors::default();
-        match Harness::new(&target, &self.base) {
+        match HarnessDecoder::new(&target, &self.base) {
             Ok(harness) if target.has_harness => self.current = Some(Box::new(harness)),
             Ok(harness) => {
                 out.push(start_of(&target));
                 let (base, output, started) = (self.base.clone(), Capture::default(), Instant::now());
-                self.current =
-                    Some(Box::new(OwnHarness { target, base, harness, output, has_failed: false, started }));
+                self.current = Some(Box::new(CustomHarnessDecoder {
+                    target,
+                    base,
+                    harness,
+                    output,
+                    has_failed: false,
+                    started,
+                }));
             }
             Err(error) => out.push(SuiteError::from(error).into()),
         }
@@ -69,22 +81,22 @@ impl Decoder for Transcript {
     }
 
     fn finish(&mut self, out: &mut Vec<Message>) {
-        self.current.take().into_iter().for_each(|mut last| last.finish(out));
+        self.finish_binary(out);
         out.extend(self.errors.take(&self.base).map(Message::from));
     }
 }
 
 /// Follows a binary that has `harness = false`. It is one test, unless it prints as the harness does.
-struct OwnHarness {
+struct CustomHarnessDecoder {
     target: Target,
     base: PathBuf,
-    harness: Harness,
+    harness: HarnessDecoder,
     output: Capture,
     has_failed: bool,
     started: Instant,
 }
 
-impl Decoder for OwnHarness {
+impl Decoder for CustomHarnessDecoder {
     fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Message>) -> Option<Cow<'a, str>> {
         self.has_failed |= line.starts_with("error: test failed, to rerun pass");
         if self.harness.has_begun || line.starts_with("running ") {

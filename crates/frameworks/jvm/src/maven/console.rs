@@ -3,7 +3,7 @@
 use super::build::Build;
 use super::errors;
 use super::extension::{self, Notice};
-use super::results::{Results, Stage};
+use super::results::{Progress, Results};
 use super::usage::Recording;
 use crate::names::{WHOLE_CLASS, class_of, simple};
 use crate::tool;
@@ -73,8 +73,10 @@ impl<'a> Console<'a> {
             }
             Notice::Ended { reports, failure } => {
                 (state.executions, state.expects_skip) = (state.executions.saturating_sub(1), true);
-                self.results.read(Stage::ExecutionOver, out);
-                failure.iter().for_each(|message| self.surefire_failed(message, &reports, out));
+                self.results.read(Progress::ExecutionOver, out);
+                if let Some(message) = failure {
+                    self.surefire_failed(&message, &reports, out);
+                }
                 if self.state.executions == 0 {
                     _ = std::fs::remove_file(self.listener_mark());
                 }
@@ -109,10 +111,10 @@ impl<'a> Console<'a> {
     fn summary(&mut self, text: &str, out: &mut Vec<Message>) {
         self.state.has_counted_tests |= !text.starts_with("0,");
         let Some((_, time)) = text.split_once("Time elapsed: ") else {
-            return self.results.read(Stage::ExecutionOver, out);
+            return self.results.read(Progress::ExecutionOver, out);
         };
         let must_stop = self.build.job.fail_fast && !text.contains("Failures: 0, Errors: 0");
-        self.results.read(if must_stop { Stage::ExecutionOver } else { Stage::Running }, out);
+        self.results.read(if must_stop { Progress::ExecutionOver } else { Progress::Running }, out);
         // Old versions do not name the class.
         let named = time.split_once("- in ").map(|(_, class)| class_of(class.trim()).to_owned());
         let Some(ns) = named.or(self.state.classes.last().cloned()) else { return };
@@ -183,7 +185,7 @@ impl Decoder for Console<'_> {
     }
 
     fn finish(&mut self, out: &mut Vec<Message>) {
-        self.results.read(Stage::Over, out);
+        self.results.read(Progress::Over, out);
         out.extend(self.recording.iter().flat_map(|recording| recording.finish(self.folder.path())));
         if let Some(message) = self.state.surefire_failure.take().filter(|_| self.state.crash.is_none()) {
             self.surefire_failed(&message, "".as_ref(), out);
@@ -192,7 +194,7 @@ impl Decoder for Console<'_> {
         if let Some(crash) = state.crash {
             out.push(if stopped { crash.error.into() } else { Message::Crashed(crash) });
         } else if state.has_ended {
-            // A class that seems to be running still was a line that a test printed.
+            // If a class still seems to be running, a test must have printed its `Running` line.
             out.extend(state.classes.into_iter().map(class_finished));
         }
         if state.has_ended && state.has_counted_tests && self.results.is_empty() {

@@ -115,6 +115,8 @@ impl Driver for Build<'_> {
 
 impl Build<'_> {
     fn locate(&self, test: &mut TestEnd) {
-        self.known_classes().get(&test.ns).inspect(|found| found[0].class.locate(test));
+        if let Some(found) = self.known_classes().get(&test.ns) {
+            found[0].class.locate(test);
+        }
     }
 }

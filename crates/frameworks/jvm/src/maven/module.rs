@@ -44,7 +44,7 @@ impl Module {
         let generates =
             self.sources.iter().any(|path| self.folder.join(path).starts_with(self.folder.join("target")));
         let is_beyond =
-            |one: &&Execution| (generates || one.scans_dependencies) && !one.has_simple_patterns();
+            |one: &&Execution| (generates || one.scans_dependencies) && !one.has_limited_patterns();
         self.executions.iter().filter(is_beyond).cloned().collect()
     }
 
@@ -77,7 +77,7 @@ impl Execution {
     }
 
     /// Before 2.19, Surefire has no `!` in `-Dtest`, and applies one class's methods to all.
-    pub fn has_simple_patterns(&self) -> bool {
+    pub fn has_limited_patterns(&self) -> bool {
         let minor =
             self.version.strip_prefix("2.").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
         minor.is_some_and(|minor| minor < 19)

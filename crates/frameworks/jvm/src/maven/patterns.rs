@@ -36,7 +36,7 @@ pub fn select<'a>(job: &Job, classes: &'a Classes, parts: &[Part]) -> Selection<
                     let left_out = execution.excludes().into_iter().chain(listed);
                     patterns.extend(execution.includes().into_iter().map(String::from));
                     patterns.extend(left_out.map(|pattern| format!("!{pattern}")));
-                } else if !execution.has_simple_patterns() {
+                } else if !execution.has_limited_patterns() {
                     patterns.extend(of_class(class, part, is_by_exclusion));
                     patterns.extend(nested.clone().map(|name| format!("!{}#*", escaped(name))));
                 } else if parts.len() == 1 {

@@ -66,9 +66,7 @@ impl Element {
         loop {
             match reader.read_event() {
                 Ok(Event::Start(tag)) => open.push(Self { name: tag.name().0.into(), ..Self::default() }),
-                Ok(Event::Text(text)) => {
-                    open.last_mut().into_iter().for_each(|element| element.text.push_str(&text))
-                }
+                Ok(Event::Text(text)) if let Some(element) = open.last_mut() => element.text.push_str(&text),
                 Ok(Event::End(_)) => match (open.pop().unwrap_or_default(), open.last_mut()) {
                     (element, Some(parent)) => parent.children.push(element),
                     (project, None) => return project,

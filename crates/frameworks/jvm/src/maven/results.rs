@@ -17,7 +17,7 @@ const BETWEEN_READS: Duration = Duration::from_millis(500);
 
 /// How far the build has got.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Stage {
+pub enum Progress {
     /// A file may be half written, and a failure in it may yet be rerun.
     Running,
     /// Another module's file may be half written.
@@ -78,28 +78,29 @@ impl<'a> Results<'a> {
     }
 
     /// Reports what has become known since the last call.
-    pub fn read(&mut self, stage: Stage, out: &mut Vec<Message>) {
-        if stage == Stage::Running && self.last_read.is_some_and(|last| last.elapsed() < BETWEEN_READS) {
+    pub fn read(&mut self, progress: Progress, out: &mut Vec<Message>) {
+        if progress == Progress::Running && self.last_read.is_some_and(|last| last.elapsed() < BETWEEN_READS)
+        {
             return;
         }
         let mut files = BTreeSet::from_iter(self.reports.fresh());
-        if stage > Stage::Running {
+        if progress > Progress::Running {
             files.append(&mut self.pending);
         }
         for file in files {
             if !self.has_stopped() {
-                self.read_file(file, stage, out);
+                self.read_file(file, progress, out);
             }
         }
         self.last_read = Some(Instant::now());
     }
 
-    fn read_file(&mut self, file: PathBuf, stage: Stage, out: &mut Vec<Message>) {
+    fn read_file(&mut self, file: PathBuf, progress: Progress, out: &mut Vec<Message>) {
         let mut counts = HashMap::new();
         for mut body in self.reports.read(&file) {
             let is_final = match &body {
-                Body::TestEnd(test) => !test.outcome.is_failure() || stage > Stage::Running,
-                _ => stage == Stage::Over,
+                Body::TestEnd(test) => !test.outcome.is_failure() || progress > Progress::Running,
+                _ => progress == Progress::Over,
             };
             if !is_final {
                 self.pending.insert(file.clone());

@@ -33,7 +33,9 @@ pub fn classes_in(files: impl Iterator<Item = PathBuf>) -> Vec<Class> {
     let mut index = Index { source: &source, by_simple_name: HashMap::new(), members: HashMap::new() };
     for one in &source.types {
         index.by_simple_name.entry(simple(&one.name)).or_default().push(one);
-        one.outer.iter().for_each(|outer| index.members.entry(outer).or_default().push(one));
+        if let Some(outer) = &one.outer {
+            index.members.entry(outer).or_default().push(one);
+        }
     }
     source.types.iter().filter(|one| one.is_concrete).map(|one| index.class(one)).collect()
 }
@@ -47,12 +49,12 @@ struct Index<'a> {
 
 impl<'a> Index<'a> {
     fn class(&self, class: &'a Type) -> Class {
-        let (lineage, nesting) = (self.lineage(class), self.nesting(class));
-        let around = nesting.iter().flat_map(|one| self.lineage(one));
+        let (hierarchy, nesting) = (self.with_supertypes(class), self.nesting(class));
+        let around = nesting.iter().flat_map(|one| self.with_supertypes(one));
         let class_marks: Vec<&Mark> = around.flat_map(|one| self.expanded(&one.marks, one)).collect();
-        let is_junit_3 = lineage.iter().flat_map(|one| &one.header).any(|word| word.ends_with("TestCase"));
+        let is_junit_3 = hierarchy.iter().flat_map(|one| &one.header).any(|word| word.ends_with("TestCase"));
         let mut tests: Vec<Test> = Vec::new();
-        for owner in &lineage {
+        for owner in &hierarchy {
             let overriding: Vec<String> = tests.iter().map(|test| test.var.clone()).collect();
             for method in owner.methods.iter().filter(|method| !overriding.contains(&method.name)) {
                 let marks = self.expanded(&method.marks, owner);
@@ -72,7 +74,7 @@ impl<'a> Index<'a> {
             file: class.file.clone(),
             is_parameterized: class_marks.contains(&&Mark::Runner("Parameterized".into())),
             has_hidden_tests: tests.is_empty() && !is_plain && !has_nested(&class)
-                || lineage[1..].iter().any(has_nested)
+                || hierarchy[1..].iter().any(has_nested)
                 // With TestNG, that makes a test of each public method.
                 || class.marks.contains(&Mark::Annotation("Test".into())),
             tests,
@@ -80,7 +82,7 @@ impl<'a> Index<'a> {
     }
 
     /// The type, and then those of its supertypes that are among the sources.
-    fn lineage(&self, start: &'a Type) -> Vec<&'a Type> {
+    fn with_supertypes(&self, start: &'a Type) -> Vec<&'a Type> {
         let (mut found, mut at) = (vec![start], 0);
         while let Some(&one) = found.get(at) {
             for parent in one.header.iter().filter_map(|word| self.resolve(word, one)) {

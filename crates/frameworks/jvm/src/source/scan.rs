@@ -151,8 +151,10 @@ impl<'a> Declaration<'a> {
 impl Scanner<'_> {
     fn close(&mut self, previous_line: u32, line: u32) {
         self.declare(previous_line);
-        if let Some(Scope::Method(owner)) = self.scopes.pop() {
-            self.source.types[owner].methods.last_mut().into_iter().for_each(|method| method.end_line = line);
+        if let Some(Scope::Method(owner)) = self.scopes.pop()
+            && let Some(method) = self.source.types[owner].methods.last_mut()
+        {
+            method.end_line = line;
         }
     }
 

@@ -7,7 +7,7 @@ local subscribers = {}
 local last_id = 0
 
 --- Whether anything has subscribed, so that a run without subscribers publishes nothing.
-bus.is_heard = false
+bus.has_subscribers = false
 
 ---@param channel string[]
 ---@return string
@@ -17,7 +17,7 @@ end
 
 ---@type fun(channel: string[], callback: function, options: { predicate: function?, priority: integer? }?): table
 function bus.subscribe(channel, callback, options)
-  last_id, bus.is_heard = last_id + 1, true
+  last_id, bus.has_subscribers = last_id + 1, true
   local subscriber = { topic = topic_of(channel), callback = callback, options = options or {}, id = last_id }
   local place = math.min(subscriber.options.priority or math.huge, #subscribers + 1)
   table.insert(subscribers, math.max(place, 1), subscriber)

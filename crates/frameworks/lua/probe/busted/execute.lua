@@ -14,9 +14,9 @@ local execute = {}
 
 --- How many tests have started.
 local started = 0
---- The last failure of a setup that a test was errored for.
+--- The last failure of a setup that has been reported under a test.
 ---@type Thrown?
-local last_to_hit
+local reported_setup_failure
 
 --- Runs all of a block's hooks of one kind, with that block's globals.
 ---@param block Block
@@ -39,7 +39,7 @@ end
 ---@param ... any
 ---@return Thrown?
 local function publish(moment, kind, ...)
-  if bus.is_heard and not settings.list then
+  if bus.has_subscribers and not settings.list then
     local count, arguments = select("#", ...), { ... }
     return attempt(function() bus.publish({ kind, moment }, unpack(arguments, 1, count)) end)
   end
@@ -84,7 +84,7 @@ end
 ---@param test Spec
 ---@param block Block
 local function run_body(test, block)
-  local globals, cleanups = setmetatable({ finally = tree.finally }, block.heir), tree.cleanups
+  local globals, cleanups = setmetatable({ finally = tree.finally }, block.child_metatable), tree.cleanups
   switch(globals, globals)
   tree.is_in_test_body = true
   local thrown = attempt(test.body)
@@ -107,7 +107,7 @@ local function run_test(test, block, broken)
   else
     broken = broken or set_up_lazily(block)
     if broken then
-      last_to_hit = broken
+      reported_setup_failure = broken
       return blame(test, broken, "setup")
     end
     broken, reached = prepare(block)
@@ -115,13 +115,13 @@ local function run_test(test, block, broken)
       blame(test, broken, "before_each")
     end
   end
-  if bus.is_heard and not broken then
+  if bus.has_subscribers and not broken then
     blame(test, publish("start", "test", test, block), "a subscriber")
   end
   if not test.outcome then
     run_body(test, block)
   end
-  if bus.is_heard and not broken then
+  if bus.has_subscribers and not broken then
     blame(test, publish("end", "test", test, block, STATUSES[test.outcome] or "success"), "a subscriber")
   end
   while reached do
@@ -164,13 +164,13 @@ local function blame_block(block, before, thrown, hook)
     session.fail(session.held(), thrown, hook)
   elseif thrown then
     local place = block.descriptor == "describe" and ('"%s"'):format(block.prefix:sub(1, -2)) or block.name
-    session.break_down(block.file, thrown, ("%s of %s failed"):format(hook, place))
+    session.suite_error(block.file, thrown, ("%s of %s failed"):format(hook, place))
   end
 end
 
 ---@param block Block
----@return boolean whether all that its hooks serve are tests that will not run
-local function is_idle(block)
+---@return boolean whether it holds only tests, none of which will run
+local function has_no_picked_test(block)
   for _, child in ipairs(block.children) do
     if child.children or child.picked then
       return false
@@ -180,15 +180,15 @@ local function is_idle(block)
 end
 
 --- Runs a block's children between its setups and teardowns. Under a broken setup the bodies of
---- blocks still run, to find the tests that it hit, but no hook or test does.
+--- blocks still run, to find the tests that it prevents, but no hook or test does.
 ---@param block Block
 ---@param options table
 ---@param broken Thrown?
 function execute.children(block, options, broken)
-  -- Hooks do not count against a user's selection that leaves out all that they serve.
-  local before, is_bystander = started, not settings.takes_all and is_idle(block)
+  -- If the user has selected none of the block's tests, a failure of its hooks is not reported.
+  local before, is_unselected = started, not settings.takes_all and has_no_picked_test(block)
   -- Its teardown may be what ended the last process.
-  if is_bystander and settings.is_restart then
+  if is_unselected and settings.is_restart then
     return
   end
   if block.file and block.hooks.strict_setup then
@@ -214,9 +214,9 @@ function execute.children(block, options, broken)
       session.loading(block.file)
     end
     local thrown = run_hooks(block, kind)
-    blame_block(block, before, not is_bystander and thrown or nil, "teardown")
+    blame_block(block, before, not is_unselected and thrown or nil, "teardown")
   end
-  if own ~= last_to_hit and not is_bystander then
+  if own ~= reported_setup_failure and not is_unselected then
     blame_block(block, before, own, "setup")
   end
   if block.lazy_result then
@@ -266,7 +266,7 @@ function execute.block(block, options, broken)
     execute.children(block, options, broken)
   else
     local place = block.descriptor == "file" and "" or (' in "%s"'):format(block.prefix:sub(1, -2))
-    session.break_down(file, thrown, "cannot load " .. file.ns .. place)
+    session.suite_error(file, thrown, "cannot load " .. file.ns .. place)
   end
   blame_block(block, before, publish("end", block.descriptor, block, block.parent), "a subscriber")
   if block.mode == "expose" and block.parent.snapshot then

@@ -43,7 +43,7 @@ local function provide_api(suite, options)
   local globals, fail = import("busted/luassert")()
   local time = import("harness/channel").time
   local busted = { gettime = time.gettime, monotime = time.monotime, sleep = time.sleep }
-  for _, names in ipairs({ globals, tree.words(options) }) do
+  for _, names in ipairs({ globals, tree.api(options) }) do
     for name, value in pairs(names) do
       suite.env[name], busted[name] = value, value
     end
@@ -103,7 +103,7 @@ local function run(words)
   local suite, options = tree.block(nil, { descriptor = "suite", name = "the suite", prefix = "" }), nil
   local thrown = attempt(function() options = start(suite, words) end)
   if thrown then
-    return session.break_down(nil, thrown, "cannot start the suite")
+    return session.suite_error(nil, thrown, "cannot start the suite")
   end
   local mode = options["auto-insulate"] and "insulate" or nil
   for _ = 1, settings.list and 1 or tonumber(options["repeat"]) or 1 do

@@ -1,5 +1,5 @@
 -- Lets the commonest assertions pass without luassert's dispatch, which takes longer than most
--- tests. A shortcut only ever says yes, and only once luassert has passed that same assertion.
+-- tests. A shortcut is taken only for a pass, and only once luassert has passed the same assertion.
 -- Every other call, and so every failure, is luassert's own.
 
 local namespaces = require("luassert.namespaces")
@@ -14,28 +14,28 @@ local MODIFIERS = { is = true, are = true, was = true, has = true, does = true }
 --- What each assertion says of its operands, or nil where only luassert can tell. They compare with
 --- `==` as it does: under LuaJIT a null pointer equals nil, though it is true in a condition.
 ---@type table<string, fun(count: integer, a: any, b: any): boolean?>
-local VERDICTS = {}
+local PREDICATES = {}
 
-function VERDICTS.equal(count, a, b)
+function PREDICATES.equal(count, a, b)
   if count > 1 and (rawequal(a, b) or type(a) == "string" or type(a) == "number") then
     return a == b
   end
 end
 
-function VERDICTS.same(count, a, b)
+function PREDICATES.same(count, a, b)
   if type(a) == "table" and type(b) == "table" then
     return util.deepcompare(a, b, true) or nil
   end
-  return VERDICTS.equal(count, a, b)
+  return PREDICATES.equal(count, a, b)
 end
 
-VERDICTS.equals = VERDICTS.equal
-VERDICTS.truthy = function(_, a) return a ~= false and a ~= nil end
-VERDICTS.falsy = function(_, a) return a == false or a == nil end
-VERDICTS["true"] = function(_, a) return a == true end
-VERDICTS["false"] = function(_, a) return a == false end
+PREDICATES.equals = PREDICATES.equal
+PREDICATES.truthy = function(_, a) return a ~= false and a ~= nil end
+PREDICATES.falsy = function(_, a) return a == false or a == nil end
+PREDICATES["true"] = function(_, a) return a == true end
+PREDICATES["false"] = function(_, a) return a == false end
 for _, kind in ipairs({ "nil", "boolean", "number", "string", "table", "function" }) do
-  VERDICTS[kind] = function(_, a) return type(a) == kind end
+  PREDICATES[kind] = function(_, a) return type(a) == kind end
 end
 
 --- What luassert itself calls for each word.
@@ -50,7 +50,7 @@ end
 ---@return boolean whether it is made of words that a shortcut could have
 local function is_plain(key)
   for token in string.gmatch(type(key) == "string" and string.lower(key) or "?", "[^_]+") do
-    if not MODIFIERS[token] and not VERDICTS[token] then
+    if not MODIFIERS[token] and not PREDICATES[token] then
       return false
     end
   end
@@ -64,18 +64,18 @@ local function meaning_of(state)
   local ok, keys = pcall(util.extract_keys, "assertion", rawget(state, "tokens"))
   local assertion
   for _, key in ipairs(ok and keys or {}) do
-    local space = VERDICTS[key] and "assertion" or "modifier"
-    if (namespaces[space][key] or {}).callback ~= stock[space][key] or VERDICTS[key] and assertion then
+    local space = PREDICATES[key] and "assertion" or "modifier"
+    if (namespaces[space][key] or {}).callback ~= stock[space][key] or PREDICATES[key] and assertion then
       return nil
-    elseif not VERDICTS[key] and (not MODIFIERS[key] or namespaces.assertion[key]) then
+    elseif not PREDICATES[key] and (not MODIFIERS[key] or namespaces.assertion[key]) then
       return nil
     end
-    assertion = VERDICTS[key] and key or assertion
+    assertion = PREDICATES[key] and key or assertion
   end
   return assertion
 end
 
---- Counts up whenever an assertion or modifier is registered, which voids what has been learnt.
+--- Counts up whenever an assertion or modifier is registered, so that each chain is looked up again.
 local generation = 0
 
 local chain
@@ -100,15 +100,15 @@ end
 ---@return table
 function chain(replay)
   local meta = links(function(key) return replay()[key] end)
-  local learnt_in, name, is_confirmed
+  local resolved_in, name, is_confirmed
   function meta.__call(_, ...)
-    if learnt_in ~= generation then
-      learnt_in, is_confirmed, name = generation, false, meaning_of(replay())
+    if resolved_in ~= generation then
+      resolved_in, is_confirmed, name = generation, false, meaning_of(replay())
     end
     -- A project may also patch an assertion in place, or replace the `type` that luassert calls.
     local count, entry = select("#", ...), name and namespaces.assertion[name]
     local is_stock = entry and entry.callback == stock.assertion[name] and globals.type == type
-    if is_stock and count > 0 and VERDICTS[name](count, ...) then
+    if is_stock and count > 0 and PREDICATES[name](count, ...) then
       is_confirmed = is_confirmed or pcall(replay(), ...)
       if is_confirmed then
         return ...

@@ -1,4 +1,4 @@
--- The words that spec files are written in. They add to whichever block's body is running.
+-- `describe`, `it` and the other functions of spec files. They add to whichever block's body is running.
 
 local session = import("harness/session")
 
@@ -14,7 +14,7 @@ local settings = session.settings
 ---@field body function?
 ---@field mode "insulate"|"expose"?
 ---@field env table its globals
----@field heir table the metatable of its children's globals
+---@field child_metatable table the metatable of its children's globals
 ---@field children (Block|Spec)[]
 ---@field tests Spec[]
 ---@field hooks table<string, function[]>
@@ -43,12 +43,12 @@ local tree = {
 ---@return Block
 function tree.block(parent, block)
   block.parent, block.children, block.tests, block.hooks = parent, {}, {}, {}
-  block.env = setmetatable({}, parent and parent.heir or { __index = _G })
-  block.heir = { __index = block.env }
+  block.env = setmetatable({}, parent and parent.child_metatable or { __index = _G })
+  block.child_metatable = { __index = block.env }
   return block
 end
 
---- A global of tests alone.
+--- A global that only the bodies of tests have.
 ---@param cleanup function
 function tree.finally(cleanup)
   table.insert(tree.cleanups, cleanup)
@@ -89,8 +89,8 @@ end
 
 ---@param options table busted's
 ---@return table<string, function>
-function tree.words(options)
-  local words = {}
+function tree.api(options)
+  local api = {}
   local has_filters = options.tags[1] or options["exclude-tags"][1] or options.filter[1]
     or options["filter-out"][1] or options.name[1]
 
@@ -118,12 +118,12 @@ function tree.words(options)
   end
 
   for word, mode in pairs({ describe = false, context = false, insulate = "insulate", expose = "expose" }) do
-    words[word] = function(name, body)
+    api[word] = function(name, body)
       local parent = enclosing(word)
       if not body and type(name) == "function" then
         name, body = word, name
       elseif not body then
-        return function(later) words[word](name, later) end
+        return function(later) api[word](name, later) end
       end
       local full_name = parent.prefix .. tostring(name)
       if not is_left_out(full_name) then
@@ -136,7 +136,7 @@ function tree.words(options)
   end
 
   for word, descriptor in pairs({ it = "it", spec = "it", test = "it", pending = "pending" }) do
-    words[word] = function(name, body)
+    api[word] = function(name, body)
       if word == "pending" and tree.is_in_test_body then
         error(setmetatable({ message = name }, tree.PENDING))
       end
@@ -144,7 +144,7 @@ function tree.words(options)
       if not body and type(name) == "function" then
         name, body = word, name
       elseif not body and word ~= "pending" then
-        return function(later) words[word](name, later) end
+        return function(later) api[word](name, later) end
       end
       local file, var = parent.file or error("a test must be in a spec file", 2), parent.prefix .. tostring(name)
       local test = session.test(file, var, session.line(file), parent, body)
@@ -162,20 +162,20 @@ function tree.words(options)
     hooks[word] = word
   end
   for word, kind in pairs(hooks) do
-    words[word] = function(name, body)
+    api[word] = function(name, body)
       local own = enclosing(word).hooks
       own[kind] = own[kind] or {}
       table.insert(own[kind], body or name)
     end
   end
 
-  function words.randomize(...)
+  function api.randomize(...)
     local wanted, seed = ...
     seed = tonumber(wanted) or tonumber(seed) or options.seed
     enclosing("randomize").shuffle_seed = (wanted or select("#", ...) == 0) and seed or nil
   end
 
-  return words
+  return api
 end
 
 return tree

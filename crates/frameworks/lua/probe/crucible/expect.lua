@@ -95,4 +95,4 @@ local assert = setmetatable(copy(expect), {
   end,
 })
 
-return { expect, assert }
+return { expect = expect, assert = assert }

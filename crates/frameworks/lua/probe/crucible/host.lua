@@ -1,7 +1,7 @@
 -- The parts of `cru` and `crucible` that work without a daemon and are not mocked.
 
 local json = import("harness/json")
-local timer = import("crucible/timer")[1]
+local timer = import("crucible/timer").api
 
 local cru = { timer = timer, spawn = timer.spawn, emitter = import("crucible/emitter") }
 
@@ -151,4 +151,4 @@ end
 local crucible = { on_session_start = function() end, on_session_end = function() end }
 crucible.log, crucible.json, crucible.timer = cru.log, cru.json, timer
 
-return { cru, crucible }
+return { cru = cru, crucible = crucible }

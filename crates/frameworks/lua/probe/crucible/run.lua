@@ -2,7 +2,7 @@
 
 local guard = import("harness/guard")
 local session = import("harness/session")
-local _, finish_tasks_of = unpack(import("crucible/timer"))
+local finish_tasks_of = import("crucible/timer").finish_tasks_of
 
 local attempt, settings = guard.attempt, session.settings
 
@@ -32,12 +32,12 @@ local function need_function(word, body)
   end
 end
 
-local words = {}
+local api = {}
 
 --- A block's tests are queued when it closes, and so after those of the blocks in it.
 ---@param name string
 ---@param body function
-function words.describe(name, body)
+function api.describe(name, body)
   need_function("describe", body)
   if not file then
     error("describe() cannot be called from a test", 2)
@@ -54,7 +54,7 @@ end
 
 ---@param name string
 ---@param body function
-function words.it(name, body)
+function api.it(name, body)
   local block = enclosing("it")
   need_function("it", body)
   table.insert(block.tests, session.test(file, block.prefix .. tostring(name), session.line(file), block, body))
@@ -62,7 +62,7 @@ end
 
 ---@param name string
 ---@param body function?
-function words.pending(name, body)
+function api.pending(name, body)
   local block = enclosing("pending")
   local test = session.test(file, block.prefix .. tostring(name), session.line(file), block, body)
   session.skip(test, "pending")
@@ -70,7 +70,7 @@ function words.pending(name, body)
 end
 
 for _, word in ipairs({ "before_each", "after_each" }) do
-  words[word] = function(hook)
+  api[word] = function(hook)
     need_function(word, hook)
     table.insert(enclosing(word)[word], hook)
   end
@@ -108,7 +108,7 @@ local function run_test(test)
   end
 end
 
---- The plugin is found by its folder's name, and nothing by the working directory.
+--- As in Crucible, `require` finds the plugin by its folder's name, and does not search the working directory.
 local function set_search_path()
   local parent = settings.home:match("^(.*)/")
   local stock = (";" .. package.path):gsub(";%./[^;]*", "")
@@ -126,7 +126,7 @@ local function load_files()
     thrown = thrown or attempt(chunk)
     if thrown then
       local block = open and (' in "%s"'):format(open.prefix:sub(1, -4)) or ""
-      session.break_down(file, thrown, "cannot load " .. ns .. block)
+      session.suite_error(file, thrown, "cannot load " .. ns .. block)
     end
     file, open = nil, nil
   end
@@ -169,12 +169,12 @@ end
 
 local function run()
   set_search_path()
-  for name, word in pairs(words) do
-    _G[name] = word
+  for _, globals in ipairs({ api, import("crucible/expect"), import("crucible/host") }) do
+    for name, value in pairs(globals) do
+      _G[name] = value
+    end
   end
   _G.arg = nil
-  _G.expect, _G.assert = unpack(import("crucible/expect"))
-  _G.cru, _G.crucible = unpack(import("crucible/host"))
   _G.test_mocks = import("crucible/mocks")
   _G.test_mocks.setup()
   -- Typed suites wrap their stubs in this.

@@ -158,4 +158,4 @@ local function finish_tasks_of(file)
   return failed
 end
 
-return { timer, finish_tasks_of }
+return { api = timer, finish_tasks_of = finish_tasks_of }

@@ -17,7 +17,7 @@ local required = {}
 
 ---@param path string
 ---@return string?
-local function slurp(path)
+local function read_file(path)
   local file = open(path, "rb")
   if not file then
     return nil
@@ -34,24 +34,24 @@ end
 
 ---@param path string
 ---@return string
-local function entry_for(path)
+local function cache_path(path)
   return folder .. "/" .. gsub(string.sub(path, -200), "/", "+")
 end
 
 ---@type fun(path: string, key: string): string?
-local function recall(path, key)
-  local entry = folder and slurp(entry_for(path))
+local function read_cached(path, key)
+  local entry = folder and read_file(cache_path(path))
   return entry and string.sub(entry, 1, #key) == key and string.sub(entry, #key + 1) or nil
 end
 
 --- An entry appears whole or not at all, since other workers may be reading it.
 ---@type fun(path: string, key: string, code: string)
-local function keep(path, key, code)
-  local draft = entry_for(path) .. string.match(tostring(required), "%x*$")
+local function write_cached(path, key, code)
+  local draft = cache_path(path) .. string.match(tostring(required), "%x*$")
   local entry = open(draft, "wb")
   if entry then
     local is_written = write(entry, key, code)
-    if not (close(entry) and is_written and os.rename(draft, entry_for(path))) then
+    if not (close(entry) and is_written and os.rename(draft, cache_path(path))) then
       os.remove(draft)
     end
   end
@@ -60,49 +60,51 @@ end
 ---@param text string
 ---@param path string
 ---@return function? chunk, string? problem
-local function translate(text, path)
+local function compile_text(text, path)
   local key = #text .. " " .. path .. "\n" .. text
-  local code = recall(path, key)
+  local code = read_cached(path, key)
   local chunk, problem = code and load(code, "@" .. path)
   if not chunk then
     chunk, problem = load(gsub(gsub(text, "^\239\187\191", ""), "^#[^\n]*", ""), "@" .. path)
     if chunk and folder then
-      keep(path, key, string.dump(chunk))
+      write_cached(path, key, string.dump(chunk))
     end
   end
   return chunk, problem
 end
 
---- Like `loadfile`, but that a byte order mark is no error on any version.
+--- Like `loadfile`, but it accepts a byte order mark on every version of Lua.
 ---@param path string
 ---@param shown string? what stack frames call the file
 ---@return function? chunk, string? problem
 function compile.file(path, shown)
-  local text = slurp(path)
+  local text = read_file(path)
   if not text then
     return loadfile(path)
   end
-  return translate(text, shown or path)
+  return compile_text(text, shown or path)
 end
 
---- Makes a chunk that has run as good as new, whatever it did to its globals.
+--- Gives a chunk fresh globals, as it may have replaced its own when it last ran.
 ---@type fun(chunk: function, globals: table)
-local renew = setfenv or function(chunk, globals) debug.upvaluejoin(chunk, 1, function() return globals end, 1) end
+local reset_globals = setfenv or function(chunk, globals)
+  debug.upvaluejoin(chunk, 1, function() return globals end, 1)
+end
 
 ---@param path string
 ---@return function?
 local function module_at(path)
-  local text, known = slurp(path), required[path]
+  local text, known = read_file(path), required[path]
   if known and known.text == text then
-    renew(known.chunk, getfenv and getfenv(0) or _G)
+    reset_globals(known.chunk, getfenv and getfenv(0) or _G)
     return known.chunk
   end
-  local chunk = text and translate(text, path)
+  local chunk = text and compile_text(text, path)
   required[path] = chunk and { text = text, chunk = chunk }
   return chunk
 end
 
---- Lets `require` do the same. Whatever goes wrong is left for Lua's own searcher to put in words.
+--- Makes `require` use the cache too. On any problem, Lua's own searcher takes over and gives its usual message.
 function compile.for_require()
   local searchers, search_path = package.searchers or package.loaders, package.searchpath
   local stock = searchers[2]

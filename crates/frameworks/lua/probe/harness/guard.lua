@@ -80,8 +80,8 @@ local function trap_exit()
   end
 end
 
----@param hear fun(stream: string, text: string)
-local function trap_output(hear)
+---@param on_output fun(stream: string, text: string)
+local function trap_output(on_output)
   local streams = { [io.stdout] = "stdout", [io.stderr] = "stderr" }
   local methods = getmetatable(io.stdout).__index
   local write = methods.write
@@ -97,7 +97,7 @@ local function trap_output(hear)
         error(("bad argument #%d to 'write' (string expected, got %s)"):format(at, kind), 2)
       end
     end
-    hear(streams[file], table.concat(parts))
+    on_output(streams[file], table.concat(parts))
     return file
   end
 
@@ -111,14 +111,14 @@ local function trap_output(hear)
     for at = 1, select("#", ...) do
       parts[at] = tostring(parts[at])
     end
-    hear("stdout", table.concat(parts, "\t") .. "\n")
+    on_output("stdout", table.concat(parts, "\t") .. "\n")
   end
 end
 
----@param hear fun(stream: string, text: string) takes what is printed
-function guard.install(hear)
+---@param on_output fun(stream: string, text: string) takes what is printed
+function guard.install(on_output)
   trap_exit()
-  trap_output(hear)
+  trap_output(on_output)
 end
 
 return guard

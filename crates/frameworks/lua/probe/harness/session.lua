@@ -45,18 +45,19 @@ local session = {
   stopped = false,
 }
 
---- The test that is running, or that has run and may yet be hit by a teardown.
+--- The test that is running, or that has run and may yet be failed by a teardown.
 ---@type Test?
 local current
 local current_since = 0
 
---- An integer times 1e-3, which no locale can put a comma in.
+--- Written as `1234e-3`, because a locale may print a decimal point as a comma.
 ---@param seconds number
 ---@return string
 local function milliseconds(seconds)
   return format("%de-3", floor(seconds * 1e6))
 end
 
+--- Sends the result of the current test.
 local function release()
   local test = current
   if not test then
@@ -72,7 +73,7 @@ end
 
 ---@param stream string
 ---@param text string
-local function hear(stream, text)
+local function send_output(stream, text)
   local from = 1
   while from <= #text do
     -- A chunk does not end within a character.
@@ -160,7 +161,7 @@ end
 
 --- Asks the runner which of these tests to run, and marks them as `picked`.
 ---@param tests Test[]
----@param partial boolean? whether they may be for the same file
+---@param partial boolean? whether more tests of the same file may follow
 function session.offer(tests, partial)
   local entries, optional = {}, setmetatable({}, json.ARRAY)
   for at = 1, #tests do
@@ -242,7 +243,7 @@ end
 ---@param file File?
 ---@param thrown Thrown
 ---@param context string
-function session.break_down(file, thrown, context)
+function session.suite_error(file, thrown, context)
   local event = import("harness/failure").suite_error(thrown, file, context)
   if file then
     table.insert(file.errors, event)
@@ -268,7 +269,7 @@ end
 --- Runs a dialect and ends the process, whatever finalisers the tests have left behind.
 ---@param dialect function
 function session.run(dialect)
-  guard.install(hear)
+  guard.install(send_output)
   if settings.records then
     usage.install()
   end

@@ -22,7 +22,7 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// Only options that are more than plain data need a process of the project's interpreter.
+    /// A `.busted` that is plain data is read here. Anything else takes a process of the project's interpreter.
     pub fn of(job: &Job, harness: &Harness) -> Result<Self> {
         let config = job.suite.root.join(CONFIG);
         if job.args().next().is_none() {
@@ -33,8 +33,9 @@ impl Layout {
                 return Ok(layout);
             }
         }
-        let said = job.read(harness.command("busted/survey")?).context("cannot read busted's options")?;
-        serde_json::from_str(said.lines().last().unwrap_or_default()).context("cannot read busted's options")
+        let printed = job.read(harness.command("busted/survey")?).context("cannot read busted's options")?;
+        serde_json::from_str(printed.lines().last().unwrap_or_default())
+            .context("cannot read busted's options")
     }
 
     /// Fails if the `.busted` reads any global or runs for long.

@@ -45,7 +45,7 @@ impl Adapter for Busted {
     fn open<'a>(&self, job: &'a Job) -> Result<Drivers<'a>> {
         let root = &job.suite.root;
         let (chosen, installed) = (Interpreter::chosen(job)?, Installed::find(job.suite));
-        // The options only set search paths, which `trees` does faster.
+        // The wrapper's `-e` options only set search paths, so they are dropped in favour of `trees`.
         let own = installed.lua.as_ref().map(|words| Interpreter::of_project(words[..1].into()));
         let mut harness = Harness::new(job, chosen.clone().or(own).unwrap_or_default())?;
         harness.options.extend(installed.lua.into_iter().flatten().skip(1).filter(|_| chosen.is_none()));

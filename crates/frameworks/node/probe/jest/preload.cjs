@@ -32,8 +32,8 @@ function intercept(...args) {
       if (Module._load === intercept) Module._load = load;
       leadRun(() => run.isComplete).hidePreload();
       recorder();
-      process.on('uncaughtExceptionMonitor', explainDeath);
-      return readConfigs(...given).then((/** @type {unknown} */ read) => amend(read, args[1]), refuse);
+      process.on('uncaughtExceptionMonitor', reportUncaught);
+      return readConfigs(...given).then((/** @type {unknown} */ read) => amend(read, args[1]), reportConfigError);
     };
   }
   return loaded;
@@ -63,13 +63,13 @@ function followThresholds(core) {
 }
 
 /** While jest has no handler, a stray error ends its process. @param {unknown} error */
-function explainDeath(error) {
+function reportUncaught(error) {
   if (process.listenerCount('uncaughtException') === 0 && !run.isComplete)
     channel().send(require('../explain.cjs').suiteError(undefined, error, 'other'));
 }
 
 /** @param {unknown} error */
-function refuse(error) {
+function reportConfigError(error) {
   channel().send(require('../explain.cjs').suiteError(undefined, error, 'other'));
   run.isComplete = true;
   throw error;
@@ -123,7 +123,7 @@ async function loadDefault(path) {
   return loaded.default ?? loaded;
 }
 
-/** jest would refuse Node's flags for the debugger. The tests of an interactive run are in this process. */
+/** jest would reportConfigError Node's flags for the debugger. The tests of an interactive run are in this process. */
 function takeInspectorFlag() {
   const at = process.argv.findIndex(word => /^--inspect(-brk|-wait)?(=|$)/.test(word));
   if (at < 0 || !/\bjest(\.js)?$/.test(process.argv[1])) return;

@@ -26,13 +26,8 @@ module.exports = class {
   onTestResult({ path, context }, result) {
     const { isReported, testExecError: error } = result;
     delete result.isReported;
-    if (
-      isReported ||
-      channel()
-        .inFlight(path + projectName(context.config))
-        .isSet()
-    )
-      return;
+    const inFlight = channel().inFlight(path + projectName(context.config));
+    if (isReported || inFlight.isSet()) return;
     if (error) return channel().send(explaining().suiteError(path, loadError(error)));
     reportUnseen(path);
     const file = new TestFile(path, projectName(context.config));

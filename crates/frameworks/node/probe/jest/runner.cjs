@@ -59,9 +59,9 @@ class Follower {
   /** @type {TestFile<any> | undefined} */
   file;
   /** @type {Set<any>} Tests that have run, and that jest may run again. */
-  #provisional = new Set();
+  #mayRunAgain = new Set();
   /** @type {Set<any>} Those that a `beforeAll` has failed, which jest does not retry. */
-  #doomed = new Set();
+  #failedInSetUp = new Set();
   /** @type {Set<unknown>} */
   #fromHooks = new Set();
   /** @type {Map<any, any[]>} The errors of each test, before jest turns those of node:assert into text. */
@@ -99,7 +99,7 @@ class Follower {
         if (file.isStopped() && !file.pending.has(test)) test.mode = 'skip';
         this.#logged = this.#buffered().length;
         this.#originals.set(test, test.errors);
-        if (test.errors.length > 0) this.#doomed.add(test);
+        if (test.errors.length > 0) this.#failedInSetUp.add(test);
         return file.start(test);
       case 'hook_failure':
         return this.#fromHooks.add(error);
@@ -112,10 +112,10 @@ class Follower {
           if (!this.#willBeRetried(test)) return this.#end(file, test);
           file.retry(test, this.#result(test));
         }
-        this.#provisional.add(test);
+        this.#mayRunAgain.add(test);
         return file.pause(test);
       case 'run_finish':
-        for (const one of this.#provisional) this.#end(file, one);
+        for (const one of this.#mayRunAgain) this.#end(file, one);
         for (const late of [...this.#reported].flatMap(([one, count]) => one.errors.slice(count))) {
           channel().send(explaining().suiteError(this.path, thrown(late), 'other'));
         }
@@ -147,7 +147,7 @@ class Follower {
   /** @param {any} test */
   #willBeRetried(test) {
     const hasTriesLeft = test.invocations <= Number(this.global[Symbol.for('RETRY_TIMES')]);
-    return test.errors.length > 0 && hasTriesLeft && !this.#doomed.has(test);
+    return test.errors.length > 0 && hasTriesLeft && !this.#failedInSetUp.has(test);
   }
 
   /**
@@ -181,7 +181,7 @@ function isInRetriedBlock({ parent }, state) {
 }
 
 /**
- * jest pairs what was thrown with the stack of the test's definition, for what has none of its own.
+ * An error from one of jest's entries. A thrown value without a stack gets that of the test's definition.
  * @param {any} entry
  */
 function thrown(entry) {

@@ -39,14 +39,14 @@ function follow(prototype) {
   wrap(prototype, 'postRun', test => void (test.parent === null && !test.hookType && followCoverage(test)));
 
   wrap(prototype, 'addReadySubtest', (_, test) => {
-    const said = stderr.get(test);
-    if (said === undefined) return;
+    const printed = stderr.get(test);
+    if (printed === undefined) return;
     stderr.delete(test);
     const ns = resolve(test.name);
     const hasTests = channel().flag('has-tests', ns).isSet();
     if (test.error) {
       const isExplained = channel().flag('has-failures', ns).isSet() || channel().inFlight(ns).isSet();
-      const error = uncaught(said, test.error);
+      const error = uncaught(printed, test.error);
       if (!isExplained) channel().send(reporting().explaining().suiteError(ns, error, hasTests ? 'other' : 'load'));
     } else if (!hasTests) {
       // Node counts a file without tests as one test, since it may be a script of assertions.
@@ -69,7 +69,7 @@ function followCoverage({ config, reporter }) {
   });
 }
 
-/** Spares the default reporter the lines that would only bury a failure in the raw output. @param {any} stream */
+/** Keeps passes from the default reporter, as they would bury a failure in the raw output. @param {any} stream */
 function hidePasses(stream) {
   const { push } = stream;
   stream.push = (/** @type {any} */ message) => /^test:(start|pass)$/.test(message?.type) || push.call(stream, message);
@@ -77,15 +77,16 @@ function hidePasses(stream) {
 
 /**
  * The error that Node printed as the child died.
- * @param {string} said
+ * @param {string} printed
  * @param {any} failure
  */
-function uncaught(said, failure) {
-  const [, name, message] = /^(\w*(?:Error|Exception)(?: \[\w+\])?): (.*(?:\n(?! +at ).*)*)/m.exec(said) ?? [];
-  if (name) return { name, message, stack: said };
+function uncaught(printed, failure) {
+  const [, name, message] = /^(\w*(?:Error|Exception)(?: \[\w+\])?): (.*(?:\n(?! +at ).*)*)/m.exec(printed) ?? [];
+  if (name) return { name, message, stack: printed };
   const { signal, exitCode } = failure;
   const ending = signal ? `was killed by ${signal}` : `exited with status ${exitCode}`;
-  return { message: exitCode === undefined ? failure.message : `the test process ${ending}\n${said}`, stack: said };
+  const text = exitCode === undefined ? failure.message : `the test process ${ending}\n${printed}`;
+  return { message: text, stack: printed };
 }
 
 module.exports = { follow };

@@ -7,7 +7,7 @@ const { channel } = require('../channel.cjs');
 const { TestFile, explaining, printable, tap } = require('../test-file.cjs');
 const { FLAGS, isFile, skip, wrap } = require('./wrap.cjs');
 
-const UNHEARD = { enqueue() {}, dequeue() {}, complete() {} };
+const SILENCED_EVENTS = { enqueue() {}, dequeue() {}, complete() {} };
 
 const isSuite = (/** @type {any} */ test) => test.reportedType === 'suite';
 
@@ -21,7 +21,7 @@ const testsIn = test => (isSuite(test) ? test.subtests.flatMap(testsIn) : [test]
 const isBuilt = test => !isSuite(test) || (test.buildPhaseFinished && test.subtests.every(isBuilt));
 
 /** The test that made this one as it ran, if any. @type {(test: any) => any} */
-const makerOf = ({ parent }) => parent.parent && (isSuite(parent) ? makerOf(parent) : parent);
+const parentTestOf = ({ parent }) => parent.parent && (isSuite(parent) ? parentTestOf(parent) : parent);
 
 /** With this flag, Node has mapped the tests' places itself. A loader such as tsx turns maps on without it. */
 const IS_MAPPED = FLAGS.includes('--enable-source-maps');
@@ -59,14 +59,14 @@ function offerNewTests() {
   for (const file of new Set(tests.map(fileOf))) {
     const own = tests.filter(test => fileOf(test) === file);
     const line = (/** @type {any} */ test) => (test.loc?.file === file.ns ? lineOf(test) : undefined);
-    const isOffered = (/** @type {any} */ test) => !makerOf(test) || file.hosts.has(makerOf(test));
+    const isOffered = (/** @type {any} */ test) => !parentTestOf(test) || file.unpickedParents.has(parentTestOf(test));
     const offered = own.filter(isOffered);
     const parents = offered.flatMap((test, at) => (mayMakeSubtests(test) ? [at] : []));
     const describe = (/** @type {any} */ test) => ({ var: nameOf(test), line: line(test) });
     if (offered.length > 0) file.offer(offered, describe, { nests: true, parents });
-    for (const test of own.filter(test => makerOf(test) && !file.pending.has(test))) {
+    for (const test of own.filter(test => parentTestOf(test) && !file.pending.has(test))) {
       // A picked subtest may need what those beside it do, so they run too.
-      if (isOffered(test)) file.hosts.add(test);
+      if (isOffered(test)) file.unpickedParents.add(test);
       file.pending.set(test, printable(nameOf(test)));
     }
   }
@@ -91,12 +91,12 @@ function end(test) {
   const isFailure = !test.passed && !isTodo && !test.filtered;
   if (isFailure) channel().flag('has-failures', file.ns).set();
   if (isSuite(test)) {
-    const isUntold = isFailure && !/subtestsFailed|cancelledByParent/.test(error?.failureType) && !told.has(error);
+    const isOwnFailure = isFailure && !/subtestsFailed|cancelledByParent/.test(error?.failureType);
     if (error?.failureType === 'testCodeFailure') channel().send(explaining().suiteError(file.ns, thrown(error)));
-    else if (isUntold) file.blame(thrown(error));
+    else if (isOwnFailure && !reportedErrors.has(error)) file.blame(thrown(error));
     return;
   }
-  if (file.hosts.has(test) && (!isFailure || (makerOf(test) && !mayMakeSubtests(test)))) {
+  if (file.unpickedParents.has(test) && (!isFailure || (parentTestOf(test) && !mayMakeSubtests(test)))) {
     if (isFailure) channel().send({ event: 'explained' });
     return file.drop(test);
   }
@@ -109,13 +109,13 @@ function end(test) {
 }
 
 /** The errors of suites that have been filed under the tests that they cancelled. */
-const told = new WeakSet();
+const reportedErrors = new WeakSet();
 
 /** @param {any} test */
 function failure(test) {
   let { error, parent } = test;
   for (; error?.failureType === 'cancelledByParent' && parent; parent = parent.parent) error = parent.error ?? error;
-  if (error !== test.error) told.add(error);
+  if (error !== test.error) reportedErrors.add(error);
   const { explain, placeAt } = explaining();
   const found = explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
   return { ...found, causes: [...found.causes, placeAt({ file: test.loc?.file, line: lineOf(test) })] };
@@ -134,7 +134,7 @@ function follow(prototype, first, entry) {
   const { createSubtest, run } = prototype;
   prototype.createSubtest = function (/** @type {unknown[]} */ ...args) {
     // Node's default reporters ignore these events, which are most of what a child sends.
-    if (channel().address.isPlain) Object.assign(this.reporter, UNHEARD);
+    if (channel().address.isPlain) Object.assign(this.reporter, SILENCED_EVENTS);
     const test = createSubtest.apply(this, args);
     unoffered.push(test);
     return test;
@@ -148,7 +148,7 @@ function follow(prototype, first, entry) {
       if (!file.pending.has(this)) skip(this);
       else {
         // A hang or an exit is the subtest's.
-        file.pause(makerOf(this));
+        file.pause(parentTestOf(this));
         file.start(this);
       }
     }
@@ -174,8 +174,9 @@ function follow(prototype, first, entry) {
     ended.add(test);
     offerNewTests();
     end(test);
-    const [file, maker] = [fileOf(test), makerOf(test)];
-    if (maker && ![...file.running].some(one => one === maker || makerOf(one) === maker)) file.start(maker);
+    const [file, parentTest] = [fileOf(test), parentTestOf(test)];
+    const isBusy = [...file.running].some(one => one === parentTest || parentTestOf(one) === parentTest);
+    if (parentTest && !isBusy) file.start(parentTest);
   });
 
   // An error that belongs to no running test is only a comment in Node's report.
@@ -197,8 +198,8 @@ let lastUncaught;
 /** @param {any} root */
 function endRoot(root) {
   for (const file of files.values()) {
-    if (root.error?.failureType === 'hookFailed' && !told.has(root.error)) {
-      told.add(root.error);
+    if (root.error?.failureType === 'hookFailed' && !reportedErrors.has(root.error)) {
+      reportedErrors.add(root.error);
       channel().flag('has-failures', file.ns).set();
       file.blame(thrown(root.error));
     }

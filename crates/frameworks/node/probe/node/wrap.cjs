@@ -1,3 +1,5 @@
+// Helpers for hooking into the test class of node:test.
+
 'use strict';
 
 const FLAGS = `${process.execArgv} ${process.env.NODE_OPTIONS}`;

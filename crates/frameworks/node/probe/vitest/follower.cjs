@@ -16,7 +16,7 @@ const names = task => (task && !task.filepath ? [...names(task.suite), task.name
 const now = performance.now.bind(performance);
 
 class Follower {
-  /** @type {Map<any, {since: number, told: number}>} When each test's try began, and how many errors its earlier tries had. */
+  /** @type {Map<any, {since: number, earlierErrors: number}>} The current try of each test. */
   #tries = new Map();
   /** @type {Set<any>} The picked tests that the project itself does not skip. */
   #runnable = new Set();
@@ -71,19 +71,19 @@ class Follower {
    */
   startTry(test, isRetry) {
     const { errors = [] } = test.result ?? {};
-    const { since = 0, told = 0 } = this.#tries.get(test) ?? {};
-    if (isRetry && errors.length > told) {
-      const failures = errors.slice(told).map((/** @type {unknown} */ one) => explaining().explain(one));
+    const { since = 0, earlierErrors = 0 } = this.#tries.get(test) ?? {};
+    if (isRetry && errors.length > earlierErrors) {
+      const failures = errors.slice(earlierErrors).map((/** @type {unknown} */ one) => explaining().explain(one));
       this.file.retry(test, { failures, ms: now() - since });
     }
-    this.#tries.set(test, { since: now(), told: isRetry ? errors.length : told });
+    this.#tries.set(test, { since: now(), earlierErrors: isRetry ? errors.length : earlierErrors });
   }
 
   /** @param {any} test */
   end(test) {
     const { state, errors: all = [], duration, retryCount, note } = test.result ?? {};
-    const { since = 0, told = 0 } = this.#tries.get(test) ?? {};
-    const [errors, ms] = told > 0 ? [all.slice(told), now() - since] : [all, duration];
+    const { since = 0, earlierErrors = 0 } = this.#tries.get(test) ?? {};
+    const [errors, ms] = earlierErrors > 0 ? [all.slice(earlierErrors), now() - since] : [all, duration];
     this.#tries.delete(test);
     const { explain } = state === 'fail' ? explaining() : {};
     const failures =
@@ -100,11 +100,11 @@ class Follower {
     const tests = testsIn(suite);
     const left = tests.filter(test => this.file.pending.has(test));
     // vitest calls these skipped.
-    const hit = left.filter(test => errors.length > 0 && this.#runnable.has(test) && test.mode === 'skip');
+    const prevented = left.filter(test => errors.length > 0 && this.#runnable.has(test) && test.mode === 'skip');
     const failures = errors.map((/** @type {unknown} */ error) => explaining().explain(error, { fixture: true }));
-    for (const test of hit) this.file.end(test, { failures });
+    for (const test of prevented) this.file.end(test, { failures });
     for (const test of left) this.end(test);
-    for (const error of hit.length > 0 ? [] : errors) {
+    for (const error of prevented.length > 0 ? [] : errors) {
       if (tests.length > 0) this.file.blame(error);
       else channel().send(explaining().suiteError(this.file.ns, error));
     }

@@ -11,14 +11,14 @@ const { checksCoverage, leadRun, recorder } = require('../run.cjs');
 const { reportCoverage, reportNoFiles, reportTeardown, reportUnseen } = require('../run.cjs');
 const { explaining, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
-const { keepSpare } = require('./spare.cjs');
+const { prestartWorkers } = require('./next-worker.cjs');
 
 let isComplete = false;
 
 /** @param {string} script The path of vitest's own command. */
 module.exports = async function main(script) {
   const { prototype } = await importClass(script);
-  if (!process.env.VERDIKT_SETTINGS) require('./ahead.cjs').awaitRun();
+  if (!process.env.VERDIKT_SETTINGS) require('./spare.cjs').awaitRun();
   leadRun(() => isComplete).hidePreload();
   recorder();
   const setServer = '_setServer' in prototype ? '_setServer' : 'setServer';
@@ -34,7 +34,7 @@ module.exports = async function main(script) {
     attach(this);
     try {
       const result = await start.apply(this, args);
-      reportTheRest(this.state);
+      reportLeftovers(this.state);
       return result;
     } catch (/** @type {any} */ error) {
       if (error?.code !== 'VITEST_FILES_NOT_FOUND') channel().send(explaining().suiteError(undefined, error, 'other'));
@@ -135,8 +135,8 @@ function attach(vitest) {
     const wanted = channel().wanted(found, one => one.moduleId);
     flagRepeated(wanted.map(one => one.moduleId));
     if (wanted.length === 0) return {};
-    const dropSpare = keepSpare(wanted.length);
-    return runFiles(wanted, isAll).finally(dropSpare);
+    const stopPrestarting = prestartWorkers(wanted.length);
+    return runFiles(wanted, isAll).finally(stopPrestarting);
   };
 }
 
@@ -171,7 +171,7 @@ function followCoverage({ config: { coverage }, logger }) {
 }
 
 /** The files that no worker has reported, and the failures that belong to no test. @param {any} state */
-function reportTheRest(state) {
+function reportLeftovers(state) {
   for (const file of state.getFiles()) {
     const isOver = file.result && !/run|queued/.test(file.result.state);
     if (isOver && !channel().flag('reported', file.id).isSet()) Follower.replay(file);

@@ -1,46 +1,48 @@
-// vitest 4 and later start a new process for each file, and only once it is that file's turn. Starting
-// the next one early puts its start-up on the core that vitest leaves idle.
+// Makes vitest wait for its run once it has loaded itself, so that it can be started early as a spare.
 
 'use strict';
 
-/** @type {any} */
-const processes = require('node:child_process');
-const { syncBuiltinESMExports } = require('node:module');
+const { appendFileSync, closeSync, openSync, readSync, statSync } = require('node:fs');
+const { dirname, join } = require('node:path');
+const { fileURLToPath } = require('node:url');
 
-/**
- * Keeps one worker started ahead, until the returned function is called.
- * @param {number} files How many workers may be needed.
- */
-function keepSpare(files) {
-  const { fork } = processes;
-  /** @type {{recipe: string, worker: import('node:child_process').ChildProcess} | undefined} */
-  let spare;
-  const discard = () => spare?.worker.kill('SIGKILL');
-  processes.fork = (/** @type {any[]} */ ...args) => {
-    if (!String(args[0]).endsWith('/vitest/dist/workers/forks.js') || startsWithEffects(args[2])) return fork(...args);
-    const recipe = JSON.stringify(args);
-    const ready = spare?.recipe === recipe && spare.worker.connected && spare.worker;
-    if (!ready) discard();
-    const worker = ready || fork(...args);
-    spare = --files > 0 ? { recipe, worker: fork(...args).on('error', () => {}) } : undefined;
-    return worker;
-  };
-  syncBuiltinESMExports();
-  return () => {
-    discard();
-    processes.fork = fork;
-    syncBuiltinESMExports();
-  };
+/** Returns when a run has sent its settings, and puts them in `VERDIKT_SETTINGS` as for any other launch. */
+function awaitRun() {
+  const { VERDIKT_REPLIES: replies = '', VERDIKT_SPARE: isSpare } = process.env;
+  delete process.env.VERDIKT_SPARE;
+  if (isSpare) {
+    const notes = [...loadedFiles().map(stamp), { note: 'waits', before: "vitest's configuration" }];
+    appendFileSync(join(dirname(replies), 'notes'), notes.map(note => `${JSON.stringify(note)}\n`).join(''));
+  }
+  const pipe = openSync(replies, 'r');
+  let greeting = Buffer.alloc(0);
+  while (greeting.at(-1) !== 10) {
+    const chunk = Buffer.alloc(1 << 16);
+    const count = readSync(pipe, chunk);
+    if (count === 0) process.exit(1);
+    greeting = Buffer.concat([greeting, chunk.subarray(0, count)]);
+  }
+  closeSync(pipe);
+  process.env.VERDIKT_SETTINGS = greeting.toString();
 }
 
-/**
- * Whether a worker's start runs the project's own code, or takes a debugger's port.
- * @param {{execArgv: string[], env: NodeJS.ProcessEnv}} options
- */
-function startsWithEffects({ execArgv, env }) {
-  const isVitests = (/** @type {number} */ at) => execArgv[at + 1]?.includes('/node_modules/vitest/');
-  const flags = [...execArgv.filter((_, at) => !isVitests(at)), ...(env.NODE_OPTIONS ?? '').split(' ')];
-  return flags.some(flag => /^(-r$|--(require|import|(experimental-)?loader|env-file|inspect))/.test(flag));
+/** Only the debugger lists ES modules, and only `require` lists native ones. */
+function loadedFiles() {
+  const files = new Set(Object.keys(require.cache));
+  const session = new (require('node:inspector').Session)();
+  session.connect();
+  session.on('Debugger.scriptParsed', ({ params: { url } }) => url.startsWith('file:') && files.add(fileURLToPath(url)));
+  session.post('Debugger.enable');
+  session.disconnect();
+  return [...files];
 }
 
-module.exports = { keepSpare };
+/** A file that has changed since the process started gets a note that cannot hold. @param {string} path */
+function stamp(path) {
+  const found = statSync(path, { bigint: true, throwIfNoEntry: false });
+  if (!found || found.ctimeMs >= performance.timeOrigin) return { note: 'found', path, kind: 'folder' };
+  const [inode, size, micros] = [found.ino, found.size, found.ctimeNs / 1000n].map(Number);
+  return { note: 'stamp', path, inode, size, 'changed-micros': micros };
+}
+
+module.exports = { awaitRun };

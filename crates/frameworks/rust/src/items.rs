@@ -34,9 +34,9 @@ pub struct Item {
 }
 
 #[derive(Default)]
-pub struct Outline {
+pub struct Items {
     /// By their paths within the file, such as `::tests::adds`.
-    items: HashMap<(String, Kind), Item>,
+    by_path: HashMap<(String, Kind), Item>,
     /// Each `include!`, after the path of the module that it is in.
     includes: Vec<(String, String)>,
     pub last_line: u32,
@@ -49,24 +49,24 @@ struct Tree<'a> {
     inside: Vec<Tree<'a>>,
 }
 
-impl Outline {
+impl Items {
     pub fn of(text: &str) -> Self {
         let mut tokens = TOKENS.of(text).filter(|(_, token)| !token.starts_with('/'));
-        let mut outline = Self { last_line: text.lines().count().max(1) as u32, ..Self::default() };
+        let mut items = Self { last_line: text.lines().count().max(1) as u32, ..Self::default() };
         // A stray closing bracket ends a group early, and the rest is still read.
         while let (trees, end) = group(&mut tokens, 0)
             && (!trees.is_empty() || end.is_some())
         {
-            outline.read(&trees, "");
+            items.read(&trees, "");
         }
-        outline
+        items
     }
 
     /// A function and a module may share a name. Only the last part of a test's name is likely a function.
     pub fn item(&self, path: &[&str], is_last: bool) -> Option<&Item> {
         let modules = [Kind::InlineModule, Kind::FileModule].into_iter().filter(|_| !is_last);
         let mut kinds = modules.chain([Kind::Function, Kind::MacroArgument, Kind::MacroDefinition]);
-        kinds.find_map(|kind| self.items.get(&(scope_of(path), kind)))
+        kinds.find_map(|kind| self.by_path.get(&(scope_of(path), kind)))
     }
 
     pub fn includes(&self, module: &[&str]) -> impl Iterator<Item = &str> {
@@ -111,7 +111,7 @@ impl Outline {
 
     /// Items of one name, such as those for different systems, get the lines from the first to the last.
     fn add(&mut self, scope: &str, name: &str, kind: Kind, lines: (u32, u32), path: Option<String>) {
-        let item = self.items.entry((within(scope, name), kind)).or_insert(Item { kind, lines, path });
+        let item = self.by_path.entry((within(scope, name), kind)).or_insert(Item { kind, lines, path });
         item.lines.1 = item.lines.1.max(lines.1);
     }
 
@@ -192,11 +192,11 @@ mod tests {
                     }
                 }
             }
-            let outline = Outline::of(&(text.clone() + &"}".repeat(modules.len())));
+            let items = Items::of(&(text.clone() + &"}".repeat(modules.len())));
             for (path, lines) in functions {
                 let path: Vec<&str> = path.iter().map(String::as_str).collect();
                 assert_eq!(
-                    outline.item(&path, true).map(|item| item.lines),
+                    items.item(&path, true).map(|item| item.lines),
                     Some(lines),
                     "{path:?} in\n{text}"
                 );

@@ -7,7 +7,7 @@ use protocol::{Body, Outcome, TestEnd};
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-pub struct Successes<D> {
+pub struct PassOutput<D> {
     inner: D,
     /// The passes that wait for their output.
     held: Vec<TestEnd>,
@@ -17,7 +17,7 @@ pub struct Successes<D> {
     current: Option<String>,
 }
 
-impl<D: Decoder> Successes<D> {
+impl<D: Decoder> PassOutput<D> {
     pub fn new(inner: D) -> Self {
         Self { inner, held: Vec::new(), outputs: HashMap::new(), current: None }
     }
@@ -31,7 +31,7 @@ impl<D: Decoder> Successes<D> {
     }
 }
 
-impl<D: Decoder> Decoder for Successes<D> {
+impl<D: Decoder> Decoder for PassOutput<D> {
     fn line<'a>(&mut self, line: &'a str, out: &mut Vec<Message>) -> Option<Cow<'a, str>> {
         if let Some(name) = line.strip_prefix("---- ").and_then(|rest| rest.strip_suffix(" stdout ----")) {
             self.current = Some(Doctest::var(name));

@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-pub struct Printed {
+pub struct PrintedCommand {
     pub env: Vec<(String, String)>,
     pub words: Vec<String>,
 }
 
-impl Printed {
+impl PrintedCommand {
     /// `None` if the text stops within quotes.
     pub fn parse(mut text: &str) -> Option<Self> {
         let mut env = Vec::new();
