@@ -115,7 +115,7 @@ class Channel {
   }
 
   /** Lets the processes that start from now on join the channel. @param {Partial<Address>} [more] */
-  bequeath(more) {
+  shareWithChildren(more) {
     process.env.VERDIKT_CHANNEL = stringify({ ...this.address, settings: this.settings, ...more });
   }
 
@@ -220,7 +220,7 @@ function lead(isComplete, settings) {
   attempt(() => linkSync(events, `${events}-led`));
   const opened = (current = new Channel({ events, replies, settings, leader: process.pid }));
   for (const name of ['EVENTS', 'REPLIES', 'PRELOAD', 'SETTINGS']) delete process.env[`VERDIKT_${name}`];
-  opened.bequeath();
+  opened.shareWithChildren();
   afterExitListeners(() => {
     const [resume, stopped] = [opened.hasCrashed(), opened.flag('stop').isSet()];
     if (settings && Number(process.exitCode) > 0) opened.unsent.push({ event: 'tool-failed' });

@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 /// Below a `node_modules`, a probe is left alone by the project's transforms and coverage.
 const PROBE_FOLDER: &str = "node_modules/verdikt";
 
-/// Installs a framework's probe beside `channel.cjs` and `explain.cjs`, and returns their folder.
+/// Installs a framework's probe beside `channel.cjs` and `errors.cjs`, and returns their folder.
 /// Those two need `root` and `limits` ([`engine::LIMITS`]) in the greeting.
 pub fn install_probe(own: &[(&str, &str)]) -> Result<PathBuf> {
-    let shared: &[(&str, &str)] = engine::probe_files!("channel.cjs" "explain.cjs");
+    let shared: &[(&str, &str)] = engine::probe_files!("channel.cjs" "errors.cjs");
     let files = shared.iter().chain(own).map(|(path, text)| (format!("{PROBE_FOLDER}/{path}"), *text));
     let files: Vec<(String, &str)> = files.collect();
     let files: Vec<(&str, &str)> = files.iter().map(|(path, text)| (path.as_str(), *text)).collect();

@@ -11,7 +11,7 @@ const { channel } = require('./channel.cjs');
  */
 
 /** Loaded only once something fails or prints. */
-const explaining = () => require('./explain.cjs');
+const errorsModule = () => require('./errors.cjs');
 
 const MAX_OUTPUT = 64 * 1024;
 
@@ -81,8 +81,8 @@ class TestFile {
     });
   }
 
-  /** Whether `--fail-fast` or the project's `bail` has stopped the run. Pending tests then get no result. */
-  isStopped() {
+  /** Returns whether `--fail-fast` or the project's `bail` has stopped the run, and if so drops the waiting tests. */
+  dropIfStopped() {
     const isStopped = this.stop.isSet();
     if (isStopped) for (const test of this.pending.keys()) if (!this.running.has(test)) this.pending.delete(test);
     return isStopped;
@@ -158,10 +158,10 @@ class TestFile {
 
   /** Errors the test after which a teardown has failed, or else the file. @param {unknown} error */
   blame(error) {
-    const { explain, suiteError } = explaining();
+    const { toAssertion, suiteError } = errorsModule();
     if (!this.#held || this.#held.result.skipped) return this.channel.send(suiteError(this.ns, error, 'other'));
     const { result } = this.#held;
-    this.#held.result = { ...result, failures: [...(result.failures ?? []), explain(error, { fixture: true })] };
+    this.#held.result = { ...result, failures: [...(result.failures ?? []), toAssertion(error, { fixture: true })] };
     if (this.channel.settings.failFast) this.stop.set();
   }
 
@@ -267,4 +267,4 @@ function printable(name) {
   return name.replace(/[^ -\uffff]/g, control => JSON.stringify(control).slice(1, -1));
 }
 
-module.exports = { TestFile, explaining, flagRepeated, printable, tap };
+module.exports = { TestFile, errorsModule, flagRepeated, printable, tap };

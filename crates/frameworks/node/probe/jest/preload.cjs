@@ -65,12 +65,12 @@ function followThresholds(core) {
 /** While jest has no handler, a stray error ends its process. @param {unknown} error */
 function reportUncaught(error) {
   if (process.listenerCount('uncaughtException') === 0 && !run.isComplete)
-    channel().send(require('../explain.cjs').suiteError(undefined, error, 'other'));
+    channel().send(require('../errors.cjs').suiteError(undefined, error, 'other'));
 }
 
 /** @param {unknown} error */
 function reportConfigError(error) {
-  channel().send(require('../explain.cjs').suiteError(undefined, error, 'other'));
+  channel().send(require('../errors.cjs').suiteError(undefined, error, 'other'));
   run.isComplete = true;
   throw error;
 }

@@ -4,7 +4,7 @@
 
 const { channel } = require('../channel.cjs');
 const { recorder, reportUnseen } = require('../run.cjs');
-const { TestFile, explaining } = require('../test-file.cjs');
+const { TestFile, errorsModule } = require('../test-file.cjs');
 const run = require('./preload.cjs');
 const { projectName } = require('./runner.cjs');
 
@@ -28,7 +28,7 @@ module.exports = class {
     delete result.isReported;
     const inFlight = channel().inFlight(path + projectName(context.config));
     if (isReported || inFlight.isSet()) return;
-    if (error) return channel().send(explaining().suiteError(path, loadError(error)));
+    if (error) return channel().send(errorsModule().suiteError(path, loadError(error)));
     reportUnseen(path);
     const file = new TestFile(path, projectName(context.config));
     file.offer(result.testResults, (/** @type {any} */ one) => ({

@@ -4,7 +4,7 @@
 
 const { channel } = require('../channel.cjs');
 const { recorder } = require('../run.cjs');
-const { TestFile, explaining, tap } = require('../test-file.cjs');
+const { TestFile, errorsModule, tap } = require('../test-file.cjs');
 const { shareCompiled } = require('./compiled.cjs');
 
 // jest loads this before a file's environment and its `setupFiles`.
@@ -93,10 +93,10 @@ class Follower {
     if (!file) return;
     switch (name) {
       case 'run_describe_start':
-        if (file.isStopped()) block.mode = 'skip';
+        if (file.dropIfStopped()) block.mode = 'skip';
         return block.hooks.some((/** @type {any} */ hook) => hook.type.endsWith('All')) && file.enter(testsIn(block));
       case 'test_start':
-        if (file.isStopped() && !file.pending.has(test)) test.mode = 'skip';
+        if (file.dropIfStopped() && !file.pending.has(test)) test.mode = 'skip';
         this.#logged = this.#buffered().length;
         this.#originals.set(test, test.errors);
         if (test.errors.length > 0) this.#failedInSetUp.add(test);
@@ -117,7 +117,7 @@ class Follower {
       case 'run_finish':
         for (const one of this.#mayRunAgain) this.#end(file, one);
         for (const late of [...this.#reported].flatMap(([one, count]) => one.errors.slice(count))) {
-          channel().send(explaining().suiteError(this.path, thrown(late), 'other'));
+          channel().send(errorsModule().suiteError(this.path, thrown(late), 'other'));
         }
       // falls through
       case 'run_describe_finish':
@@ -164,7 +164,7 @@ class Follower {
     const originals = this.#originals.get(test) ?? [];
     const failures = test.errors.map((/** @type {any} */ one, /** @type {number} */ at) => {
       const entry = originals[at]?.[0]?.code === 'ERR_ASSERTION' ? originals[at] : one;
-      return explaining().explain(thrown(entry), { fixture: this.#fromHooks.has(entry?.[0]) });
+      return errorsModule().toAssertion(thrown(entry), { fixture: this.#fromHooks.has(entry?.[0]) });
     });
     const skipped = test.failing && 'expected failure';
     return { failures, skipped, ms: test.duration ?? undefined, flaky: test.invocations > 1 };

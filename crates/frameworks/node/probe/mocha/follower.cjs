@@ -4,7 +4,7 @@
 
 const { pathToFileURL } = require('node:url');
 const { channel } = require('../channel.cjs');
-const { TestFile, explaining, tap } = require('../test-file.cjs');
+const { TestFile, errorsModule, tap } = require('../test-file.cjs');
 
 /** @typedef {import('../channel.cjs').Event} Event */
 
@@ -91,7 +91,7 @@ class Follower {
       case 'test end':
         return Object.assign(this.#current ?? {}, { ms: subject.duration, flaky: subject.currentRetry() > 0 });
       case 'retry':
-        return this.#file?.retry(this.#current?.test, { failures: [explaining().explain(error)] });
+        return this.#file?.retry(this.#current?.test, { failures: [errorsModule().toAssertion(error)] });
       case 'fail':
         return this.#fail(subject, error);
       case 'suite end':
@@ -114,7 +114,7 @@ class Follower {
       const file = new TestFile(path);
       file.offer(tests, describe);
       for (const test of tests) if (!left.has(test)) file.end(test, { skipped: 'another test has `.only`' });
-      for (const test of file.isStopped() ? [] : file.pending.keys()) this.#files.set(test, file);
+      for (const test of file.dropIfStopped() ? [] : file.pending.keys()) this.#files.set(test, file);
       file.leave();
     }
     // mocha runs no hook of a block without tests.
@@ -171,14 +171,14 @@ class Follower {
     if (fixture) this.#abandoned.set(subject.parent, error);
     const isOwn = subject.type === 'test' && this.#isPending(subject.retriedTest() ?? subject);
     const current = isOwn ? this.#start(subject) : fixture && !isSetUp && !this.#current?.skipped && this.#current;
-    if (current) current.failures.push(explaining().explain(error, { fixture }));
+    if (current) current.failures.push(errorsModule().toAssertion(error, { fixture }));
     else if (!isSetUp || this.#current || !testsIn(subject.parent).some(this.#isPending))
-      channel().send({ ...explaining().suiteError(undefined, error, 'other'), file: subject.file });
+      channel().send({ ...errorsModule().suiteError(undefined, error, 'other'), file: subject.file });
   }
 
   /** @param {any} suite */
   #abandon(suite) {
-    const failures = [explaining().explain(this.#abandoned.get(suite), { fixture: true })];
+    const failures = [errorsModule().toAssertion(this.#abandoned.get(suite), { fixture: true })];
     const current = this.#current?.test;
     for (const test of testsIn(suite)) {
       if (test === current || !this.#isPending(test)) continue;

@@ -6,7 +6,7 @@ const { readFileSync } = require('node:fs');
 const { resolve } = require('node:path');
 const { canLead, channel } = require('../channel.cjs');
 const { leadRun, reportTeardown } = require('../run.cjs');
-const { explaining } = require('../test-file.cjs');
+const { errorsModule } = require('../test-file.cjs');
 const { Follower, noteLines } = require('./follower.cjs');
 
 const DEFINES_TESTS = /^(describe|context|suite|it|test)\b/m;
@@ -30,7 +30,7 @@ function open() {
 
 /** @param {unknown} error */
 function report(error) {
-  channel().send(explaining().suiteError(undefined, error, 'other'));
+  channel().send(errorsModule().suiteError(undefined, error, 'other'));
 }
 
 /**
@@ -158,7 +158,7 @@ async function loadEach(mocha, load) {
       [suite.tests.length, suite.suites.length] = [tests, suites];
       wanted.delete(file);
       channel().flag('unloaded').set();
-      channel().send(explaining().suiteError(file, error));
+      channel().send(errorsModule().suiteError(file, error));
       // A `describe` that throws stays open, and would take in the next file's tests.
       mocha.ui(mocha.options.ui);
     });

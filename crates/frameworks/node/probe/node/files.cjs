@@ -30,7 +30,7 @@ function follow(prototype) {
     channel().isShared = test.parent.concurrency > 1 || !channel().settings.isAlone;
     const isPlain = process.execArgv.includes('--test') && !/--test-reporter|config-file/.test(FLAGS);
     if (isPlain && !Object.hasOwn(test.reporter, 'push')) hidePasses(test.reporter);
-    channel().bequeath({ isShared: channel().isShared, isPlain });
+    channel().shareWithChildren({ isShared: channel().isShared, isPlain });
     wrap(test, 'addToReport', (_, { type, data }) => {
       if (type === 'test:stderr') stderr.set(test, (stderr.get(test) + data.message).slice(-MAX_STDERR));
     });
@@ -47,7 +47,7 @@ function follow(prototype) {
     if (test.error) {
       const isExplained = channel().flag('has-failures', ns).isSet() || channel().inFlight(ns).isSet();
       const error = uncaught(printed, test.error);
-      if (!isExplained) channel().send(reporting().explaining().suiteError(ns, error, hasTests ? 'other' : 'load'));
+      if (!isExplained) channel().send(reporting().errorsModule().suiteError(ns, error, hasTests ? 'other' : 'load'));
     } else if (!hasTests) {
       // Node counts a file without tests as one test, since it may be a script of assertions.
       const file = new (reporting().TestFile)(ns);

@@ -4,7 +4,7 @@
 
 const { findSourceMap } = require('node:module');
 const { channel } = require('../channel.cjs');
-const { TestFile, explaining, printable, tap } = require('../test-file.cjs');
+const { TestFile, errorsModule, printable, tap } = require('../test-file.cjs');
 const { FLAGS, isFile, skip, wrap } = require('./wrap.cjs');
 
 const SILENCED_EVENTS = { enqueue() {}, dequeue() {}, complete() {} };
@@ -92,7 +92,7 @@ function end(test) {
   if (isFailure) channel().flag('has-failures', file.ns).set();
   if (isSuite(test)) {
     const isOwnFailure = isFailure && !/subtestsFailed|cancelledByParent/.test(error?.failureType);
-    if (error?.failureType === 'testCodeFailure') channel().send(explaining().suiteError(file.ns, thrown(error)));
+    if (error?.failureType === 'testCodeFailure') channel().send(errorsModule().suiteError(file.ns, thrown(error)));
     else if (isOwnFailure && !reportedErrors.has(error)) file.blame(thrown(error));
     return;
   }
@@ -116,8 +116,8 @@ function failure(test) {
   let { error, parent } = test;
   for (; error?.failureType === 'cancelledByParent' && parent; parent = parent.parent) error = parent.error ?? error;
   if (error !== test.error) reportedErrors.add(error);
-  const { explain, placeAt } = explaining();
-  const found = explain(thrown(error), { fixture: error?.failureType === 'hookFailed' });
+  const { toAssertion, placeAt } = errorsModule();
+  const found = toAssertion(thrown(error), { fixture: error?.failureType === 'hookFailed' });
   return { ...found, causes: [...found.causes, placeAt({ file: test.loc?.file, line: lineOf(test) })] };
 }
 
@@ -144,7 +144,7 @@ function follow(prototype, first, entry) {
     if (this.parent && !isFile(this)) {
       offerNewTests();
       const file = fileOf(this);
-      file.isStopped();
+      file.dropIfStopped();
       if (!file.pending.has(this)) skip(this);
       else {
         // A hang or an exit is the subtest's.
@@ -184,7 +184,7 @@ function follow(prototype, first, entry) {
     if (test.parent !== null || !/^(Error|Warning): .* asynchronous activity/.test(message)) return;
     const { ns } = fileOf(test);
     channel().flag('has-failures', ns).set();
-    channel().send(explaining().suiteError(ns, lastUncaught ?? { message }, 'other'));
+    channel().send(errorsModule().suiteError(ns, lastUncaught ?? { message }, 'other'));
   });
   process.on('uncaughtExceptionMonitor', error => void (lastUncaught = error));
 }

@@ -4,13 +4,16 @@
 
 const { channel } = require('../channel.cjs');
 const { reportUnseen } = require('../run.cjs');
-const { TestFile, explaining } = require('../test-file.cjs');
+const { TestFile, errorsModule } = require('../test-file.cjs');
 
 /** @type {(task: any) => any[]} */
 const testsIn = task => task.tasks?.flatMap(testsIn) ?? [task];
 
 /** @type {(task: any) => string[]} */
 const names = task => (task && !task.filepath ? [...names(task.suite), task.name] : []);
+
+/** @type {(errors: unknown[], more?: {fixture: boolean}) => import('../channel.cjs').Event[]} */
+const assertionsOf = (errors, more) => errors.map(error => errorsModule().toAssertion(error, more));
 
 // Bound now, before a test can fake the clock.
 const now = performance.now.bind(performance);
@@ -47,7 +50,7 @@ class Follower {
   enter(suite) {
     this.#endSkipped();
     const tests = testsIn(suite);
-    this.file.isStopped();
+    this.file.dropIfStopped();
     // This keeps its hooks from running.
     if (tests.length > 0 && !tests.some(test => this.file.pending.has(test))) {
       for (const task of [suite, ...tests]) task.mode = 'skip';
@@ -58,7 +61,7 @@ class Follower {
   /** @param {any} test */
   start(test) {
     this.#endSkipped();
-    this.file.isStopped();
+    this.file.dropIfStopped();
     if (!this.file.pending.has(test)) test.mode = 'skip';
     else if (this.#runnable.has(test) && test.result?.state !== 'fail') this.file.start(test);
     else this.end(test);
@@ -73,7 +76,7 @@ class Follower {
     const { errors = [] } = test.result ?? {};
     const { since = 0, earlierErrors = 0 } = this.#tries.get(test) ?? {};
     if (isRetry && errors.length > earlierErrors) {
-      const failures = errors.slice(earlierErrors).map((/** @type {unknown} */ one) => explaining().explain(one));
+      const failures = assertionsOf(errors.slice(earlierErrors));
       this.file.retry(test, { failures, ms: now() - since });
     }
     this.#tries.set(test, { since: now(), earlierErrors: isRetry ? errors.length : earlierErrors });
@@ -85,9 +88,7 @@ class Follower {
     const { since = 0, earlierErrors = 0 } = this.#tries.get(test) ?? {};
     const [errors, ms] = earlierErrors > 0 ? [all.slice(earlierErrors), now() - since] : [all, duration];
     this.#tries.delete(test);
-    const { explain } = state === 'fail' ? explaining() : {};
-    const failures =
-      explain && (errors.length > 0 ? errors : ['failed']).map((/** @type {unknown} */ one) => explain(one));
+    const failures = state === 'fail' ? assertionsOf(errors.length > 0 ? errors : ['failed']) : undefined;
     const skipped = state === 'pass' ? test.fails && 'expected failure' : (note ?? (test.mode !== 'todo' || 'todo'));
     this.file.end(test, { failures, skipped: !failures && skipped, ms, flaky: retryCount > 0 });
   }
@@ -96,23 +97,23 @@ class Follower {
   leave(suite) {
     const errors = suite.result?.errors ?? [];
     this.#endSkipped();
-    this.file.isStopped();
+    this.file.dropIfStopped();
     const tests = testsIn(suite);
     const left = tests.filter(test => this.file.pending.has(test));
     // vitest calls these skipped.
     const prevented = left.filter(test => errors.length > 0 && this.#runnable.has(test) && test.mode === 'skip');
-    const failures = errors.map((/** @type {unknown} */ error) => explaining().explain(error, { fixture: true }));
+    const failures = assertionsOf(errors, { fixture: true });
     for (const test of prevented) this.file.end(test, { failures });
     for (const test of left) this.end(test);
     for (const error of prevented.length > 0 ? [] : errors) {
       if (tests.length > 0) this.file.blame(error);
-      else channel().send(explaining().suiteError(this.file.ns, error));
+      else channel().send(errorsModule().suiteError(this.file.ns, error));
     }
   }
 
   /** Ends the tests of skipped suites, which are never entered. */
   finish() {
-    this.file.isStopped();
+    this.file.dropIfStopped();
     for (const test of this.file.pending.keys()) this.end(test);
     this.file.close();
   }

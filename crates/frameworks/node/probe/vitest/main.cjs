@@ -9,7 +9,7 @@ const { pathToFileURL } = require('node:url');
 const { channel } = require('../channel.cjs');
 const { checksCoverage, leadRun, recorder } = require('../run.cjs');
 const { reportCoverage, reportNoFiles, reportTeardown, reportUnseen } = require('../run.cjs');
-const { explaining, flagRepeated } = require('../test-file.cjs');
+const { errorsModule, flagRepeated } = require('../test-file.cjs');
 const { Follower } = require('./follower.cjs');
 const { prestartWorkers } = require('./next-worker.cjs');
 
@@ -37,7 +37,8 @@ module.exports = async function main(script) {
       reportLeftovers(this.state);
       return result;
     } catch (/** @type {any} */ error) {
-      if (error?.code !== 'VITEST_FILES_NOT_FOUND') channel().send(explaining().suiteError(undefined, error, 'other'));
+      const hasNoFiles = error?.code === 'VITEST_FILES_NOT_FOUND';
+      if (!hasNoFiles) channel().send(errorsModule().suiteError(undefined, error, 'other'));
       else if (!channel().settings.isOwnCommand) return void (process.exitCode = 0);
       else if (process.exitCode || !this.config.passWithNoTests) reportNoFiles('vitest');
       throw error;
@@ -93,7 +94,7 @@ function listenForStartupError() {
   console.error = (...args) => {
     if (args[0] instanceof Error && !isComplete) {
       isComplete = true;
-      channel().send(explaining().suiteError(undefined, args[0], 'other'));
+      channel().send(errorsModule().suiteError(undefined, args[0], 'other'));
     }
     print(...args);
   };
@@ -178,7 +179,7 @@ function reportLeftovers(state) {
   }
   for (const error of state.getUnhandledErrors()) {
     const isCrash = channel().hasCrashed() && !error?.VITEST_TEST_PATH;
-    if (!isCrash) channel().send(explaining().suiteError(error?.VITEST_TEST_PATH, error, 'other'));
+    if (!isCrash) channel().send(errorsModule().suiteError(error?.VITEST_TEST_PATH, error, 'other'));
   }
   if (missedThresholds.length > 0) reportCoverage(missedThresholds.join('\n'));
 }

@@ -34,7 +34,7 @@ function show(value) {
  * @param {Event} [more] Further keys of the assertion.
  * @returns {Event & {causes: Cause[]}}
  */
-function explain(error, more = {}) {
+function toAssertion(error, more = {}) {
   const causes = chain(error);
   const [first] = causes;
   const hasSides = error?.matcherResult || error?.showDiff || typeof error?.diff === 'string';
@@ -150,4 +150,4 @@ function withSyntaxPlaces(error, causes) {
   return isSyntax ? [placeAt(...places), ...causes] : [...causes, placeAt(...places)];
 }
 
-module.exports = { explain, placeAt, suiteError };
+module.exports = { placeAt, suiteError, toAssertion };
