@@ -66,19 +66,25 @@ fn run_tests(args: TestArgs, adjust: impl FnOnce(Query) -> Query) -> Result<Exit
     let query = args.query().map(adjust);
     let is_interactive = query.as_ref().is_ok_and(|query| query.interactive);
     let stopper = if is_interactive { stop_on_termination()? } else { stop_on_interrupt()? };
-    report_until(&stopper, &args.reporting, |_| Ok(Origin::Tests(Box::new(query?))))
+    let project = query.as_ref().map(|query| query.project.clone()).or_else(|_| this_project())?;
+    report_until(&stopper, project, &args.reporting, |_| Ok(Origin::Tests(Box::new(query?))))
 }
 
 fn report(reporting: &Reporting, origin: impl FnOnce(&Swaps) -> Result<Origin>) -> Result<ExitCode> {
-    report_until(&stop_on_interrupt()?, reporting, origin)
+    report_until(&stop_on_interrupt()?, this_project()?, reporting, origin)
+}
+
+fn this_project() -> Result<String> {
+    Ok(host::args::here()?.project)
 }
 
 fn report_until(
     stopper: &Stopper,
+    project: String,
     reporting: &Reporting,
     origin: impl FnOnce(&Swaps) -> Result<Origin>,
 ) -> Result<ExitCode> {
-    let pipeline = Pipeline::new(host::args::here()?.project.into(), &reporting.stages, origin);
+    let pipeline = Pipeline::new(project.into(), &reporting.stages, origin);
     let run = Pipeline { outputs: Some(reporting.outputs.clone()), ..pipeline }.run(stopper, |_| ());
     Ok(run.exit_code().into())
 }
