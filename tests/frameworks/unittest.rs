@@ -73,6 +73,9 @@ fn every_test_file_is_reached_whatever_its_folder_and_name() {
 #[test]
 fn pytest_is_preferred_where_it_is_installed_or_needed() {
     assert_eq!(frameworks(with_venv(Project::new(), "pytest").write("test_a.py", PASSING)), ["pytest"]);
+    let bare = with_venv(Project::new(), "pytest");
+    assert_eq!(frameworks(bare.write("app/tests.py", PASSING)), ["unittest"]);
+    assert_eq!(frameworks(bare.write("test_a.py", PASSING)), ["pytest"]);
     let project = with_venv(Project::new(), "django");
     assert_eq!(frameworks(project.write("test_a.py", PASSING)), ["unittest"]);
     for hidden in ["def test_b(): assert False", "class TestB:\n    def test_b(self): assert False"] {

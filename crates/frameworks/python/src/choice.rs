@@ -20,8 +20,12 @@ pub fn is_unittest(folder: &Folder) -> bool {
         return false;
     }
     let around = folders_around(&folder.path);
-    // pytest finds nothing in a project that has only a `tests.py`.
-    if has_package(&around, "pytest") && (!project::is_project(folder) || project::is_suite(folder)) {
+    let is_part_of_another = || {
+        let mut above = around[1..].iter().map(Folder::read);
+        !project::is_project(folder) && above.any(|one| project::is_project(&one) || project::is_suite(&one))
+    };
+    // pytest finds nothing where there is only a `tests.py`.
+    if has_package(&around, "pytest") && (project::is_suite(folder) || is_part_of_another()) {
         return false;
     }
     let files = Vec::from_iter(files);
