@@ -90,7 +90,7 @@ fn a_load_error_has_its_place_and_stops_nothing_else() {
     assert_failure(&verdict, "app.marked-test", "test/app/marked_test.clj:1", "byte-order mark");
     assert_eq!(
         failure(&verdict, "app.quits-test")["message"],
-        "java exited with status 0 while loading app.quits-test"
+        "java exited with status 0 while loading or setting up app.quits-test"
     );
 }
 

@@ -75,7 +75,7 @@ fn a_crash_while_loading_costs_one_file() {
     let project = plugin(KILL_SELF);
     project.write("tests/b_test.lua", "describe('b', function() it('runs', function() end) end)");
     let verdict = project.verdict(&[]);
-    assert_error(&verdict, "while loading tests/a_test.lua");
+    assert_error(&verdict, "while loading or setting up tests/a_test.lua");
     assert_eq!(verdict["passed"], 1);
 }
 

@@ -199,7 +199,8 @@ impl Follower<'_> {
                 }
                 .into(),
                 None => {
-                    let error = SuiteError::new(Problem::Load, format!("{cause} while loading {ns}"));
+                    let error =
+                        SuiteError::new(Problem::Load, format!("{cause} while loading or setting up {ns}"));
                     SuiteError { ns: Some(ns), ..error }.into()
                 }
             };
