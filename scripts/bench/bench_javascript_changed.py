@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from debian import apt, output
-from harness import TOOLS, Command, faster, medians, overhead
+from harness import TOOLS, Command, faster, medians, overhead, show_floor
 
 MODULES = TOOLS / "javascript/node_modules"
 EDITS = 5
@@ -75,19 +75,24 @@ def recording(project: Path, runs: int) -> None:
 
 def edits(project: Path, twin: Path, sources: list[str], related: list[str]) -> None:
     bodies = [line.split() for line in output(project, "node", "-e", BODIES, *sources).splitlines()]
-    times = list[tuple[float, float]]()
+    times = list[tuple[float, float, float]]()
+    events, tool = project.with_name("events.jsonl"), f"node_modules/.bin/{related[0]}"
     for file, line, column in random.Random(1).sample(bodies, EDITS):
         lines = (project / file).read_text(encoding="utf-8").split("\n")
         text, at = lines[int(line)], int(column) + 1
         lines[int(line)] = f"{text[:at]} Object.keys({{}});{text[at:]}"
         for copy in (project, twin):
             (copy / file).write_text("\n".join(lines), encoding="utf-8")
-        peer = Command([f"node_modules/.bin/{related[0]}", *related[1:], file], twin).run()[0]
-        times.append((Command(["verdikt", "--changed"], project).run()[0], peer))
+        peer = Command([tool, *related[1:], file], twin).run()[0]
+        own = Command(["verdikt", "--changed", f"--out=events={events}"], project).run()[0]
         # The spare that this has left is not to slow the peer.
         time.sleep(1)
-    own, peer = (statistics.median(column) for column in zip(*times, strict=True))
+        results = map(json.loads, events.read_bytes().splitlines())
+        selected = {result["ns"] for result in results if result["event"] == "test-end"}
+        times.append((own, peer, Command([tool, *related[2:], *selected], twin).run()[0]))
+    own, peer, floor = (statistics.median(column) for column in zip(*times, strict=True))
     faster(f"{project.name}, --changed after an edit of a body", own, " ".join(related), peer, at_least=2)
+    show_floor(f"{project.name}, {related[0]} on just the selected files", floor, peer)
 
 
 def run(scratch: Path) -> None:

@@ -99,6 +99,7 @@ class Channel {
   flag(kind, subject = '') {
     const path = join(this.folder, `${this.address.leader}-${kind}-${digest(subject)}`);
     return {
+      path,
       isSet: () => existsSync(path),
       set: () => this.#create(path),
       clear: () => attempt(() => unlinkSync(path)),

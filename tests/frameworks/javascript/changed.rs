@@ -69,6 +69,19 @@ fn typescript_is_traced_through_its_map_unless_a_plugin_has_spoiled_that() {
 }
 
 #[test]
+fn what_each_worker_of_vitest_loads_before_its_file_counts() {
+    let project = project("vitest");
+    let config = "export default { test: { fileParallelism: false, execArgv: ['--import=./early.mjs'] } }";
+    project.write("vitest.config.js", config).write("early.mjs", "import './rate.mjs';");
+    project.write("rate.mjs", "globalThis.rate = 1;");
+    for var in ["a", "b", "c"] {
+        write_tests(&project, &format!("{var}.test.js"), &format!("test('{var}', () => equal(rate, 1));"));
+    }
+    assert_eq!(changed(&project, &[]), (0, "a b c".into()));
+    assert_eq!(changed(project.replace("rate.mjs", "1", "2"), &[]), (1, "a b c".into()));
+}
+
+#[test]
 fn statements_that_the_compiler_adds_do_not_spoil_a_map() {
     let project = project("jest");
     let compile = "exports.process = (text, fileName) => {

@@ -31,7 +31,7 @@ function intercept(...args) {
       if (!canLead()) return readConfigs(...given);
       if (Module._load === intercept) Module._load = load;
       leadRun(() => run.isComplete).hidePreload();
-      recorder();
+      recorder()?.listScripts();
       process.on('uncaughtExceptionMonitor', reportUncaught);
       return readConfigs(...given).then((/** @type {unknown} */ read) => amend(read, args[1]), reportConfigError);
     };

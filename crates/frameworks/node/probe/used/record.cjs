@@ -33,6 +33,9 @@ const told = new Set();
 /** Folders that hold nothing of the project's. */
 const ignored = new Set([channel().folder]);
 
+/** What processes have in common that start alike, and compile each file alike. @type {string | undefined} */
+let kind;
+
 /** The keys of a `used` message. */
 class Used {
   /** @type {Record<string, number[]>} */
@@ -89,7 +92,8 @@ function addSource(used, script) {
     const named = (/** @type {RegExp} */ form) => (text.match(form) ?? []).map(one => resolve(dirname(file), one));
     used.add('files', ...named(DATA_IMPORT));
     used.add('checked', ...named(OPTIONAL_IMPORT).flatMap(candidatesFor));
-    if (text && file !== used.ns) lines = enteredLines(script, () => scripts.sourceOf(script), text);
+    const version = kind ? `${kind} ${script.length}` : script.hash;
+    if (text && file !== used.ns) lines = enteredLines(script, version, () => scripts.sourceOf(script), text);
   } catch {
     // The file is gone, or its map is damaged.
   }
@@ -109,7 +113,7 @@ function reportFile(ns, isSandboxed = false) {
     compiled.add(script.file);
     addSurroundings(shared, script.file);
     if (isLibrary(script.file) || isProbe(script.file)) continue;
-    if (isSandboxed && script.isInMainContext) shared.add('files', script.file);
+    if (isSandboxed ? script.isInMainContext : kind && script.isEarly) shared.add('files', script.file);
     else addSource(used, script);
     if (!isSandboxed) channel().flag('compiled', script.file).set();
   }
@@ -124,6 +128,7 @@ function reportFile(ns, isSandboxed = false) {
   used.add('files', ns);
   used.everything ||= seen.hasAddon || seen.opaque.has('project') || seen.opaque.has('library');
   send(shared, { ...used.toEvent(), searched: [dirname(ns)] });
+  if (kind) channel().flag('listed', kind).set();
   if (isSandboxed) forget();
 }
 
@@ -176,9 +181,20 @@ function forget() {
   seen.opaque.clear();
 }
 
-/** Starts to tell functions apart. Under the project's own V8 coverage, files count whole. */
-function countCalls() {
-  if (!process.env.NODE_V8_COVERAGE && !channel().flag('v8-coverage').isSet()) scripts.countCalls();
+/** Call in a tool's main process, before it loads its settings. */
+function listScripts() {
+  scripts.listen();
+}
+
+/**
+ * Starts to tell functions apart. Under the project's own V8 coverage, files count whole.
+ * @param {string} [ownKind] Of all processes of a kind, only the first lists the scripts that it has started with.
+ */
+function countCalls(ownKind) {
+  kind = ownKind;
+  const canCount = !process.env.NODE_V8_COVERAGE && !channel().flag('v8-coverage').isSet();
+  if (!canCount || !kind || !channel().flag('listed', kind).isSet()) scripts.listen();
+  if (canCount) scripts.countCalls();
 }
 
 /** @param {string} folder */
@@ -186,4 +202,4 @@ function ignore(folder) {
   ignored.add(folder);
 }
 
-module.exports = { countCalls, ignore, reportFile, reportSuite };
+module.exports = { countCalls, ignore, listScripts, reportFile, reportSuite };

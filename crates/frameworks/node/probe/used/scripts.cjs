@@ -12,7 +12,9 @@ const { fileURLToPath } = require('node:url');
  * @typedef {object} Script
  * @property {string} id
  * @property {string} file
- * @property {string} hash Of its text.
+ * @property {string} hash Of its text. Empty if only its coverage has told of it.
+ * @property {number} length
+ * @property {boolean} isEarly It had begun to run before its calls could be counted.
  * @property {boolean} isInMainContext
  * @property {boolean} isCounted Its calls were counted from its start, and it is the file's own text.
  * @property {number} startColumn
@@ -30,13 +32,24 @@ class Scripts {
   /** @type {Set<string>} V8 tells of a function only once, so a script that it uses again cannot be counted. */
   #ids = new Set();
   #isCounting = false;
+  #isListening = false;
+  #isCatchingUp = false;
   #heapAtStart = 0;
 
   constructor() {
     this.#session.connect();
     this.#session.on('Debugger.scriptParsed', ({ params }) => this.#add(params));
-    // This also announces the scripts that there are already.
+  }
+
+  /**
+   * Has the debugger tell of every script, those that there are already included. It hashes each, which is slow.
+   * Without it, coverage tells of those that run from `countCalls` on.
+   */
+  listen() {
+    if (this.#isListening) return;
+    this.#isListening = this.#isCatchingUp = true;
     this.#post('Debugger.enable');
+    this.#isCatchingUp = false;
     this.#post('Debugger.setSkipAllPauses', { skip: true });
   }
 
@@ -53,10 +66,13 @@ class Scripts {
   /** @returns {Script[]} All since the last `forget`. */
   all() {
     const covered = this.#isCounting ? this.#post('Profiler.takePreciseCoverage').result : [];
-    for (const { scriptId, functions } of covered) {
+    for (const { scriptId, url, functions } of covered) {
+      if (!this.#isListening && !this.#scripts.has(scriptId)) this.#addCovered(scriptId, url, functions[0]);
       const entered = functions.filter((/** @type {Coverage} */ one) => one.ranges[0].count > 0);
       this.#scripts.get(scriptId)?.entered.push(...entered);
     }
+    // A `sourceURL` comment hides a script's file from coverage.
+    if (covered.some((/** @type {any} */ { url }) => !/^(\/|file:|node:|$)/.test(url))) this.listen();
     return [...this.#scripts.values()];
   }
 
@@ -74,21 +90,31 @@ class Scripts {
     this.countCalls();
   }
 
-  /** The text as V8 got it, or none if it is gone. @param {Script} script @returns {string} */
+  /** The text as V8 got it, or none if it is gone. The script then has its map too. @param {Script} script */
   sourceOf({ id }) {
-    return this.#post('Debugger.getScriptSource', { scriptId: id })?.scriptSource ?? '';
+    this.listen();
+    return String(this.#post('Debugger.getScriptSource', { scriptId: id })?.scriptSource ?? '');
   }
 
+  /** @type {(scriptId: string, url: string, first: Coverage) => void} */
+  #addCovered = (scriptId, url, { functionName, ranges: [{ startOffset, endOffset, count }] }) => {
+    const hasRunWhole = functionName === '' && startOffset === 0 && count > 0;
+    this.#add({ scriptId, url, hash: '', length: endOffset }, hasRunWhole);
+  };
+
   /** @param {any} parsed */
-  #add({ scriptId: id, hash, url, embedderName, startColumn, sourceMapURL, executionContextAuxData: context }) {
+  #add(parsed, isNew = !this.#isCatchingUp) {
+    const { scriptId: id, hash, length, url, embedderName, startColumn, sourceMapURL } = parsed;
+    const known = this.#isCatchingUp && this.#scripts.get(id);
+    if (known) return void Object.assign(known, { startColumn, sourceMapURL });
     const name = embedderName || url;
     // vite asks for a file in other forms by a query, as in `?raw`.
     const [file, query] = (name.startsWith('file:///') ? fileURLToPath(name.replace(/%2f/gi, '/')) : name).split('?');
     if (!isAbsolute(file)) return;
-    const isCounted = this.#isCounting && query === undefined && !this.#ids.has(id);
+    const isCounted = this.#isCounting && isNew && query === undefined && !this.#ids.has(id);
     this.#ids.add(id);
-    const isInMainContext = context?.isDefault === true;
-    this.#scripts.set(id, { id, file, hash, isInMainContext, isCounted, startColumn, sourceMapURL, entered: [] });
+    const facts = { isCounted, isEarly: !isNew, isInMainContext: parsed.executionContextAuxData?.isDefault === true };
+    this.#scripts.set(id, { id, file, hash, length, startColumn, sourceMapURL, entered: [], ...facts });
   }
 
   /**

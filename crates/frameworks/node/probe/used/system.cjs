@@ -13,6 +13,7 @@ const threads = require('node:worker_threads');
 /**
  * @typedef {'project' | 'library' | 'loader' | 'crawler'} Caller
  * @typedef {'read' | 'stat' | 'look' | 'list'} Access
+ * @typedef {(args: any[], self: any) => unknown} Listener
  */
 
 const PROBE = dirname(__dirname);
@@ -42,6 +43,9 @@ const seen = {
   hasAddon: false,
 };
 
+/** @type {Set<string>} The files of libraries that have been read. Once is enough, as they count for all tests. */
+const libraries = new Set();
+
 /** @param {string} path */
 const isLibrary = path => path.includes('/node_modules/');
 
@@ -50,10 +54,19 @@ const isProbe = path => path.startsWith(`${PROBE}/`);
 
 /** For whom the running code works: the nearest on the stack that is the project's or a tool's. @returns {Caller} */
 function caller() {
+  // Each frame costs time, and the first few mostly tell.
+  return callerWithin(4) ?? callerWithin(100) ?? 'library';
+}
+
+/** @param {number} frames @returns {Caller | undefined} */
+function callerWithin(frames) {
   const { prepareStackTrace, stackTraceLimit } = Error;
   Error.prepareStackTrace = (_, sites) => sites;
-  Error.stackTraceLimit = 100;
-  const sites = /** @type {any} */ (new Error()).stack;
+  Error.stackTraceLimit = frames;
+  /** @type {{stack?: NodeJS.CallSite[]}} */
+  const trace = {};
+  Error.captureStackTrace(trace, tell);
+  const sites = trace.stack;
   Object.assign(Error, { prepareStackTrace, stackTraceLimit });
   for (const site of Array.isArray(sites) ? sites : []) {
     const file = site.isAsync() ? '' : (site.getFileName() ?? '').replace('file://', '');
@@ -61,28 +74,29 @@ function caller() {
     if (LOADER.test(file)) return 'loader';
     if (file.startsWith('/') && !isLibrary(file) && !isProbe(file)) return 'project';
   }
-  return 'library';
+}
+
+/** @type {(listener: Listener, args: any[], self: unknown) => void} */
+function tell(listener, args, self) {
+  try {
+    listener(args, self);
+  } catch {
+    // The function itself is to reject a bad argument.
+    seen.opaque.add('project');
+  }
 }
 
 /**
  * Shows `listener` each call of a function, which keeps its name and properties.
  * @param {any} owner
  * @param {string} name
- * @param {(args: any[], self: any) => unknown} listener
+ * @param {Listener} listener
  */
 function observe(owner, name, listener) {
   if (typeof owner[name] !== 'function') return;
-  const tell = (/** @type {any[]} */ args, /** @type {unknown} */ self) => {
-    try {
-      listener(args, self);
-    } catch {
-      // The function itself is to reject a bad argument.
-      seen.opaque.add('project');
-    }
-  };
   owner[name] = new Proxy(owner[name], {
-    apply: (target, self, args) => (tell(args, self), Reflect.apply(target, self, args)),
-    construct: (target, args, made) => (tell(args, undefined), Reflect.construct(target, args, made)),
+    apply: (target, self, args) => (tell(listener, args, self), Reflect.apply(target, self, args)),
+    construct: (target, args, made) => (tell(listener, args, undefined), Reflect.construct(target, args, made)),
   });
 }
 
@@ -95,12 +109,14 @@ function noteOpaque() {
  * @param {any[]} args
  */
 function note(access, [given, options]) {
+  if (libraries.has(given)) return;
   const isUrl = given?.protocol === 'file:';
   if (!isUrl && typeof given !== 'string' && !Buffer.isBuffer(given)) return;
   if (access === 'read' && /^[wa]x?$/.test(typeof options === 'string' ? options : '')) return;
   if (options?.recursive) return noteOpaque();
   const path = resolve(isUrl ? fileURLToPath(given.href) : String(given));
   if (isProbe(path) || (isLibrary(`${path}/`) && access !== 'read')) return;
+  if (isLibrary(path)) libraries.add(path);
   const by = isLibrary(path) ? 'library' : caller();
   if (by !== 'crawler') seen.paths.set(`${access} ${by} ${path}`, { path, access, by });
 }

@@ -20,7 +20,7 @@ module.exports = async function main(script) {
   const { prototype } = await importClass(script);
   if (!process.env.VERDIKT_SETTINGS) require('./spare.cjs').awaitRun();
   leadRun(() => isComplete).hidePreload();
-  recorder();
+  recorder()?.listScripts();
   const setServer = '_setServer' in prototype ? '_setServer' : 'setServer';
   const { start, [setServer]: configure } = prototype;
   const stopListening = listenForStartupError();

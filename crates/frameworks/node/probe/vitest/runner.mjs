@@ -12,7 +12,14 @@ const { tap } = require('../test-file.cjs');
 
 const vitest = await import(/* @vite-ignore */ String(process.env.VERDIKT_VITEST));
 
-recorder()?.countCalls();
+/** In a `vm` pool, one process has many runners. */
+function kindOfWorker() {
+  const { config, ctx } = /** @type {any} */ (globalThis).__vitest_worker__ ?? {};
+  const isKnown = /^(forks|threads)$/.test(ctx?.pool ?? config?.pool) && ctx?.environment;
+  return isKnown ? JSON.stringify([config.name, ctx.environment, process.execArgv]) : undefined;
+}
+
+recorder()?.countCalls(kindOfWorker());
 
 export default class extends (vitest.TestRunner ?? vitest.VitestTestRunner) {
   /** @type {InstanceType<typeof Follower> | undefined} */
