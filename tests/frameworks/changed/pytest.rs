@@ -53,6 +53,41 @@ fn what_one_test_leaves_for_others_counts_for_all() {
 }
 
 #[test]
+fn what_runs_as_a_test_imports_a_module_counts_for_all_unless_the_module_is_gone_with_the_test() {
+    let test = "import importlib, sys, shop
+def load(name): return importlib.import_module(name).RATE
+def test_first():
+    assert load('gone') + load('stays') + load('shop.held') + load('outer')
+    for name in ['gone', 'shop.held', 'inner']: del sys.modules[name]
+def test_later():
+    from shop import held
+    assert [load('stays'), held.RATE, load('outer')] == [2, 3, 4]";
+    let names = ["gone", "stays", "shop/held", "inner"];
+    let rates = String::from_iter((1..=4).map(|at| format!("def rate{at}():\n    return {at}\n")));
+    let modules = names
+        .iter()
+        .zip(1..)
+        .map(|(name, at)| (format!("{name}.py"), format!("import shop.rates\nRATE = shop.rates.rate{at}()")));
+    let modules = Vec::from_iter(modules);
+    let mut files = Vec::from_iter(modules.iter().map(|(file, text)| (&**file, &**text)));
+    files.extend([
+        ("outer.py", "from inner import RATE"),
+        ("shop/rates.py", &rates),
+        ("tests/test_a.py", test),
+    ]);
+    for venv in PYTHONS {
+        let project = recorded(venv, &files);
+        assert_eq!(changed(project.replace("shop/rates.py", "return 1", "return 11")), ["test_first"]);
+        for at in 2..=4 {
+            let (right, wrong) = (format!("return {at}"), format!("return -{at}"));
+            let verdict = project.replace("shop/rates.py", &right, &wrong).verdict(&["--changed"]);
+            assert_eq!(failed_ids(&verdict), ["tests/test_a.py/test_later"], "{venv}: {wrong}");
+            project.replace("shop/rates.py", &wrong, &right).shell("rm -r .verdikt; verdikt --changed");
+        }
+    }
+}
+
+#[test]
 fn files_folders_and_variables_select_the_tests_that_looked_at_them() {
     let project = recorded("pytest-new", &[(".gitignore", "*.txt")]);
     for (edit, undo, var) in [

@@ -85,9 +85,9 @@ class Calls:
             monitoring.set_local_events(self.tool, code, 0)
             monitoring.set_local_events(self.tool, code, monitoring.events.PY_START)
 
-    def share_until_return(self, frame: FrameType) -> None:
-        self.scopes.share_until_return(frame)
-        self.rearm()
+    def share_until_return(self, frame: FrameType, module: str | None = None) -> None:
+        if self.scopes.share_until_return(frame, module):
+            self.rearm()
 
     def on_start(self, code: CodeType, offset: int) -> Any:
         key = (code.co_filename, code.co_firstlineno)

@@ -71,18 +71,10 @@ class Recorder:
     def pytest_collection_finish(self) -> None:
         for file in self.calls.test_files:
             if self.system.is_imported(file):
-                self.share(self.namespaces[relative(file)])
+                self.scopes.suite.add(self.namespaces[relative(file)])
             else:
                 self.unshared.add(file)
         self.send(*self.namespaces.values())
-
-    def share(self, scope: Scope) -> None:
-        """Another module imports this one."""
-        suite = self.scopes.suite
-        suite.functions |= scope.functions
-        suite.flags |= scope.flags
-        for key, values in scope.lists.items():
-            suite.lists[key] |= values
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
@@ -92,7 +84,7 @@ class Recorder:
         self.calls.switch(scope)
         yield
         self.calls.switch(self.scopes.suite)
-        self.scopes.lasting.pop(threading.get_ident(), None)
+        self.scopes.end_test(scope)
         namespace = self.namespace(item.path)
         self.send(scope, *([] if namespace.is_empty() else [namespace]))
 

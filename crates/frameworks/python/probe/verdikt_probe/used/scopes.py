@@ -6,7 +6,8 @@ import os
 import sys
 from collections import defaultdict
 from threading import get_ident
-from types import FrameType
+from types import FrameType, ModuleType
+from typing import Any
 
 from ..channel import Event
 
@@ -16,6 +17,12 @@ PROBE = os.path.dirname(os.path.dirname(os.path.dirname(__file__)))
 
 def is_standard(file: str) -> bool:
     return file.startswith("<") or (file.startswith(STANDARD_LIBRARY) and "-packages" not in file)
+
+
+def names_in(module: object) -> dict[str, Any]:
+    """A lazy module would load if it were asked in any other way."""
+    names: dict[str, Any] = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+    return names
 
 
 class Scope:
@@ -38,8 +45,28 @@ class Scope:
         used = {key: list(values) for key, values in list(lists.items())}
         return {"event": "used", **self.names, **used, "functions": lines, **dict.fromkeys(flags, True)}
 
+    def add(self, other: Scope) -> None:
+        self.functions |= other.functions
+        self.flags |= other.flags
+        for key, values in list(other.lists.items()):
+            self.lists[key] |= values
+
     def is_empty(self) -> bool:
         return not (self.lists or self.functions or self.flags)
+
+
+class Import(Scope):
+    """What a module uses as a test imports it."""
+
+    def __init__(self, module: str, outer: Scope) -> None:
+        super().__init__()
+        self.module, self.outer = module, outer
+
+    def has_lasted(self) -> bool:
+        """Whether a later test could get at this copy of the module, or at one that has imported it."""
+        package, _, name = self.module.rpartition(".")
+        is_there = self.module in sys.modules or name in names_in(sys.modules.get(package))
+        return is_there or (isinstance(self.outer, Import) and self.outer.has_lasted())
 
 
 class Scopes:
@@ -47,8 +74,9 @@ class Scopes:
         self.tops = (top + os.sep, os.path.realpath(top) + os.sep)
         self.suite = Scope()
         self.current = self.suite
-        #: By thread: the outermost call under way whose result may outlast the test.
-        self.lasting: dict[int, FrameType] = {}
+        #: By thread: the calls under way whose results may outlast the test, outermost first.
+        self.lasting: dict[int, list[tuple[FrameType, Scope]]] = {}
+        self.imports: list[Import] = []
         #: Those that were running when the test started, and so serve others too.
         self.old_threads: set[int | None] = set()
         #: The script that starts pytest may lie in the project's virtualenv.
@@ -65,19 +93,43 @@ class Scopes:
         """The one that is using whatever this thread does now."""
         if self.lasting or self.old_threads:
             thread = get_ident()
-            if thread in self.old_threads or self.is_in_lasting_call(thread):
+            if thread in self.old_threads:
                 return self.suite
+            calls = self.lasting.get(thread)
+            while calls:
+                if is_running(calls[-1][0]):
+                    return calls[-1][1]
+                calls.pop()
+            self.lasting.pop(thread, None)
         return self.current
 
-    def share_until_return(self, frame: FrameType) -> None:
-        if not self.is_in_lasting_call(get_ident()):
-            self.lasting[get_ident()] = frame
+    def share_until_return(self, frame: FrameType, module: str | None = None) -> bool:
+        """The frame keeps its result for later tests, or runs a module that it has imported.
 
-    def is_in_lasting_call(self, thread: int) -> bool:
-        outer = self.lasting.get(thread)
-        frame = sys._getframe() if outer else None
-        while frame and frame is not outer:
-            frame = frame.f_back
-        if not frame:
-            self.lasting.pop(thread, None)
-        return bool(frame)
+        Returns whether that changes the active scope.
+        """
+        outer, scope = self.active(), self.suite
+        if outer is self.suite:
+            return False
+        if module and "var" in self.current.names:
+            self.imports.append(Import(module, outer))
+            scope = self.imports[-1]
+        self.lasting.setdefault(get_ident(), []).append((frame, scope))
+        return True
+
+    def end_test(self, test: Scope) -> None:
+        """A module that the test has taken away again is loaded anew for whoever imports it next."""
+        self.lasting.pop(get_ident(), None)
+        # Another thread may still be importing.
+        for calls in list(self.lasting.values()):
+            calls[:] = [(frame, self.suite) for frame, _ in calls]
+        while self.imports:
+            one = self.imports.pop()
+            (self.suite if one.has_lasted() else test).add(one)
+
+
+def is_running(call: FrameType) -> bool:
+    frame: FrameType | None = sys._getframe()
+    while frame and frame is not call:
+        frame = frame.f_back
+    return bool(frame)

@@ -11,11 +11,11 @@ from dis import get_instructions as instructions
 from dis import opmap
 from os import fsdecode, getcwd
 from sys import _getframe
-from types import CodeType, FrameType, ModuleType
+from types import CodeType, FrameType
 from typing import Any, Callable, Sequence
 
 from .calls import Calls, nested
-from .scopes import PROBE, is_standard
+from .scopes import PROBE, is_standard, names_in
 
 #: Audit events after which anything may have been used: https://docs.python.org/3/library/audit_events.html
 OPAQUE = ("os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.system", "socket.connect", "subprocess.Popen")
@@ -38,6 +38,15 @@ def user(frame: FrameType | None) -> str:
             return file
         frame = frame.f_back
     return ""
+
+
+def imported_by(frame: FrameType | None) -> str | None:
+    """The module that is being run, if the `import` statement or the like is loading it."""
+    while frame and (frame.f_code.co_filename.startswith("<frozen importlib") or is_tool(frame.f_code.co_filename)):
+        if frame.f_code.co_name == "_load_unlocked":
+            return str(frame.f_locals["spec"].name)
+        frame = frame.f_back
+    return None
 
 
 def is_tool(file: str) -> bool:
@@ -181,7 +190,7 @@ class System:
                 self.scopes.suite.lists["loaded"].add(file)
         if file != self.collecting:
             # A module is loaded once, for all who import it.
-            self.calls.share_until_return(_getframe(2))
+            self.calls.share_until_return(_getframe(2), imported_by(_getframe(2)))
 
     def is_imported(self, file: str) -> bool:
         """Whether any of the project's code has an import of a module with this file's name."""
@@ -206,8 +215,7 @@ class System:
     def note_modules(self) -> None:
         """Libraries count as whole files, as do the project's modules whose loading was not seen."""
         for module in list(sys.modules.values()):
-            # A lazy module would load if it were asked in any other way.
-            names = object.__getattribute__(module, "__dict__") if issubclass(type(module), ModuleType) else {}
+            names = names_in(module)
             file = names.get("__file__")
             if isinstance(file, str) and file not in self.modules:
                 self.modules.add(file)
