@@ -11,11 +11,12 @@ from pathlib import Path
 import mutants
 import mutants_python
 from bench_changed import OURS, fetch
-from harness import Command, faster
+from harness import Command, faster, show_floor, time_of
 
 SAMPLES = 7
 #: The time that a person takes to edit, in which the spares get ready.
 PAUSE_SECONDS = 1.5
+FLOOR = {"libraries", "project code", "tests", "exit"}
 CASES = ["the same source file edited again", "another source file edited", "the test file edited again"]
 
 
@@ -25,9 +26,10 @@ def run(scratch: Path) -> None:
         chance.shuffle(tests)
         passing = (test for test in tests if passes(project, test))
         samples = [sample(project, test, chance) for test in islice(passing, SAMPLES)]
-        for case, pairs in zip(CASES, zip(*samples, strict=True), strict=True):
-            ours, peer = sorted(pairs, key=lambda pair: pair[1] / pair[0])[SAMPLES // 2]
+        for case, times in zip(CASES, zip(*samples, strict=True), strict=True):
+            ours, floor, peer = sorted(times, key=lambda one: one[2] / one[0])[SAMPLES // 2]
             faster(f"{project.name}, {case}", ours, "pytest", peer, at_least=3)
+            show_floor(f"{project.name}, of that pytest's work after the spare's wait", floor, peer)
     Command(["verdikt", "stop"], scratch).run()
 
 
@@ -44,17 +46,22 @@ def edits(file: Path) -> list[str]:
     return [new for function in functions for new in mutants_python.with_statement(text, function, "len(())")]
 
 
-def sample(project: Path, test: Path, chance: random.Random) -> list[tuple[float, float]]:
-    """Our seconds and pytest's, for each case. Every run follows an edit of its own."""
+def sample(project: Path, test: Path, chance: random.Random) -> list[tuple[float, float, float]]:
+    """Our seconds, their floor, and pytest's, for each case. Every run follows an edit of its own."""
+    verdict = project.with_name("verdict.json")
 
-    def after_edit(program: str, file: Path) -> float:
-        time.sleep(PAUSE_SECONDS if program == "verdikt" else 0)
+    def after_edit(file: Path, *words: str) -> float:
         mutants.write(file, chance.choice(edits(file)))
-        return Command([program, test.relative_to(project)], project, env=OURS).run()[0]
+        return Command([*words, test.relative_to(project)], project, env=OURS).run()[0]
+
+    def with_floor(file: Path) -> tuple[float, float]:
+        time.sleep(PAUSE_SECONDS)
+        seconds = after_edit(file, "verdikt", "--explain", f"--out=verdict={verdict}")
+        return seconds, time_of(FLOOR, verdict.read_bytes())
 
     sources = sorted(project.glob("src/**/*.py"))
     source = chance.choices(sources, [len(edits(file)) for file in sources])[0]
-    after_test, after_source = (after_edit(".venv/bin/pytest", file) for file in (test, source))
-    _, test_again, another, again = (after_edit("verdikt", file) for file in (test, test, source, source))
+    after_test, after_source = (after_edit(file, ".venv/bin/pytest") for file in (test, source))
+    _, test_again, another, again = (with_floor(file) for file in (test, test, source, source))
     time.sleep(PAUSE_SECONDS)
-    return [(again, after_source), (another, after_source), (test_again, after_test)]
+    return [(*again, after_source), (*another, after_source), (*test_again, after_test)]

@@ -79,6 +79,17 @@ fn a_spare_waits_at_the_last_edit_and_one_serves_any_selection() {
 }
 
 #[test]
+fn a_spare_loads_the_first_short_files_and_does_not_serve_an_edit_of_those() {
+    let warm = shop();
+    run(&warm, "");
+    let edit = |file: &str| warm.project.write(file, warm.project.read(file) + "\n");
+    edit("shop/__init__.py");
+    assert_eq!(waited_before(&run(&warm, "")), "the project's code");
+    edit("tests/conftest.py");
+    assert_eq!(waited_before(&run(&warm, "")), "reading its arguments");
+}
+
+#[test]
 fn a_spare_records_for_changed_as_a_cold_run_does() {
     let warm = shop();
     warm.project

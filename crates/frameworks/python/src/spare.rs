@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result};
 use engine::spare::{Setting, Spare, Spares, Warmup, is_script};
-use engine::stamp::{digest, stamp};
+use engine::stamp::{Stamp, digest, stamp};
 use engine::text_of;
 use host::project;
 use serde::{Deserialize, Serialize};
@@ -31,8 +31,10 @@ struct Plan {
     settings: Option<Value>,
     /// The test files to load are those that start with one of these. If that is unknown, it waits to be told.
     paths: Option<Vec<String>>,
-    /// The file to wait before. Without one, that is the first of the project's.
+    /// The file to wait before.
     edited: Option<PathBuf>,
+    /// Without one, how many bytes of the project's code it may load.
+    allowance: u64,
 }
 
 impl Invocation {
@@ -52,7 +54,7 @@ impl Invocation {
         let mut settings = settings.clone();
         settings["explain"] = true.into();
         settings.as_object_mut()?.retain(|key, _| paths.is_some() || !LATE_SETTINGS.contains(&&**key));
-        let plan = Plan { words, settings: Some(settings), paths, edited: None };
+        let plan = Plan { words, settings: Some(settings), paths, ..Plan::default() };
         let invocation = Self { setting: Setting::of(command), probe: probe.into(), args, plan };
         invocation.is_plain_pytest().then_some(invocation)
     }
@@ -62,13 +64,19 @@ impl Invocation {
         Warmup { key: digest((&self.plan.words, self.program())), steps: vec![step] }
     }
 
-    /// One spare waits before the file that was edited last, and one before all of the project's code. The
+    /// One spare waits before the file that was edited last, and one before nearly all of the project's code. The
     /// third has only loaded pytest, and so serves any arguments.
     pub fn provide(&self, spares: &mut Spares) -> Result<()> {
-        let edited =
-            last_edited(&self.setting.folder).map(|file| Plan { edited: Some(file), ..self.plan.clone() });
+        let sources = sources(&self.setting.folder);
+        let edited = sources.iter().max_by_key(|(_, [_inode, _size, changed @ ..])| *changed);
+        let edited = edited.and_then(|(file, _)| file.canonicalize().ok());
+        let edited = edited.map(|file| Plan { edited: Some(file), ..self.plan.clone() });
+        // A project's first files tend to be short, and to import its libraries. The rounding keeps an edit
+        // from changing the plan.
+        let bytes: u64 = sources.iter().map(|(_, [_inode, size, ..])| *size as u64).sum();
+        let early = Plan { allowance: (bytes / 10).next_power_of_two() / 2, ..self.plan.clone() };
         let for_any = Plan { words: self.plan.words.clone(), ..Plan::default() };
-        let plans = edited.into_iter().chain([self.plan.clone(), for_any]);
+        let plans = edited.into_iter().chain([early, for_any]);
         spares.provide(&plans.map(|plan| self.spare(&plan)).collect::<Result<Vec<_>>>()?)
     }
 
@@ -104,8 +112,8 @@ impl Invocation {
     }
 }
 
-fn last_edited(root: &Path) -> Option<PathBuf> {
+fn sources(root: &Path) -> Vec<(PathBuf, Stamp)> {
     let is_python = |file: &PathBuf| file.extension().is_some_and(|extension| extension == "py");
     let files = project::files(root, None, Vec::new()).filter(is_python);
-    files.max_by_key(|file| stamp(file).map(|[_inode, _size, changed @ ..]| changed))?.canonicalize().ok()
+    files.filter_map(|file| stamp(&file).map(|stamp| (file, stamp))).collect()
 }

@@ -34,6 +34,8 @@ class Spare:
         self.is_busy = False
         self.is_loading_pytest = False
         self.opaque_module = ""
+        #: Of the project's source files that it has used.
+        self.sizes: dict[str, int] = {}
         self.terminal: Any = None
 
     def start(self) -> None:
@@ -179,8 +181,10 @@ class Spare:
             self.consume(absolute(file), self.notes.stamp)
 
     def consume(self, path: str, note: Callable[[str], None]) -> None:
-        if path.endswith(".py") and is_project(path) and status_of(path):
-            if not self.plan["edited"]:
+        status = status_of(path) if path.endswith(".py") and is_project(path) else None
+        if status:
+            self.sizes[path] = status.st_size
+            if not self.plan["edited"] and sum(self.sizes.values()) > self.plan["allowance"]:
                 return self.wait("the project's code", path)
             if os.path.realpath(path) == self.plan["edited"]:
                 return self.wait("the file that was edited last", path)
