@@ -3,7 +3,7 @@
 use super::parts::Parts;
 use super::tree::{self, Trees, is_born_since};
 use crate::adapter::Suite;
-use crate::stamp::{hash, stamp};
+use crate::stamp::{Stamp, hash, stamp};
 use host::{os, project};
 use serde::{Deserialize, Serialize};
 use std::collections::HashMap;
@@ -58,14 +58,25 @@ pub struct State<'a> {
     /// Once the tests are over: when they started.
     tests_started: Option<SystemTime>,
     digests: HashMap<Input, u64>,
-    parts: HashMap<PathBuf, Parts>,
+    /// Each with its file's stamp from before it was read.
+    parts: HashMap<PathBuf, (Option<Stamp>, Parts)>,
     top: &'a Path,
 }
 
 impl<'a> State<'a> {
-    pub fn new(suite: &'a Suite, trees: &'a Trees<'a>, tests_started: Option<SystemTime>) -> Self {
+    pub fn new(suite: &'a Suite, trees: &'a Trees<'a>) -> Self {
         let top = suite.folders().last().unwrap_or(&suite.root);
-        Self { suite, trees, tests_started, digests: HashMap::new(), parts: HashMap::new(), top }
+        Self { suite, trees, tests_started: None, digests: HashMap::new(), parts: HashMap::new(), top }
+    }
+
+    /// The state once the tests are over. It takes over the parts of the files that nobody has touched.
+    pub fn after_tests(&mut self, started: SystemTime) -> Self {
+        let mut parts = std::mem::take(&mut self.parts);
+        parts.retain(|file, (known, _)| {
+            let found = file.metadata().ok().filter(|found| !os::is_changed_since(found, started));
+            found.is_some_and(|found| Some(os::file_stamp(&found)) == *known)
+        });
+        Self { tests_started: Some(started), parts, ..Self::new(self.suite, self.trees) }
     }
 
     pub fn digest(&mut self, input: &Input) -> u64 {
@@ -141,7 +152,7 @@ impl<'a> State<'a> {
     }
 
     pub fn parts(&mut self, file: &Path) -> &Parts {
-        self.parts.entry(file.into()).or_insert_with(|| Parts::read(self.suite, file))
+        &self.parts.entry(file.into()).or_insert_with(|| (stamp(file), Parts::read(self.suite, file))).1
     }
 
     /// Says that the input has changed, as a sentence's clause.

@@ -71,7 +71,7 @@ impl<'a> Changes<'a> {
             let stored = query.usage.iter().find(|usage| usage.suite == suite.id);
             let stored = stored.and_then(|usage| Record::parse(&usage.record));
             let mut record = stored.filter(|record| record.settings == settings).unwrap_or_default();
-            let mut state = State::new(suite, trees, None);
+            let mut state = State::new(suite, trees);
             state.digest(&Input::Suite);
             outdated = record.prune(&mut state, query.outstanding.iter().filter(|one| one.suite == suite.id));
             (Record { settings, ..record }, state)
@@ -180,8 +180,8 @@ impl<'a> Changes<'a> {
     pub fn remember(mut self, ran: &Ran) -> Vec<Body> {
         // Tests that were left out by their digests are in no record.
         let (mut events, is_record_complete) = (Vec::new(), self.record().is_some() || ran.is_whole);
-        if let Some((record, before)) = self.recording.take() {
-            let now = State::new(self.suite, self.trees, Some(self.started));
+        if let Some((record, mut before)) = self.recording.take() {
+            let now = before.after_tests(self.started);
             let mut writer = observed::Writer::new(record, &self.suite.root, &before, now);
             writer.write(ran);
             events.extend(self.watched(Some(&writer.record)));

@@ -178,7 +178,7 @@ impl<'a, 'b> Writer<'a, 'b> {
         let is_nameable = input.path().is_none_or(|path| path.to_str().is_some_and(is_exact));
         let position = match is_nameable {
             false => self.position(Input::Everything),
-            true if self.now.is_transient(&input) => None,
+            true if !self.positions.contains_key(&input) && self.now.is_transient(&input) => None,
             true => {
                 let (inputs, digest) =
                     (&mut self.record.inputs, self.now.settled_digest(&input, self.before));

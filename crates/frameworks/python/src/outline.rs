@@ -69,7 +69,9 @@ fn logical_lines(text: &str) -> Option<Vec<Line>> {
                     b')' | b']' | b'}' => depth = depth.checked_sub(1)?,
                     _ => {}
                 }
-                lines.extend(line_start.take().map(|own| Line { indent: start - own, range: start..at }));
+                if let Some(own) = line_start.take() {
+                    lines.push(Line { indent: start - own, range: start..at });
+                }
                 lines.last_mut()?.range.end = at;
             }
         }

@@ -36,6 +36,8 @@ class Planner:
         self.load_errors: list[Event] = []
         self.skipped: list[Event] = []
         self.wanted: dict[str, bool] = {}
+        #: What all the parameters of a test function have in common.
+        self.origins: dict[object, Event] = {}
 
     def wants(self, path: str) -> bool:
         ns = relative(path)
@@ -101,9 +103,17 @@ class Planner:
             self.channel.send(*({"event": "test-end", **test} for test in picked))
 
     def describe(self, item: pytest.Item) -> Event:
+        key = (item.parent, item.originalname, id(item.function)) if type(item) is pytest.Function else item
+        if key not in self.origins:
+            self.origins[key] = self.origin(item)
+        test = {**self.origins[key], "var": item.nodeid.partition("::")[2] or item.name}
+        if self.settings["list"] or self.settings["by-test"]:
+            test["tags"] = sorted({mark.name for mark in item.iter_markers()})
+        return test
+
+    def origin(self, item: pytest.Item) -> Event:
         file, line, _ = item.location
-        test: Event = {"ns": relative(item.path), "var": item.nodeid.partition("::")[2] or item.name}
-        test["file"] = os.path.join(item.config.rootpath, file)
+        test: Event = {"ns": relative(item.path), "file": os.path.join(item.config.rootpath, file)}
         if isinstance(line, int) and line >= 0:
             test["line"] = line + 1
         if self.settings["list"] or {test["ns"], relative(test["file"])} & {*self.settings["at-lines"]}:
@@ -111,6 +121,5 @@ class Planner:
         test["file"] = relative(test["file"])
         if self.settings["list"] or self.settings["by-test"]:
             function = getattr(item, "function", None)
-            test["tags"] = sorted({mark.name for mark in item.iter_markers()})
             test["doc"] = function and inspect.getdoc(function)
         return test

@@ -18,3 +18,14 @@ hide_probe()
 # All that exists so far is pytest itself, which the collector need not scan again and again.
 if hasattr(gc, "freeze"):
     gc.freeze()
+
+
+def collect_garbage(iterations: int) -> None:
+    """pytest 8.4 ends with five passes, although none can find anything after one that has found nothing."""
+    while iterations and gc.collect():
+        iterations -= 1
+
+
+unraisable = sys.modules.get("_pytest.unraisableexception")
+if sys.implementation.name == "cpython" and hasattr(unraisable, "gc_collect_harder"):
+    vars(unraisable)["gc_collect_harder"] = collect_garbage

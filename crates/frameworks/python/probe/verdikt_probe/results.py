@@ -28,9 +28,14 @@ class Reporter:
         self.comparison: Comparison | None = None
         self.remaining: Counter[str] = Counter()
         self.ns_ms: dict[str, float] = {}
+        self.last_ns = ""
+        #: pytest's own reporter, if it shows which file is running.
+        self.terminal: Any = None
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.session = session
+        terminal: Any = session.config.pluginmanager.get_plugin("terminalreporter")
+        self.terminal = terminal if type(terminal).__module__ == "_pytest.terminal" and terminal.showfspath else None
         self.remaining.update(test["ns"] for test in self.planner.planned)
 
     def test(self, nodeid: str) -> Event:
@@ -39,6 +44,9 @@ class Reporter:
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         test = self.test(nodeid)
+        if self.terminal:
+            # It would work out the file's name for each test, and show it only for the first.
+            self.terminal.showfspath, self.last_ns = test["ns"] != self.last_ns, test["ns"]
         if test["ns"] not in self.ns_ms:
             self.ns_ms[test["ns"]] = 0
             self.channel.unsent.append({"event": "ns-start", "ns": test["ns"]})
