@@ -96,11 +96,13 @@ fn recording_adds_no_frame_to_the_stack_of_a_file_that_loads() {
         local _, required = pcall(function() local _ = require('blames') end)
         local _, done = pcall(function() local _ = dofile('src/blames.lua') end)
         assert.same({ 'spec/a_spec.lua:2: no', 'spec/a_spec.lua:3: no' }, { required, done })
+        assert.equal('no', select(2, pcall(dofile, 'src/plain.lua')))
         assert.equal('C', debug.getinfo(require).what)
         assert.equal(require('lfs'), debug.getregistry()._LOADED.lfs)
     end)";
     for lua in ["lua5.4", "lua5.1", "luajit"] {
         let project = shop(lua);
+        project.write("src/plain.lua", "error('no', 2)");
         project.write("src/blames.lua", "error('no', 3)").write("spec/a_spec.lua", spec);
         assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
         assert_verdict(&project.verdict(&["spec/a_spec.lua"]), "passed", [1, 0, 0]);

@@ -192,23 +192,33 @@ local function load_file(path)
   end
 end
 
---- It takes the place of `dofile` on the stack. Like a C function, it has no lines where Lua can strip them.
-local watched_dofile = assert((loadstring or load)(string.dump(function(compile, pass)
-  return function(path) return pass(compile(path)()) end
-end, true)))(function(path)
+---@type fun(path: string?): function
+local function compile(path)
   load_file(path)
   local chunk, problem = loadfile(path)
   return chunk or error(problem, 0)
-end, function(...) return ... end)
+end
+
+--- Each version has its own way to leave one frame without a line between a file and its caller, as `dofile` does.
+---@type fun(dofile: function): function
+local function watch_dofile(dofile)
+  if jit then
+    return function(path)
+      load_file(path)
+      return dofile(path)
+    end
+  elseif _VERSION == "Lua 5.1" then
+    return function(path) return compile(path)() end
+  end
+  local stripped = string.dump(function(prepare, pass)
+    return function(path) return pass(prepare(path)()) end
+  end, true)
+  return load(stripped)(compile, function(...) return ... end)
+end
 
 ---@param globals table
 local function watch_loading_and_reading(globals)
-  local dofile = globals.dofile
-  -- Only LuaJIT's tail call of a C function leaves no frame.
-  globals.dofile = not jit and watched_dofile or function(...)
-    load_file(...)
-    return dofile(...)
-  end
+  globals.dofile = watch_dofile(globals.dofile)
   watch(globals, "loadfile", load_file)
   watch(globals.io, "open", function(path, mode) read(mode ~= "w" and mode ~= "wb" and mode ~= "a" and path) end)
 end
