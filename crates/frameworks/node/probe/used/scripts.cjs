@@ -65,6 +65,7 @@ class Scripts {
 
   /** @returns {Script[]} All since the last `forget`. */
   all() {
+    if (!this.#isCounting) this.listen();
     const covered = this.#isCounting ? this.#post('Profiler.takePreciseCoverage').result : [];
     for (const { scriptId, url, functions } of covered) {
       if (!this.#isListening && !this.#scripts.has(scriptId)) this.#addCovered(scriptId, url, functions[0]);
