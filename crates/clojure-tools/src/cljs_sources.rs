@@ -1,6 +1,6 @@
 //! A project's ClojureScript files, and which of them hold tests.
 
-use crate::source::{Declaration, resource_name};
+use crate::source::{Declaration, source_root};
 use crate::syntax::{Form, Reader};
 use engine::files::is_scanned;
 use engine::{Folder, text_of};
@@ -50,7 +50,8 @@ impl Sources {
 
 /// The folders from which these sources can be required.
 pub fn folders<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Vec<PathBuf> {
-    let folders: indexmap::IndexSet<_> = sources.into_iter().filter_map(Source::folder).collect();
+    let folders: indexmap::IndexSet<_> =
+        sources.into_iter().filter_map(|one| source_root(&one.file, &one.name)).collect();
     folders.into_iter().map(PathBuf::from).collect()
 }
 
@@ -85,7 +86,8 @@ fn read_below(root: &Path, extensions: [&str; 2], platform: &'static str) -> imp
         data.extend((entry.depth() > 0 && is_dir(&entry) && !is_scanned(&entry)).then(|| path.to_owned()));
         path.extension().filter(|&end| extensions.iter().any(|one| end == *one))?;
         let source = Source::read(path.into(), root, platform)?;
-        let is_data = data.iter().any(|folder| source.folder().unwrap_or(path).starts_with(folder));
+        let is_data =
+            data.iter().any(|folder| source_root(path, &source.name).unwrap_or(path).starts_with(folder));
         (!is_data && !path.with_extension("js.map").exists()).then_some(source)
     })
 }
@@ -115,11 +117,6 @@ impl Source {
     /// Whether the JVM can load it too.
     pub fn is_portable(&self) -> bool {
         self.file.extension().is_some_and(|end| end == "cljc")
-    }
-
-    fn folder(&self) -> Option<&Path> {
-        let is_in_place = self.file.with_extension("").ends_with(resource_name(&self.name));
-        self.file.ancestors().nth(self.name.split('.').count()).filter(|_| is_in_place)
     }
 }
 

@@ -12,6 +12,12 @@ pub fn resource_name(ns: &str) -> String {
     ns.replace('-', "_").replace('.', "/")
 }
 
+/// The folder from which `require` would find the namespace in this file.
+pub fn source_root<'a>(file: &'a Path, ns: &str) -> Option<&'a Path> {
+    let name = resource_name(ns);
+    file.ancestors().nth(name.split('/').count()).filter(|_| file.with_extension("").ends_with(&name))
+}
+
 /// The file that `require` would load from these folders.
 pub fn locate(ns: &str, folders: &[PathBuf]) -> Option<PathBuf> {
     let names = ["clj", "cljc"].map(|extension| format!("{}.{extension}", resource_name(ns)));

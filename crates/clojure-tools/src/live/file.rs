@@ -1,6 +1,6 @@
 //! The files that tests in a REPL need, and what each one's loaded code was made from.
 
-use crate::source::{Declaration, resource_name};
+use crate::source::{Declaration, source_root};
 use crate::syntax::{Form, Reader};
 use engine::stamp::{hash, stamp};
 use engine::text_of;
@@ -125,7 +125,7 @@ impl Search<'_> {
     fn visit(&mut self, ns: &str) {
         let paths = if self.met.insert(ns.into()) { (self.locate)(ns) } else { return };
         let Some(path) = paths.first().cloned() else { return };
-        let root = path.ancestors().nth(resource_name(ns).split('/').count()).unwrap_or(&path);
+        let root = source_root(&path, ns).unwrap_or(&path);
         let (mut contents, mut met) = (Contents::default(), HashSet::new());
         paths.iter().for_each(|one| contents.read(one, root, self.platform, &mut met));
         let Contents { mut version, requires, is_compiled_in, defined, evaluated } = contents;

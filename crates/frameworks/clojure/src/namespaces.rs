@@ -2,7 +2,7 @@
 
 use anyhow::{Result, ensure};
 use clojure_tools::project::Project;
-use clojure_tools::source::{Declaration, is_clojure, resource_name};
+use clojure_tools::source::{Declaration, is_clojure, source_root};
 use clojure_tools::syntax::Reader;
 use engine::{Role, Suite, text_of};
 use regex::RegexSet;
@@ -127,7 +127,6 @@ impl Namespace {
 
     /// The folder that its name starts from.
     pub fn source_root(&self) -> Option<PathBuf> {
-        let (stem, name) = (self.file.with_extension(""), resource_name(&self.name));
-        stem.ancestors().nth(name.split('/').count()).filter(|_| stem.ends_with(&name)).map(PathBuf::from)
+        source_root(&self.file, &self.name).map(PathBuf::from)
     }
 }
