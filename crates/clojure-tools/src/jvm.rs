@@ -119,7 +119,10 @@ impl Jvm {
             collector.filter(|_| is_free(&["GC", "G1", "Shenandoah", "Aggressive", "File", "Flags"]));
         // Loading many classes would otherwise cause collections of the whole heap.
         let classes = Some("-XX:MetaspaceSize=256m").filter(|_| is_free(&["Metaspace", "File", "Flags"]));
-        compiler.chain(collector).chain(classes).map(String::from).collect()
+        // A page fault for every 4 KiB of the heap is a tenth of a short run, and the exit has to free each page.
+        let pages = Some("-XX:+UseTransparentHugePages")
+            .filter(|_| gives_huge_pages_on_request() && is_free(&["Pages", "File", "Flags"]));
+        compiler.chain(collector).chain(classes).chain(pages).map(String::from).collect()
     }
 
     /// A digest of all that decides what this JVM does as it starts, short of its environment.
@@ -161,6 +164,11 @@ impl Jvm {
             contents
         }))
     }
+}
+
+fn gives_huge_pages_on_request() -> bool {
+    fs::read_to_string("/sys/kernel/mm/transparent_hugepage/enabled")
+        .is_ok_and(|mode| mode.contains("[madvise]"))
 }
 
 pub fn joined(classpath: &[PathBuf]) -> OsString {
