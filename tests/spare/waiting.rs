@@ -83,14 +83,63 @@ fn a_spare_waits_before_the_form_that_was_last_edited() {
 }
 
 #[test]
-fn the_forms_that_an_edit_has_moved_are_compiled_once() {
-    let warm = warmed("clojure", "1.11.1", &["test"], "(deftest a (is 1))\n(deftest b (is 2))");
-    warm.project.replace("test/app/a_test.clj", "(is 1)", "\n(is 3)");
+fn the_forms_that_an_edit_has_moved_come_from_the_cache_unless_a_macro_used_their_line() {
+    for version in ["1.10.0", "1.12.0"] {
+        let warm = Warm::new();
+        jvm::configure(&warm.project, "clojure", version, &["test"]);
+        warm.project.write("test/app/a_test.clj", include_str!("../fixtures/spare/moved_test.clj"));
+        warm.run("", "");
+        // The second edit moves what has been moved before, and past the lines that fit in one byte.
+        for lines in [1, 300] {
+            warm.settle();
+            let form = format!("(def added-{lines} {}1)\n;; more", "\n".repeat(lines));
+            warm.project.replace("test/app/a_test.clj", ";; more", &form);
+            let verdict = warm.run("", "--cold --explain");
+            assert_eq!(verdict["failures"], warm.run("VERDIKT_PRECOMPILE=off", "--cold")["failures"]);
+            jvm::assert_failure(
+                &verdict,
+                "app.a-test/shows-what-it-sees",
+                &format!("test/app/a_test.clj:{}", if lines == 1 { 30 } else { 331 }),
+                "",
+            );
+            // The new form, the three macros, their uses, and the proxy.
+            assert!(explained(&verdict, "cache")[0].ends_with(", 8 compiled"), "{verdict:#}");
+        }
+    }
+}
+
+#[test]
+fn a_library_may_read_the_clock_early_but_not_in_a_def_of_its_own() {
+    let warm = Warm::new();
+    let library = "(ns lib)\n(defn now [] (System/nanoTime))\n(now)\n(def started (System/nanoTime))";
+    warm.project.write("../.gitlibs/libs/lib/lib.clj", library);
+    jvm::configure(&warm.project, "clojure", "1.11.1", &["test", "../.gitlibs/libs/lib"]);
+    let tests = "(ns app.a-test (:require [clojure.test :refer :all] lib))\n(deftest t (is lib/started))";
+    warm.project.write("test/app/a_test.clj", tests);
     warm.run("", "");
     warm.settle();
-    warm.project.replace("test/app/a_test.clj", "(is 3)", "(is 4)");
-    let verdict = warm.run("", "--explain");
-    assert_eq!(explained(&verdict, "cache"), ["top-level forms: 2 from the cache, 1 compiled"]);
+    let spare = explained(&warm.run("", "--explain"), "spare").concat();
+    assert!(spare.contains("before a reading of the clock") && spare.ends_with("lib.clj:4"), "{spare}");
+}
+
+#[test]
+fn a_spare_records_what_its_tests_used() {
+    let warm = warmed("clojure", "1.11.1", &["src", "test"], "(deftest t (is true))");
+    jvm::write_tests(&warm.project, "b", "(deftest t (is true))");
+    warm.project.write("src/app/rates.clj", "(ns app.rates)\n(def rate 1)");
+    assert_verdict(&warm.run("", "--changed"), "passed", [2, 0, 0]);
+    warm.settle();
+    // No file names the namespace, so only the record of this run can tell of it.
+    warm.project.replace(
+        "test/app/a_test.clj",
+        "true",
+        r#"(= 1 @(requiring-resolve (symbol (str "app." "rates") "rate")))"#,
+    );
+    let verdict = warm.run("", "--changed");
+    assert_verdict(&verdict, "passed", [1, 0, 0]);
+    assert_eq!(verdict["startup"], "spare");
+    warm.project.replace("src/app/rates.clj", "1", "2");
+    assert_verdict(&warm.run("", "--changed"), "failed", [0, 1, 0]);
 }
 
 #[test]

@@ -17,10 +17,10 @@ pub const FILES: &[(&str, &str)] = probe_files!(
     "verdikt/boot.clj" "verdikt/channel.clj" "verdikt/cognitect.clj" "verdikt/failure.clj" "verdikt/kaocha.clj"
     "verdikt/launch.clj" "verdikt/loader.clj" "verdikt/packing.clj" "verdikt/probe.clj" "verdikt/record.clj"
     "verdikt/rehearsal.clj" "verdikt/sample.clj" "verdikt/tasks.clj" "verdikt/timing.clj" "verdikt/training.clj"
-    "verdikt/live.clj" "verdikt/usage.clj" "verdikt/value.clj"
+    "verdikt/live.clj" "verdikt/preload.clj" "verdikt/refer.clj" "verdikt/usage.clj" "verdikt/value.clj"
     "verdikt/cache/codec.clj" "verdikt/cache/compiler.clj" "verdikt/cache/facts.clj"
     "verdikt/cache/fingerprint.clj" "verdikt/cache/interpreted.clj" "verdikt/cache/replay.clj"
-    "verdikt/cache/tracing.clj"
+    "verdikt/cache/moving.clj" "verdikt/cache/tracing.clj"
     "verdikt/early/hooks.clj" "verdikt/early/notes.clj" "verdikt/early/spare.clj"
 );
 

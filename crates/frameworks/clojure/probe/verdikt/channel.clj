@@ -48,9 +48,10 @@
   nil)
 
 (defn emit [event fields]
-  (let [line (.getBytes (str (json (assoc fields :event event)) "\n") "UTF-8")]
+  (let [line (.getBytes (str (json (assoc fields :event event)) "\n") "UTF-8")
+        ^java.io.OutputStream out (or *sink* @events)]
     (locking events
-      (.write ^java.io.OutputStream (or *sink* @events) line))))
+      (.write out line))))
 
 (defn receive
   "The runner's next line. If it has gone, nobody is left to run tests for."
@@ -75,10 +76,10 @@
       text)))
 
 (defn- send-buffer [stream ^ByteArrayOutputStream buffer ^PrintStream original]
-  (let [printed (locking buffer
-                  (let [printed (.toByteArray buffer)]
-                    (.reset buffer)
-                    printed))]
+  (let [^bytes printed (locking buffer
+                         (let [printed (.toByteArray buffer)]
+                           (.reset buffer)
+                           printed))]
     (if-some [test (or @printer (when-not original {}))]
       (emit :output (assoc test :stream stream :text (text-of printed)))
       (doto original (.write printed 0 (alength printed)) .flush))))

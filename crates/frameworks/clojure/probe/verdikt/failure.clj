@@ -128,7 +128,7 @@
   (let [causes (causes thrown)
         root (last (chain thrown))
         compiled (some compiler-place (reverse (chain thrown)))
-        thrown-at (place (take-while #(not (re-find #"^clojure\.lang\.Compiler$|^verdikt\." (:class %))) (:stacktrace (peek causes))))]
+        thrown-at (place (take-while #(not (re-find #"^clojure\.lang\.Compiler$|^verdikt\.(?!refer)" (:class %))) (:stacktrace (peek causes))))]
     (merge {:problem :load
             :ns ns-name
             :message (str (or ns-name "the suite") " did not load: " (headline root))

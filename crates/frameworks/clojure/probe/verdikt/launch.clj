@@ -1,3 +1,6 @@
+;; This comes first, as it speeds up every ns form.
+(run! require '[verdikt.refer])
+
 (ns verdikt.launch
   "The entry point of the compiled probe. It does what clojure.main does, with the loader in place
   before user.clj, which is the project's own code."
@@ -48,7 +51,8 @@
     (record/expect plan wait)
     (run (as-main #(prepare plan covered?)))))
 
-(defn main [[role argument]]
+(defn main [[role argument] ^Thread preloading]
+  (.join preloading)
   (case role
     nil (run {})
     "spare" (run-early argument (record/lazily 'verdikt.early.spare/prepare) (record/lazily 'verdikt.early.spare/wait))

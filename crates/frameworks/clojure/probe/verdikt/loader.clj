@@ -12,7 +12,8 @@
 (defn text-of
   "Clojure's reader takes every kind of line end for a newline."
   ^String [^bytes bytes]
-  (-> (String. bytes StandardCharsets/UTF_8) (.replace "\r\n" "\n") (.replace \return \newline)))
+  (let [text (String. bytes StandardCharsets/UTF_8)]
+    (if (neg? (.indexOf text 13)) text (-> text (.replace "\r\n" "\n") (.replace \return \newline)))))
 
 (def ^:private ^ThreadLocal loading (ThreadLocal.))
 
@@ -55,8 +56,8 @@
    :before-form (fn [bytes _line] bytes)
    ;; The same, for lines that are about to be used. If it returns other bytes, the form is read again.
    :before-use (fn [bytes _line] bytes)
-   ;; Calls the function that reads a form.
-   :read (fn [read] (read))
+   ;; Calls the function that reads a form as if it were at a line.
+   :read (fn [read line] (read line))
    ;; Evaluates a form, and may call the function with a step for the cache.
    :compile (fn [form _keep] (swap! counts update :compiled inc) (Compiler/eval form false))
    :run-form (fn [run] (run))
@@ -75,7 +76,7 @@
         step (when known (some #(when (replay/holds? %) %) (aget ^objects known 3)))
         [form ^String source] (if step
                                 [nil (aget ^objects known 2)]
-                                (try (read #(read-form resource text at line column))
+                                (try (read #(read-form resource text at % column) line)
                                      (catch Throwable thrown
                                        (if (identical? bytes (before-use bytes Long/MAX_VALUE)) (throw thrown) [eof ""]))))
         end (+ at (.length source))]

@@ -35,20 +35,33 @@
         (.visitMaxs 0 0)))
     (.toByteArray writer)))
 
+(defn- construct [^MethodVisitor code class-name descriptor push-arguments]
+  (doto code
+    (.visitTypeInsn Opcodes/NEW class-name)
+    (.visitInsn Opcodes/DUP)
+    push-arguments
+    (.visitMethodInsn Opcodes/INVOKESPECIAL class-name "<init>" descriptor false)))
+
 (defn- main-class
-  "Calls verdikt.launch/main. One made by gen-class would load user.clj first."
+  "Calls verdikt.launch/main, with the thread of verdikt.preload. One made by gen-class would load user.clj first."
   []
   (write-class
    "verdikt/Main" [] "main" "([Ljava/lang/String;)V"
    (fn [^MethodVisitor code]
      (doto code
+       (construct "java/lang/Thread" "(Ljava/lang/Runnable;Ljava/lang/String;)V"
+                  #(doto ^MethodVisitor % (construct "verdikt/preload$classes" "()V" identity) (.visitLdcInsn "verdikt-preload")))
+       (.visitInsn Opcodes/DUP)
+       (.visitVarInsn Opcodes/ASTORE 1)
+       (.visitMethodInsn Opcodes/INVOKEVIRTUAL "java/lang/Thread" "start" "()V" false)
        (.visitLdcInsn "verdikt/launch")
        (.visitMethodInsn Opcodes/INVOKESTATIC "clojure/lang/RT" "load" "(Ljava/lang/String;)V" false)
        (.visitLdcInsn "verdikt.launch")
        (.visitLdcInsn "main")
        (.visitMethodInsn Opcodes/INVOKESTATIC "clojure/lang/RT" "var" "(Ljava/lang/String;Ljava/lang/String;)Lclojure/lang/Var;" false)
        (.visitVarInsn Opcodes/ALOAD 0)
-       (.visitMethodInsn Opcodes/INVOKEVIRTUAL "clojure/lang/Var" "invoke" "(Ljava/lang/Object;)Ljava/lang/Object;" false)))))
+       (.visitVarInsn Opcodes/ALOAD 1)
+       (.visitMethodInsn Opcodes/INVOKEVIRTUAL "clojure/lang/Var" "invoke" "(Ljava/lang/Object;Ljava/lang/Object;)Ljava/lang/Object;" false)))))
 
 (defn- agent-class
   "What verdikt.early.hooks needs where the JDK's own classes can see it. `see` gives an array of its
@@ -96,7 +109,7 @@
                       verdikt.packing])
       ;; These run while vars are watched, or while a test has redefined some.
       (binding [*compiler-options* {:direct-linking true}]
-        (run! compile '[verdikt.launch verdikt.early.spare verdikt.training])))
+        (run! compile '[verdikt.preload verdikt.launch verdikt.early.spare verdikt.training])))
     (write-jar (io/file folder "probe.jar")
                (assoc (files-below classes)
                       "verdikt/Main.class" (main-class)

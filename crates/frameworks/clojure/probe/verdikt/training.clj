@@ -1,6 +1,8 @@
 (ns verdikt.training
   "Fills the cache of compiled forms. It loads what a run would, in a JVM that may change nothing outside itself."
-  (:require [verdikt.cache.codec :as codec]
+  (:require [clojure.java.io :as io]
+            [clojure.string :as string]
+            [verdikt.cache.codec :as codec]
             [verdikt.cache.compiler :as compiler]
             [verdikt.cache.replay :as replay]
             [verdikt.cache.tracing :as tracing]
@@ -20,7 +22,7 @@
 
 (defn- listen [kind a b]
   (tracing/listen kind a b)
-  (when (= :define kind)
+  (when (and (= :define kind) (not compiler/*far-down*))
     (swap! defined conj [a b]))
   (when-some [effect (hooks/effects kind)]
     (throw (SecurityException. (str effect " is not allowed while the cache is filled")))))
@@ -43,7 +45,10 @@
     (tracing/check-specs-unwatched)
     (hooks/start tracing/watched listen)
     {:before-file #(tracing/spoil :load)
-     :read #(tracing/with-trace (reset! reading (tracing/new-trace covered?)) %)
+     :read (fn [read line]
+             ;; Only the project's forms move.
+             (reset! reading (assoc (tracing/new-trace covered?) :read (when (:project? (loader/current)) read)))
+             (tracing/with-trace @reading #(read line)))
      :compile (fn [form keep]
                 (let [trace (or (first (reset-vals! reading nil)) (tracing/new-trace covered?))]
                   (compiler/evaluate trace form (fn [step] (changed!) (keep step)))))
@@ -60,7 +65,10 @@
 
 (defn finish
   "Lists the classes that belong in the JVM's archive, and ends the process."
-  [{:keys [cache]}]
+  [{:keys [cache kaocha]}]
+  ;; Kaocha loads this for its first test.
+  (when (and kaocha (io/resource "kaocha/type/var.clj"))
+    (run! require '[kaocha.type.var]))
   (hooks/unwatched
    (fn []
      (let [loaded (.getAllLoadedClasses (hooks/instrumentation))
@@ -76,6 +84,13 @@
                :let [[_ ^String path] (re-matches #"(.*)\.class" (str entry))] :when path]
            (.replace path "/" ".")))))
 
+(defn- for-start
+  "Those that every JVM loads before the project's code, for verdikt.preload. The JVM lists the newest first."
+  [names]
+  (let [[before after] (split-with #(not (string/starts-with? % "verdikt.training"))
+                                   (filter #(re-matches #"(clojure|verdikt)\.[^/]*" %) (reverse names)))]
+    (concat before (filter #(re-find #"^clojure\.(core\.specs|core\.server|edn)" %) after))))
+
 (defn load-for-archive
   "Loads the classes that `finish` listed, and runs none of them. The JVM archives them as it exits.
   It takes only classes from a file, and then uses each wherever the same bytes are defined."
@@ -89,8 +104,9 @@
         ;; Tests use parts of the probe and of Clojure that loading does not.
         for-tests (filter #(re-find #"^(verdikt\.|clojure\.(lang\.|(core|string|test)\$))" %)
                           (mapcat classes-beside [RT (class classes-file)]))
-        for-training? #(re-find #"^verdikt\.(training|packing|cache\.(compiler|interpreted|tracing))" %)]
+        for-training? #(re-find #"^verdikt\.(training|packing|cache\.(compiler|interpreted|moving|tracing))" %)]
     (.delete (classes-file folder))
+    (spit (File. ^String folder "start.list") (string/join "\n" (for-start names)))
     (rehearsal/rehearse 0)
     (run! require '[clojure.core.server clojure.data verdikt.tasks])
     (load-all (ClassLoader/getSystemClassLoader) (remove for-training? (concat names for-tests)))

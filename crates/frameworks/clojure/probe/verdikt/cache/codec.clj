@@ -5,7 +5,7 @@
            (java.io ByteArrayOutputStream DataOutputStream File FileInputStream FileOutputStream)
            (java.nio ByteBuffer)
            (java.nio.charset StandardCharsets)
-           (java.util ArrayList HashMap)
+           (java.util ArrayList Arrays HashMap)
            (java.util.zip CRC32)))
 
 (defn crc ^long [^bytes bytes ^long from ^long to]
@@ -13,13 +13,12 @@
 
 (defn drain ^bytes [^java.io.InputStream in]
   (with-open [in in]
-    (let [out (ByteArrayOutputStream. (.available in))
-          buffer (byte-array 16384)]
-      (loop []
-        (let [n (.read in buffer)]
-          (if (neg? n)
-            (.toByteArray out)
-            (do (.write out buffer 0 n) (recur))))))))
+    (loop [buffer (byte-array (inc (.available in))), size 0]
+      (let [n (.read in buffer size (- (alength buffer) size))
+            size (+ size (max 0 n))]
+        (cond (neg? n) (Arrays/copyOf buffer size)
+              (< size (alength buffer)) (recur buffer size)
+              :else (recur (Arrays/copyOf buffer (* 2 size)) size))))))
 
 (defn- encode [^DataOutputStream out ^HashMap known value]
   (let [tagged (fn [tag & parts] (.writeByte out (int tag)) (run! #(encode out known %) parts))

@@ -20,7 +20,7 @@
     (mix (codec/crc bytes 0 (alength bytes)) (.hashCode text))))
 
 (def ^Map origins
-  "The id of the cached form that each class loader was made for."
+  "The id of the cached form that a class loader was made for. Where forms share one, each class has its own entry."
   (ConcurrentHashMap.))
 
 (def ^:private unknown (RuntimeException. "the value has no fingerprint"))
@@ -43,7 +43,7 @@
         ^String place (when loader (some-> (.getCodeSource (.getProtectionDomain c)) .getLocation .getPath))]
     (mix (of-text (.getName c))
          (cond
-           (instance? DynamicClassLoader loader) (or (.get origins loader) (throw unknown))
+           (instance? DynamicClassLoader loader) (or (.get origins c) (.get origins loader) (throw unknown))
            (nil? place) 0
            (.endsWith place "/") (reduce #(mix %1 (of-class %2)) (of-place place)
                                          (remove nil? (cons (.getSuperclass c) (.getInterfaces c))))

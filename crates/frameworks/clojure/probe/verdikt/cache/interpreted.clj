@@ -2,7 +2,9 @@
   "Clojure interprets a top-level form that starts with `def`, `def-impl` or the like. This writes a class for it."
   (:import (clojure.asm Opcodes Type)
            (clojure.asm.commons GeneratorAdapter Method)
-           (clojure.lang AFn Compiler Compiler$C Compiler$ObjExpr IPersistentMap Var)
+           (clojure.lang AFn ArraySeq Compiler Compiler$C Compiler$ObjExpr Cons IObj IPersistentMap
+                         IPersistentVector LazySeq PersistentArrayMap PersistentHashMap PersistentHashSet
+                         PersistentList PersistentVector$ChunkedSeq RT Symbol Var)
            (java.lang.reflect Executable Field InvocationTargetException Modifier)))
 
 (def ^:private find-method
@@ -26,7 +28,7 @@
   (try (.get (field expr field-name) expr) (catch NoSuchFieldException _ nil)))
 
 (defn- kind? [kind expr]
-  (= kind (.getSimpleName (class expr))))
+  (= kind (some-> expr class .getSimpleName)))
 
 (defn write-class
   "One whose `invoke` does what interpreting the expression does, in the same order."
@@ -63,11 +65,14 @@
       (.visitField writer (+ Opcodes/ACC_STATIC Opcodes/ACC_FINAL) (about "constantName") (str (about "constantType")) nil nil))
     (.toByteArray writer)))
 
+(defn- fields-of [x]
+  (for [^Field one (.getDeclaredFields (class x)) :when (not (Modifier/isStatic (.getModifiers one)))]
+    (doto one (.setAccessible true))))
+
 (defn- interpreted-parts
   "An expression and those within it, short of the bodies of functions."
   [expr]
-  (let [values (fn [x] (for [^Field one (.getDeclaredFields (class x)) :when (not (Modifier/isStatic (.getModifiers one)))]
-                         (.get (doto one (.setAccessible true)) x)))]
+  (let [values (fn [x] (map #(.get ^Field % x) (fields-of x)))]
     (tree-seq #(not (instance? Compiler$ObjExpr %))
               (fn [x] (filter #(instance? expr-class %) (mapcat #(if (vector? %) % [%]) (values x))))
               expr)))
@@ -81,19 +86,52 @@
                      (.getParameterTypes target) (part-of expr "args")))))
 
 (defn- literal?
-  "Whether a class can make this value again. It would turn a sorted map into a plain one, or a float into a double."
+  "Whether a class can make this value again. It would turn a sorted map into a plain one, a seq into a list, or a float
+  into a double."
   [x]
   (and (if (map? x)
-         (instance? (if (<= (count x) 8) clojure.lang.PersistentArrayMap clojure.lang.PersistentHashMap) x)
+         (instance? (if (<= (count x) 8) PersistentArrayMap PersistentHashMap) x)
          (or (nil? x) (list? x) (vector? x)
              (some #(instance? % x) [Boolean Character String Long Integer Double BigDecimal clojure.lang.BigInt
-                                     clojure.lang.Ratio clojure.lang.Named clojure.lang.PersistentHashSet java.util.regex.Pattern
+                                     clojure.lang.Ratio clojure.lang.Named PersistentHashSet java.util.regex.Pattern
                                      Class Var])))
+       (or (not (instance? IObj x)) (literal? (meta x)))
        (or (not (coll? x)) (every? literal? x))))
 
-(defn compiles-alike?
-  "Whether the class would give what interpreting does. A var's metadata may be what a compiled namespace has."
+(defn- inexact? [expr]
+  (and (kind? "ConstantExpr" expr) (not (literal? (part-of expr "v")))))
+
+(defn- recipe
+  "A form that makes a constant with the seqs that it has."
+  [x]
+  (let [items #(mapv recipe %)
+        bare (condp instance? (when-not (literal? x) x)
+               PersistentVector$ChunkedSeq `(. RT seq ~(items x))
+               ArraySeq `(. RT seq (. RT toArray ~(items x)))
+               Cons `(new Cons ~(recipe (first x)) ~(recipe (rest x)))
+               LazySeq `(concat ~(items x))
+               PersistentList `(. PersistentList create ~(items x))
+               IPersistentVector (items x)
+               PersistentArrayMap `(new PersistentArrayMap (. RT toArray ~(items (mapcat identity x))))
+               PersistentHashMap `(. PersistentHashMap create (. RT toArray ~(items (mapcat identity x))))
+               PersistentHashSet `(. PersistentHashSet create (. RT toArray ~(items x)))
+               Symbol `(quote ~(with-meta x nil))
+               nil)]
+    (cond (nil? bare) `(quote ~x)
+          (meta x) `(with-meta ~bare ~(recipe (meta x)))
+          :else bare)))
+
+(defn keep-seqs!
+  "Puts recipes in the place of the constants that are no literals. The :arglists of a defn are a seq, for one."
   [expr]
-  (let [value (if (kind? "DefExpr" expr) (part-of expr "init") expr)]
-    (and (not-any? narrows? (interpreted-parts expr))
-         (every? #(literal? (part-of % "v")) (filter (partial kind? "ConstantExpr") (interpreted-parts value))))))
+  (let [exact #(if (inexact? %) (Compiler/analyze Compiler$C/EXPRESSION (recipe (part-of % "v"))) %)]
+    (doseq [part (vec (interpreted-parts expr)) :when (not (instance? Compiler$ObjExpr part))
+            ^Field one (fields-of part) :let [value (.get one part)]
+            :when (and (not (kind? "ConstantExpr" part)) (some inexact? (if (vector? value) value [value])))]
+      (.set one part (if (vector? value) (mapv exact value) (exact value))))))
+
+(defn compiles-alike?
+  "Whether the class would give what interpreting does."
+  [expr]
+  (let [parts (interpreted-parts expr)]
+    (and (not-any? narrows? parts) (not-any? inexact? parts))))

@@ -12,8 +12,8 @@
   "Besides what reaches outside the JVM. See verdikt.early.hooks."
   (let [unrepeatable (fn [& names] (zipmap names (repeat [:unrepeatable])))]
     {"clojure/lang/Var" (merge {"get" [:value 0] "deref" [:value 0] "getRawRoot" [:value 0] "isBound" [:value 0]
-                                "isMacro" [:signature 0]}
-                               (unrepeatable "bindRoot" "alterRoot" "unbindRoot" "setMacro"))
+                                "isMacro" [:signature 0] "bindRoot" [:bind 0 1]}
+                               (unrepeatable "alterRoot" "unbindRoot" "setMacro"))
      "clojure/lang/Namespace" (merge {"getMapping" [:mapping 0 1] "findInternedVar" [:mapping 0 1] "intern" [:intern 0 1]
                                       "lookupAlias" [:alias 0 1] "find" [:namespace 0] "findOrCreate" [:create 0]
                                       "all" [:all-namespaces]}
@@ -27,6 +27,7 @@
      "clojure/core$find_protocol_impl" {"invokeStatic" [:extensions 0]}
      "clojure/core$extends_QMARK_" {"invokeStatic" [:extensions 0]}
      "clojure/core$extenders" {"invokeStatic" [:extensions 0]}
+     "verdikt/refer$refer_core" (unrepeatable "invokeStatic")
      "clojure/core$alter_meta_BANG_" (unrepeatable "invokeStatic")
      "clojure/core$reset_meta_BANG_" (unrepeatable "invokeStatic")
      (.replace (.getName (class meta)) "." "/") {"invokeStatic" [:metadata 0]}
@@ -90,6 +91,9 @@
   [{:keys [^Map facts]}]
   (.containsKey facts [:value 'clojure.tools.analyzer.jvm 'build-ns-map]))
 
+(defn proxy-name? [^String class-name]
+  (.contains class-name ".proxy$"))
+
 (defn listen [kind a b]
   (when-some [trace (.get active)]
     (case kind
@@ -99,6 +103,7 @@
       (:mapping :alias) (when (symbol? b) (note trace kind (.name ^Namespace a) (plain b)))
       :intern (do (note trace :mapping (.name ^Namespace a) (plain b))
                   (when-not (.findInternedVar ^Namespace a b) (.add ^java.util.Queue (:interns trace) [a (plain b)])))
+      :bind (if (and (class? b) (proxy-name? (.getName ^Class b))) (.add ^java.util.Queue (:proxies trace) [a b]) (spoil kind))
       :namespace (when (symbol? a) (note trace kind (plain a) nil))
       :create (when-not (Namespace/find a) (spoil kind))
       :all-namespaces (when-not (analyzing? trace) (spoil kind))
@@ -125,8 +130,8 @@
                         (if fixed? (hooks/unwatched #(check v arguments)) (check v arguments)))))))
 
 (defn new-trace [covered?]
-  {:facts (ConcurrentHashMap.) :roots (ConcurrentHashMap.) :interns (ConcurrentLinkedQueue.) :classes (ConcurrentLinkedQueue.)
-   :spoiled (atom nil) :bindings (get-thread-bindings) :covered? covered?})
+  {:facts (ConcurrentHashMap.) :roots (ConcurrentHashMap.) :interns (ConcurrentLinkedQueue.) :proxies (ConcurrentLinkedQueue.)
+   :classes (ConcurrentLinkedQueue.) :spoiled (atom nil) :bindings (get-thread-bindings) :covered? covered?})
 
 (defn with-trace
   "Calls `f`, and adds what it does to the trace, if there is one."
@@ -143,7 +148,7 @@
          (try (clojure.lang.Compiler/maybeResolveIn *ns* sym) (catch Exception _ nil))))))
 
 (defn why-unrepeatable
-  "Nil if the facts, the vars and the classes of the trace are all that there was to it."
+  "Nil if the facts, the vars, the proxies and the classes of the trace are all that there was to it."
   [{:keys [facts spoiled bindings classes]}]
   (or @spoiled
       (some (fn [[[kind a b :as subject] seen]] (when (and (#{:value :extensions} kind) (not= seen (facts/observe kind a b))) subject)) facts)

@@ -49,7 +49,7 @@
   {"sun/nio/ch/UnixDomainSockets" (all [:network] ["bind" "connect"])
    "jdk/internal/foreign/abi/AbstractLinker" {"downcallHandle" [:native]}})
 
-(def ^:private api
+(def api
   "The newest that this release of Clojure's bytecode library has."
   (apply max (for [^java.lang.reflect.Field field (.getFields Opcodes) :when (re-find #"^ASM\d" (.getName field))]
                (.get field nil))))
@@ -71,7 +71,7 @@
         (mapcat (fn [^clojure.asm.Type type] (repeat (.getSize type) (<= clojure.asm.Type/ARRAY (.getSort type)))))
         (clojure.asm.Type/getArgumentTypes ^String descriptor)))
 
-(defn- rewrite
+(defn rewrite
   "`change` is given the visitor of each method, its access, name and descriptor, and returns another.
   The library refuses class files newer than itself, although it can copy them."
   [^bytes original change]

@@ -102,7 +102,7 @@
   ^String []
   (->> (.getStackTrace (Throwable.))
        (map #(.getClassName ^StackTraceElement %))
-       (remove #(re-find #"^(java|jdk|sun)\.|^verdikt\.(early|Agent)|^clojure\.(core|lang\.(AFn|RestFn|Reflector))" %))
+       (remove #(re-find #"^(java|jdk|sun)\.|^verdikt\.(?!def\d)|^clojure\.(core|lang\.(AFn|RestFn|Reflector))" %))
        first))
 
 (defn- keeps-the-time?
