@@ -21,11 +21,12 @@
       (io/copy contents jar))))
 
 (defn- write-class
-  "Each of the static methods is a name, a descriptor and a function that writes all but its return."
-  [class-name fields & methods]
+  "Each of the static methods is a name, a descriptor and a function that writes all but its return.
+  A class of Java 5 needs no stack map for its jumps, but only a later one can be archived."
+  [class-name version fields & methods]
   (let [access (+ Opcodes/ACC_PUBLIC Opcodes/ACC_STATIC)
         writer (doto (ClassWriter. ClassWriter/COMPUTE_MAXS)
-                 (.visit Opcodes/V1_5 Opcodes/ACC_PUBLIC class-name nil "java/lang/Object" nil))]
+                 (.visit version Opcodes/ACC_PUBLIC class-name nil "java/lang/Object" nil))]
     (doseq [field fields]
       (.visitField writer (+ access Opcodes/ACC_VOLATILE) field "Ljava/lang/Object;" nil nil))
     (doseq [[method descriptor write-body] (partition 3 methods)]
@@ -46,7 +47,7 @@
   "Calls verdikt.launch/main, with the thread of verdikt.preload. One made by gen-class would load user.clj first."
   []
   (write-class
-   "verdikt/Main" [] "main" "([Ljava/lang/String;)V"
+   "verdikt/Main" Opcodes/V1_8 [] "main" "([Ljava/lang/String;)V"
    (fn [^MethodVisitor code]
      (doto code
        (construct "java/lang/Thread" "(Ljava/lang/Runnable;Ljava/lang/String;)V"
@@ -68,7 +69,7 @@
   arguments to the listener, if there is one."
   []
   (write-class
-   "verdikt/Agent" ["instrumentation" "listener"]
+   "verdikt/Agent" Opcodes/V1_5 ["instrumentation" "listener"]
    "premain" "(Ljava/lang/String;Ljava/lang/instrument/Instrumentation;)V"
    (fn [^MethodVisitor code]
      (doto code

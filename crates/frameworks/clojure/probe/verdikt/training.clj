@@ -66,7 +66,7 @@
 (defn finish
   "Lists the classes that belong in the JVM's archive, and ends the process."
   [{:keys [cache kaocha]}]
-  ;; Kaocha loads this for its first test.
+  ;; Kaocha would load this only as its first test runs.
   (when (and kaocha (io/resource "kaocha/type/var.clj"))
     (run! require '[kaocha.type.var]))
   (hooks/unwatched

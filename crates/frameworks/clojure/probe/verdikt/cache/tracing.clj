@@ -27,7 +27,7 @@
      "clojure/core$find_protocol_impl" {"invokeStatic" [:extensions 0]}
      "clojure/core$extends_QMARK_" {"invokeStatic" [:extensions 0]}
      "clojure/core$extenders" {"invokeStatic" [:extensions 0]}
-     "verdikt/refer$refer_core" (unrepeatable "invokeStatic")
+     "verdikt/refer$refer_all" (unrepeatable "invokeStatic")
      "clojure/core$alter_meta_BANG_" (unrepeatable "invokeStatic")
      "clojure/core$reset_meta_BANG_" (unrepeatable "invokeStatic")
      (.replace (.getName (class meta)) "." "/") {"invokeStatic" [:metadata 0]}
