@@ -1,5 +1,6 @@
 //! What a driver says that a suite holds.
 
+use indexmap::{IndexMap, IndexSet};
 use protocol::Test;
 use std::path::PathBuf;
 
@@ -73,4 +74,37 @@ pub enum Certainty {
     Approximate,
     /// Its files cannot be read. It runs whole under any selection, so that the tool says why.
     Unreadable,
+}
+
+/// All the tests of a suite, for a tool that lists them at once. Namespaces keep the order in which they came.
+#[derive(Default)]
+pub struct Listings(IndexMap<String, Listing>);
+
+impl Listings {
+    /// That of a namespace, which is added if it is new.
+    pub fn entry(&mut self, ns: &str) -> &mut Listing {
+        self.0.entry(ns.into()).or_insert_with(|| Listing { ns: ns.into(), ..Listing::default() })
+    }
+
+    pub fn get(&self, ns: &str) -> Option<&Listing> {
+        self.0.get(ns)
+    }
+
+    /// For [`super::Driver::namespaces`]. Their places are the files of their tests.
+    pub fn namespaces(&self) -> Vec<Namespace> {
+        let namespace = |Listing { ns, tests, .. }: &Listing| {
+            let files: IndexSet<&String> = tests.iter().flat_map(|test| &test.file).collect();
+            Namespace {
+                name: ns.clone(),
+                places: files.iter().map(PathBuf::from).collect(),
+                role: Role::Tests,
+            }
+        };
+        self.0.values().map(namespace).collect()
+    }
+
+    /// For [`super::Driver::tests`].
+    pub fn of(&self, namespaces: &[&str]) -> Vec<Listing> {
+        namespaces.iter().filter_map(|ns| self.get(ns)).cloned().collect()
+    }
 }

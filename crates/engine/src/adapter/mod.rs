@@ -23,7 +23,7 @@ pub use host::conventions::{Conventions, Flag};
 pub(crate) use job::DryRun;
 pub use job::{Job, Reply, Scope, WORKER_FLAG};
 pub use launch::{Launch, Output};
-pub use listing::{Certainty, Discovery, Listing, Namespace, Role};
+pub use listing::{Certainty, Discovery, Listing, Listings, Namespace, Role};
 pub use message::{Crash, Message, Offer, Phase};
 pub(crate) use probe::is_probe_file;
 pub use probe::{LIMITS, Limits, install_probe};

@@ -1,7 +1,7 @@
 //! What one process is to run.
 
 use protocol::Test;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 #[derive(Clone, Debug, Default)]
 pub struct Work {
@@ -82,6 +82,14 @@ impl Work {
     /// Some of this work, for a process of its own.
     pub fn only(&self, parts: Vec<Part>) -> Self {
         Self { parts, is_open: false, is_whole: false, is_plain: false, ..*self }
+    }
+
+    /// The same for some of its listed tests.
+    pub fn only_tests<'t>(&self, tests: impl IntoIterator<Item = &'t Test>) -> Self {
+        let mut by_namespace = BTreeMap::<&str, Vec<Test>>::new();
+        tests.into_iter().for_each(|test| by_namespace.entry(&test.ns).or_default().push(test.clone()));
+        let part = |(ns, tests)| Part { tests: Some(tests), ..Part::whole(ns) };
+        self.only(by_namespace.into_iter().map(part).collect())
     }
 }
 

@@ -6,11 +6,9 @@ use crate::listing::{self, Declared, Entry, Kind, Shown};
 use crate::transcript::Transcript;
 use anyhow::{Context, Result, ensure};
 use engine::stamp::Input;
-use engine::{Discovery, Driver, Job, Launch, Listing, Namespace, Part, Remembered, Work};
+use engine::{Discovery, Driver, Job, Launch, Listing, Listings, Namespace, Remembered, Work};
 use host::project::relative;
-use indexmap::IndexMap;
 use protocol::Test;
-use std::collections::BTreeSet;
 use std::process::Command;
 
 /// The most bytes of names in one filter. CTest refuses a pattern that compiles to 64 KiB.
@@ -22,6 +20,7 @@ pub struct Session<'a> {
     build: Build<'a>,
     /// Empty if the build failed.
     entries: Vec<Entry>,
+    listings: Listings,
 }
 
 impl<'a> Session<'a> {
@@ -33,7 +32,8 @@ impl<'a> Session<'a> {
                 "of several build folders, {name} was used; `{SETTING}` in verdikt.toml names another"
             ));
         }
-        let mut session = Self { build: Build { job, folder }, entries: Vec::new() };
+        let mut session =
+            Self { build: Build { job, folder }, entries: Vec::new(), listings: Listings::default() };
         if !session.build.make(&[])? {
             return Ok(session);
         }
@@ -45,6 +45,9 @@ impl<'a> Session<'a> {
             declared = if session.build.make(&targets)? { session.declared()? } else { Vec::new() };
         }
         session.entries = listing::entries(job, declared)?;
+        for entry in &session.entries {
+            session.listings.entry(entry.ns()).tests.extend_from_slice(&entry.tests);
+        }
         Ok(session)
     }
 
@@ -80,12 +83,6 @@ impl<'a> Session<'a> {
         Ok(tests)
     }
 
-    fn by_namespace(&self) -> IndexMap<&str, Vec<&Test>> {
-        let mut all = IndexMap::<&str, Vec<&Test>>::new();
-        self.entries.iter().for_each(|entry| all.entry(entry.ns()).or_default().extend(&entry.tests));
-        all
-    }
-
     /// Each entry, with those of its tests that are in the work.
     fn wanted(&self, work: &Work) -> Vec<(&Entry, Vec<&Test>)> {
         let is_wanted = work.test_filter();
@@ -102,24 +99,11 @@ impl Driver for Session<'_> {
     }
 
     fn namespaces(&self) -> Result<Vec<Namespace>> {
-        let namespace = |(name, tests): (&str, Vec<&Test>)| {
-            let files: BTreeSet<&String> = tests.iter().filter_map(|test| test.file.as_ref()).collect();
-            Namespace {
-                name: name.into(),
-                places: files.into_iter().map(Into::into).collect(),
-                ..Namespace::default()
-            }
-        };
-        Ok(self.by_namespace().into_iter().map(namespace).collect())
+        Ok(self.listings.namespaces())
     }
 
     fn tests(&self, namespaces: &[&str]) -> Result<Vec<Listing>> {
-        let all = self.by_namespace();
-        let listing = |ns: &&str| {
-            let tests = all.get(ns).into_iter().flatten().map(|&test| test.clone()).collect();
-            Listing { ns: ns.to_string(), tests, ..Listing::default() }
-        };
-        Ok(namespaces.iter().map(listing).collect())
+        Ok(self.listings.of(namespaces))
     }
 
     /// GoogleTest's filter reaches every program of a run, so one that is filtered runs alone.
@@ -136,15 +120,11 @@ impl Driver for Session<'_> {
                 entries.push((&*entry.declared.name, tests));
             }
         }
-        let part = |tests: &[&Test]| Part {
-            tests: Some(tests.iter().map(|&test| test.clone()).collect()),
-            ..Part::whole(&tests[0].ns)
-        };
-        let to_work = |mut tests: Vec<&Test>| {
-            tests.sort_by_key(|&test| &test.ns);
-            work.only(tests.chunk_by(|a, b| a.ns == b.ns).map(part).collect())
-        };
-        in_batches(entries.into_iter()).into_iter().chain(batches).map(to_work).collect()
+        in_batches(entries.into_iter())
+            .into_iter()
+            .chain(batches)
+            .map(|tests| work.only_tests(tests))
+            .collect()
     }
 
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {

@@ -3,10 +3,12 @@
 use crate::calls::{self, LaunchReply, ListReply, Request, SuiteSettings};
 use crate::program::Program;
 use anyhow::{Result, ensure};
-use engine::{Certainty, Discovery, Driver, Job, Launch, Listing, Namespace, Output, Part, Reports, Work};
+use engine::{
+    Certainty, Discovery, Driver, Job, Launch, Listing, Listings, Namespace, Output, Part, Reports, Work,
+};
 use formats::Decoder;
 use host::project;
-use indexmap::{IndexMap, IndexSet};
+use indexmap::IndexSet;
 use protocol::{Body, SuiteError, Test, TestEnd, TestStart};
 use std::path::PathBuf;
 
@@ -15,7 +17,7 @@ pub struct ExternalDriver<'a> {
     program: &'a Program,
     settings: SuiteSettings,
     discovery: Discovery,
-    listings: IndexMap<String, Listing>,
+    listings: Listings,
 }
 
 impl<'a> ExternalDriver<'a> {
@@ -34,7 +36,7 @@ impl<'a> ExternalDriver<'a> {
             (None, Some(_)) => Discovery::Namespaces,
             (None, None) => return Err(program.error("answered `list` without `tests` or `namespaces`")),
         };
-        let mut listings: IndexMap<String, Listing> = IndexMap::new();
+        let mut listings = Listings::default();
         let local = |ns: &str| match program.description.file_namespaces {
             true => project::relative(&root.join(ns), root),
             false => ns.into(),
@@ -44,14 +46,14 @@ impl<'a> ExternalDriver<'a> {
                 !test.ns.is_empty() && !test.var.is_empty(),
                 program.error("listed a test without `ns` or `var`")
             );
-            listings.entry(local(&test.ns)).or_default().tests.push(test);
+            listings.entry(&local(&test.ns)).tests.push(test);
         }
         for ns in namespaces.iter().flatten() {
-            listings
-                .entry(local(ns))
-                .or_insert(Listing { certainty: Certainty::Unreadable, ..Listing::default() });
+            let listing = listings.entry(&local(ns));
+            if listing.tests.is_empty() {
+                listing.certainty = Certainty::Unreadable;
+            }
         }
-        listings.iter_mut().for_each(|(ns, listing)| listing.ns.clone_from(ns));
         Ok(Self { job, program, settings, discovery, listings })
     }
 
@@ -84,19 +86,11 @@ impl Driver for ExternalDriver<'_> {
     }
 
     fn namespaces(&self) -> Result<Vec<Namespace>> {
-        let namespace = |Listing { ns, tests, .. }: &Listing| {
-            let files: IndexSet<&String> = tests.iter().flat_map(|test| &test.file).collect();
-            Namespace {
-                name: ns.clone(),
-                places: files.iter().map(PathBuf::from).collect(),
-                ..Namespace::default()
-            }
-        };
-        Ok(self.listings.values().map(namespace).collect())
+        Ok(self.listings.namespaces())
     }
 
     fn tests(&self, namespaces: &[&str]) -> Result<Vec<Listing>> {
-        Ok(namespaces.iter().filter_map(|ns| self.listings.get(*ns)).cloned().collect())
+        Ok(self.listings.of(namespaces))
     }
 
     fn split(&self, work: Work) -> Vec<Work> {
