@@ -148,8 +148,9 @@ pub fn failures(printed: &str) -> Vec<Assertion> {
     let failure = |part: &[&str]| {
         let (file, line) = place(part[0]).map(|(file, line)| (file.into(), line)).unzip();
         let failure = Assertion { file, line, ..compared(&part[1..]) };
+        // Projects write the expected value on either side.
         match sides(&part[1..])[..] {
-            [actual, expected] => {
+            [(expected, Side::Literal), (actual, Side::Computed)] | [(actual, _), (expected, _)] => {
                 Assertion { expected: Some(expected.into()), actual: Some(actual.into()), ..failure }
             }
             _ => failure,
@@ -172,13 +173,19 @@ fn as_thrown(failure: Assertion) -> Assertion {
     }
 }
 
+#[derive(Clone, Copy)]
+enum Side {
+    Literal,
+    Computed,
+}
+
 /// The values that `EXPECT_EQ` compared. An expression that is not a literal is followed by its value.
-fn sides<'a>(lines: &[&'a str]) -> Vec<&'a str> {
+fn sides<'a>(lines: &[&'a str]) -> Vec<(&'a str, Side)> {
     let ["Expected equality of these values:", lines @ ..] = lines else { return Vec::new() };
     let mut sides = Vec::new();
     for line in lines.iter().take_while(|line| line.starts_with("  ")) {
         let value = line.strip_prefix("    Which is: ").inspect(|_| _ = sides.pop());
-        sides.push(value.unwrap_or(line.trim()));
+        sides.push(value.map_or((line.trim(), Side::Literal), |value| (value, Side::Computed)));
     }
     sides
 }

@@ -254,3 +254,13 @@ fn passing_tests_are_named_where_the_log_names_them() {
         );
     }
 }
+
+#[test]
+fn a_lone_literal_is_what_googletest_expected() {
+    let (literal, computed) = ("  5\n", "  total()\n    Which is: 4\n");
+    for sides in [[literal, computed], [computed, literal], [computed, "  price\n    Which is: 5\n"]] {
+        let printed = format!("a.cc:3: Failure\nExpected equality of these values:\n{}", sides.concat());
+        let failure = verdikt_formats::gtest::failures(&printed).remove(0);
+        assert_eq!([failure.expected.as_deref(), failure.actual.as_deref()], [Some("5"), Some("4")]);
+    }
+}
