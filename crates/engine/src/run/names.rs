@@ -35,8 +35,9 @@ pub fn publish(body: &mut Body, suite: &Suite, project: &Path) {
             return;
         };
         let path = suite.root.join(&file);
-        if path.starts_with(project) || path.starts_with(&suite.root) {
-            *file = project::relative(&path, project);
+        let shown = project::relative(&path, project);
+        if !shown.starts_with("..") || path.starts_with(project) || path.starts_with(&suite.root) {
+            *file = shown;
         }
     };
     let place_frames = |causes: &mut Vec<Cause>| {
