@@ -92,9 +92,8 @@ impl Follower<'_> {
             && self.progress.finished_runs.get(&ns).is_none_or(|&runs| nth <= runs);
         if is_finished {
             // A later run of the tool offers the same ids, and those are yet to run.
-            for var in self.progress.results_in(&ns) {
-                *self.offered.entry(test_id(&ns, var)).or_default() += 1;
-            }
+            let ids = Vec::from_iter(self.progress.results_in(&ns).into_iter().map(|var| test_id(&ns, var)));
+            ids.into_iter().for_each(|id| self.progress.tests.entry(id).or_default().offered += 1);
         }
         self.pass.selector.wants_namespace(&ns, &[]) && self.is_ours(&ns) && !is_finished
     }
@@ -131,17 +130,17 @@ impl Follower<'_> {
         let is_host = |&at: &usize| picks.get(at) == Some(&false) && self.may_hold_selected(&offer.tests[at]);
         let hosts: Vec<usize> = offer.parents.iter().copied().filter(is_host).collect();
         let mut plan = Vec::with_capacity(picks.len());
-        for counts in [&mut self.offered, &mut self.progress.planned, &mut self.progress.ended] {
-            counts.reserve(picks.len());
-        }
+        self.progress.tests.reserve(picks.len());
         for (test, pick) in offer.tests.into_iter().zip(&mut picks).filter(|(_, pick)| **pick) {
             // An earlier process may have planned it, or run it.
-            let id = test.id();
-            let nth = *self.offered.entry(id.clone()).and_modify(|count| *count += 1).or_insert(1);
-            *pick = !pass.query.list && self.progress.ended.get(&id).is_none_or(|&ended| ended < nth);
-            let planned = self.progress.planned.entry(id).or_default();
-            plan.extend((*planned < nth && (!offer.together || pass.query.list)).then_some(test));
-            *planned = nth.max(*planned);
+            let counts = self.progress.tests.entry(test.id()).or_default();
+            counts.offered += 1;
+            *pick = !pass.query.list && counts.ended < counts.offered;
+            if counts.planned < counts.offered {
+                counts.planned = counts.offered;
+                self.progress.planned += 1;
+                plan.extend((!offer.together || pass.query.list).then_some(test));
+            }
         }
         pass.plan(Some(self.source), plan);
         let mut reply = reply(picks);

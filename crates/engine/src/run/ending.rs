@@ -186,7 +186,7 @@ impl Follower<'_> {
             None => format!("{cause} before the tests had finished: {last_output}"),
         };
         for id in running.iter().map(Running::id) {
-            let is_shared = self.progress.planned.get(&id).is_some_and(|&count| count > 1);
+            let is_shared = self.progress.counts(&id).planned > 1;
             self.ending.is_repeated |= !self.progress.blamed.insert(id) && !is_shared;
         }
         for Running { ns, var, since, .. } in running {

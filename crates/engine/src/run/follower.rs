@@ -48,8 +48,6 @@ pub struct Follower<'a> {
     pub running: Vec<Running>,
     /// The namespaces whose processes should be ending, and since when. `None` is the tool itself.
     pub exiting: Vec<(Option<String>, Instant)>,
-    /// How many tests of each id this process has offered.
-    pub offered: HashMap<String, u32>,
     /// How often it has asked about each namespace.
     pub asked: HashMap<String, u32>,
     pub replies: Vec<String>,
@@ -95,6 +93,7 @@ pub fn follow<'a>(
         startup: startup.map(String::from),
         ..pass.source_for(&launch.command)
     };
+    progress.tests.values_mut().for_each(|counts| counts.offered = 0);
     let mut follower = Follower {
         pass,
         source: pass.context.open_source(start),
@@ -106,7 +105,6 @@ pub fn follow<'a>(
         progress,
         running: Vec::new(),
         exiting: Vec::new(),
-        offered: HashMap::new(),
         last_output: Tail::default(),
         has_probe_spoken: false,
         is_done: false,
@@ -190,7 +188,7 @@ impl Follower<'_> {
                 return Ok(end);
             }
             if std::mem::take(&mut self.has_new_result) && self.replies.is_empty() && !self.is_done {
-                let left = self.progress.planned.len().saturating_sub(self.progress.ended.len());
+                let left = self.progress.left();
                 std::thread::sleep((QUICKEST_TEST * left as u32).clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
             }
             let now = Instant::now();

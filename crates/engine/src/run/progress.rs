@@ -6,9 +6,11 @@ use std::collections::{HashMap, HashSet};
 
 #[derive(Default)]
 pub struct Progress {
-    /// How many tests of each id were offered and planned, and how many have ended.
-    pub planned: HashMap<String, u32>,
-    pub ended: HashMap<String, u32>,
+    /// By id.
+    pub tests: HashMap<String, Counts>,
+    /// How many tests a probe has had planned, and how many results there are.
+    pub planned: usize,
+    results: usize,
     /// Those that ran to their `ns-end` or failed to load, and so need no new process.
     pub finished_namespaces: HashSet<String>,
     /// Of those that a probe asked about, how often it had when they finished. A script may run the tool
@@ -31,23 +33,43 @@ pub struct Progress {
     load_errors: HashSet<(Option<String>, String)>,
 }
 
+/// Several tests may share an id.
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    /// By the present process.
+    pub offered: u32,
+    pub planned: u32,
+    pub ended: u32,
+}
+
 impl Progress {
+    pub fn counts(&self, id: &str) -> Counts {
+        self.tests.get(id).copied().unwrap_or_default()
+    }
+
+    /// About how many planned tests have no result yet.
+    pub fn left(&self) -> usize {
+        self.planned.saturating_sub(self.results)
+    }
+
     pub fn record(&mut self, test: &TestEnd) {
         let id = test.id();
-        // A subtest that no probe offered answers for the offered test that it is in.
-        if !self.planned.is_empty()
-            && !self.planned.contains_key(&id)
-            && let Some(parent) = test.lineage().skip(1).find(|one| self.planned.contains_key(one))
-        {
-            self.ended.entry(parent).or_insert(1);
-        }
         if test.outcome.is_failure() {
             self.failed.insert(id.clone());
             self.with_failures.insert(test.ns.clone());
         } else if test.outcome == Outcome::Skipped {
             self.with_skips.insert(test.ns.clone());
         }
-        *self.ended.entry(id).or_default() += 1;
+        self.results += 1;
+        let counts = self.tests.entry(id).or_default();
+        counts.ended += 1;
+        // A subtest that no probe offered answers for the offered test that it is in.
+        if self.planned > 0
+            && counts.planned == 0
+            && let Some(parent) = test.lineage().skip(1).find(|one| self.counts(one).planned > 0)
+        {
+            self.tests.entry(parent).and_modify(|counts| counts.ended = counts.ended.max(1));
+        }
     }
 
     /// A tool that loads all its files meets the same error again in each new process.
@@ -57,13 +79,17 @@ impl Progress {
 
     /// Grows whenever a process gets anything done.
     pub fn amount(&self) -> usize {
-        self.finished_namespaces.len() + self.ended.len() + self.ended.values().sum::<u32>() as usize
+        self.finished_namespaces.len() + self.results
     }
 
     /// The vars of the namespace's results.
     pub fn results_in(&self, ns: &str) -> HashSet<&str> {
         let prefix = format!("{ns}/");
-        self.ended.keys().filter_map(|id| id.strip_prefix(&prefix)).collect()
+        self.tests
+            .iter()
+            .filter(|(_, it)| it.ended > 0)
+            .filter_map(|(id, _)| id.strip_prefix(&prefix))
+            .collect()
     }
 
     /// What is left of a part whose tests the driver lists.
@@ -83,7 +109,7 @@ impl Progress {
             let mut seen = HashMap::new();
             tests.retain(|test| {
                 let nth = *seen.entry(test.var.clone()).and_modify(|count| *count += 1).or_insert(1);
-                !done.contains(&test.var) || nth > self.ended.get(&test.id()).copied().unwrap_or(1)
+                !done.contains(&test.var) || nth > self.counts(&test.id()).ended.max(1)
             });
             tests.iter().for_each(|test| _ = done.remove(&test.var));
             let is_done = |name: &str| done.iter().any(|var| name == var || is_within(name, var));

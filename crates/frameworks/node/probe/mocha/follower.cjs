@@ -103,11 +103,12 @@ class Follower {
 
   #select() {
     const { _grep: grep, _invert: isInverted } = this.runner;
+    const isFiltered = grep.source !== '.*' || isInverted;
     const left = new Set(testsIn(this.root));
     /** @type {Map<string, any[]>} */
     const byPath = new Map(Array.from(this.paths, path => [path, []]));
     for (const test of this.beforeOnly ?? left) {
-      if (grep.test(test.fullTitle()) === Boolean(isInverted)) continue;
+      if (isFiltered && grep.test(test.fullTitle()) === Boolean(isInverted)) continue;
       if (!byPath.get(pathOf(test))?.push(test)) byPath.set(pathOf(test), [test]);
     }
     for (const [path, tests] of byPath) {
