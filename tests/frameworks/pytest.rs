@@ -319,3 +319,10 @@ fn a_timeout_ends_a_process_that_lingers() {
     assert_error(&verdict, "their process was still running after 2 s");
     assert_eq!(verdict["passed"], 1);
 }
+
+#[test]
+fn garbage_can_be_collected_as_pytest_8_4_0_asks_for_it() {
+    let test =
+        "from _pytest import unraisableexception\ndef test_it(): unraisableexception.gc_collect_harder()";
+    assert_verdict(&with_files("pytest", &[("test_a.py", test)]).verdict(&[]), "passed", [1, 0, 0]);
+}

@@ -20,8 +20,11 @@ if hasattr(gc, "freeze"):
     gc.freeze()
 
 
-def collect_garbage(iterations: int) -> None:
-    """pytest 8.4 ends with five passes, although none can find anything after one that has found nothing."""
+def collect_garbage(iterations: int = 5) -> None:
+    """pytest 8.4 ends with five passes, although none can find anything after one that has found nothing.
+
+    8.4.0 gives no number.
+    """
     while iterations and gc.collect():
         iterations -= 1
 
