@@ -57,7 +57,7 @@ fn what_runs_as_a_test_imports_a_module_counts_for_all_unless_the_module_is_gone
     let test = "import importlib, sys, shop
 def load(name): return importlib.import_module(name).RATE
 def test_first():
-    assert load('gone') + load('stays') + load('shop.held') + load('outer')
+    assert load('stays') + load('shop.held') + load('outer') + load('gone')
     for name in ['gone', 'shop.held', 'inner']: del sys.modules[name]
 def test_later():
     from shop import held
@@ -83,6 +83,42 @@ def test_later():
             let verdict = project.replace("shop/rates.py", &right, &wrong).verdict(&["--changed"]);
             assert_eq!(failed_ids(&verdict), ["tests/test_a.py/test_later"], "{venv}: {wrong}");
             project.replace("shop/rates.py", &wrong, &right).shell("rm -r .verdikt; verdikt --changed");
+        }
+    }
+}
+
+#[test]
+fn a_function_counts_for_all_if_its_result_is_kept_after_one_test_has_entered_it() {
+    let rates = "import concurrent.futures, functools
+POOL = concurrent.futures.ThreadPoolExecutor(1)
+POOL.submit(int).result()
+def rate():
+    return 1
+@functools.lru_cache
+def kept():
+    return rate()
+@functools.lru_cache
+def imported():
+    from settings import RATE
+    return RATE";
+    let cases = [
+        ("import settings, app; del sys.modules['settings']", "__import__('app').RATE"),
+        ("import settings; rates.imported(); del sys.modules['settings']", "rates.imported()"),
+        ("rates.rate(); rates.POOL.submit(rates.kept).result()", "rates.kept()"),
+    ];
+    for (first, later) in cases {
+        let test =
+            format!("import sys, rates\ndef test_first(): {first}\ndef test_later(): assert {later} == 1");
+        let files = [
+            ("rates.py", rates),
+            ("settings.py", "import rates\nRATE = rates.rate()"),
+            ("app.py", "from settings import RATE"),
+            ("tests/test_a.py", &test),
+        ];
+        for venv in PYTHONS {
+            let project = recorded(venv, &files);
+            let verdict = project.replace("rates.py", "return 1", "return 22").verdict(&["--changed"]);
+            assert_eq!(failed_ids(&verdict), ["tests/test_a.py/test_later"], "{venv}: {first}");
         }
     }
 }

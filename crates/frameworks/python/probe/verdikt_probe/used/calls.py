@@ -10,6 +10,7 @@ import functools
 import sys
 import threading
 from contextlib import suppress
+from importlib.machinery import ModuleSpec
 from opcode import opmap
 from sys import _getframe
 from types import CodeType, FrameType
@@ -34,6 +35,10 @@ def is_function(code: CodeType) -> bool:
     """A module's or a class's body is none. A lambda or a comprehension is a part of the code around it."""
     optimized = 1
     return bool(code.co_flags & optimized) and not code.co_name.startswith("<")
+
+
+def may_import(code: CodeType) -> bool:
+    return opmap["IMPORT_NAME"] in code.co_code[::2] or "import_module" in code.co_names
 
 
 def changes_self(code: CodeType) -> bool:
@@ -85,7 +90,7 @@ class Calls:
             monitoring.set_local_events(self.tool, code, 0)
             monitoring.set_local_events(self.tool, code, monitoring.events.PY_START)
 
-    def share_until_return(self, frame: FrameType, module: str | None = None) -> None:
+    def share_until_return(self, frame: FrameType, module: ModuleSpec | None = None) -> None:
         if self.scopes.share_until_return(frame, module):
             self.rearm()
 
@@ -128,6 +133,8 @@ class Calls:
         if is_cache:
             self.scopes.suite.functions.add(key)
             self.share_until_return(frame)
+            if self.scopes.imports and may_import(frame.f_code):
+                self.scopes.hold_imports()
         return is_cache
 
     def keeps_results(self, frame: FrameType) -> bool:

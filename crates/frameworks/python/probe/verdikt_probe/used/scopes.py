@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections import defaultdict
+from importlib.machinery import ModuleSpec
 from threading import get_ident
 from types import FrameType, ModuleType
 from typing import Any
@@ -58,15 +59,16 @@ class Scope:
 class Import(Scope):
     """What a module uses as a test imports it."""
 
-    def __init__(self, module: str, outer: Scope) -> None:
+    def __init__(self, module: ModuleSpec, outer: Scope) -> None:
         super().__init__()
         self.module, self.outer = module, outer
+        self.is_held = False
 
     def has_lasted(self) -> bool:
         """Whether a later test could get at this copy of the module, or at one that has imported it."""
-        package, _, name = self.module.rpartition(".")
-        is_there = self.module in sys.modules or name in names_in(sys.modules.get(package))
-        return is_there or (isinstance(self.outer, Import) and self.outer.has_lasted())
+        package, _, name = self.module.name.rpartition(".")
+        is_there = self.module.name in sys.modules or name in names_in(sys.modules.get(package))
+        return is_there or self.is_held or (isinstance(self.outer, Import) and self.outer.has_lasted())
 
 
 class Scopes:
@@ -103,19 +105,24 @@ class Scopes:
             self.lasting.pop(thread, None)
         return self.current
 
-    def share_until_return(self, frame: FrameType, module: str | None = None) -> bool:
+    def share_until_return(self, frame: FrameType, module: ModuleSpec | None = None) -> bool:
         """The frame keeps its result for later tests, or runs a module that it has imported.
 
-        Returns whether that changes the active scope.
+        Returns whether a function that has been seen so far may now count for another scope.
         """
         outer, scope = self.active(), self.suite
         if outer is self.suite:
-            return False
+            return get_ident() in self.old_threads
         if module and "var" in self.current.names:
             self.imports.append(Import(module, outer))
             scope = self.imports[-1]
         self.lasting.setdefault(get_ident(), []).append((frame, scope))
         return True
+
+    def hold_imports(self) -> None:
+        """Code that outlasts the test may have imported the same modules, which nothing shows once they are loaded."""
+        for one in self.imports:
+            one.is_held = True
 
     def end_test(self, test: Scope) -> None:
         """A module that the test has taken away again is loaded anew for whoever imports it next."""
@@ -125,7 +132,10 @@ class Scopes:
             calls[:] = [(frame, self.suite) for frame, _ in calls]
         while self.imports:
             one = self.imports.pop()
-            (self.suite if one.has_lasted() else test).add(one)
+            has_lasted = one.has_lasted()
+            (self.suite if has_lasted else test).add(one)
+            if has_lasted and self.is_own(one.module.origin or ""):
+                self.hold_imports()
 
 
 def is_running(call: FrameType) -> bool:

@@ -9,6 +9,7 @@ import pathlib
 import sys
 from dis import get_instructions as instructions
 from dis import opmap
+from importlib.machinery import ModuleSpec
 from os import fsdecode, getcwd
 from sys import _getframe
 from types import CodeType, FrameType
@@ -40,11 +41,12 @@ def user(frame: FrameType | None) -> str:
     return ""
 
 
-def imported_by(frame: FrameType | None) -> str | None:
+def imported_by(frame: FrameType | None) -> ModuleSpec | None:
     """The module that is being run, if the `import` statement or the like is loading it."""
     while frame and (frame.f_code.co_filename.startswith("<frozen importlib") or is_tool(frame.f_code.co_filename)):
         if frame.f_code.co_name == "_load_unlocked":
-            return str(frame.f_locals["spec"].name)
+            spec: ModuleSpec = frame.f_locals["spec"]
+            return spec
         frame = frame.f_back
     return None
 
@@ -191,6 +193,8 @@ class System:
         if file != self.collecting:
             # A module is loaded once, for all who import it.
             self.calls.share_until_return(_getframe(2), imported_by(_getframe(2)))
+            if self.scopes.is_own(file) and self.scopes.active() is self.scopes.suite:
+                self.scopes.hold_imports()
 
     def is_imported(self, file: str) -> bool:
         """Whether any of the project's code has an import of a module with this file's name."""
