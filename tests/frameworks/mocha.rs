@@ -153,3 +153,15 @@ fn only_the_default_reporters_unseen_passes_are_left_out() {
     assert!(printed(&["-s"]).contains("opens"));
     assert!(printed(&["--arg=--reporter=tap"]).contains("ok 1 opens"));
 }
+
+#[test]
+fn a_plugin_still_hears_of_passes() {
+    let plugin = "const { prototype } = require('mocha').Runner, { run } = prototype;
+        let passes = 0;
+        prototype.run = function (...args) { return run.apply(this.on('pass', () => passes++), args); };
+        exports.mochaHooks = { afterAll() { if (passes > 0) throw Error('over budget'); } };";
+    let project = package("mocha");
+    project.write("budget.cjs", plugin).write(".mocharc.json", r#"{"require": "./budget.cjs"}"#);
+    let verdict = project.write("test/till.js", "it('opens', () => {});").verdict(&[]);
+    assert!(verdict["status"] != "passed" && verdict.to_string().contains("over budget"), "{verdict:#}");
+}

@@ -81,24 +81,30 @@ function followClass(Mocha, isWorker) {
   );
   around(prototype, 'run', (mocha, original, callback) => {
     if (!follows(mocha)) return original();
+    const { isAlone, noCapture } = channel().settings;
+    if (mocha._reporter === Mocha.reporters.Spec && isAlone && !noCapture) mocha._reporter = withoutPasses(mocha._reporter);
     const runner = original((/** @type {any} */ result) => {
       [active, isComplete] = [undefined, true];
       if (!isWorker) channel().send({ event: 'exiting' });
       // A file that does not load is to fail the script, as it does without the probe.
       callback?.(result || Number(channel().flag('unloaded').isSet()));
     });
-    if (mocha._reporter === Mocha.reporters.Spec) hidePasses(runner);
     if (runner.isParallelMode()) runner.on('fail', reportLostWorker);
     else new Follower(runner, wanted, mocha.options.dryRun);
     return runner;
   });
 }
 
-/** The default reporter's line for a pass costs more than all of our own work. @param {any} runner */
-function hidePasses(runner) {
-  const { isAlone, noCapture } = channel().settings;
-  // The reporter was the last to listen.
-  if (isAlone && !noCapture) runner.off('pass', runner.listeners('pass').at(-1));
+/** The default reporter's line for a pass costs more than all of our own work. @param {any} Spec */
+function withoutPasses(Spec) {
+  return class extends Spec {
+    /** @param {any} runner @param {unknown} options */
+    constructor(runner, options) {
+      super(runner, options);
+      // Only now is it the last to listen. A plugin may follow as the run starts.
+      runner.off('pass', runner.listeners('pass').at(-1));
+    }
+  };
 }
 
 /**
