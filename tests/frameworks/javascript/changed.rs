@@ -82,6 +82,19 @@ fn what_each_worker_of_vitest_loads_before_its_file_counts() {
 }
 
 #[test]
+fn a_module_that_names_another_source_counts_for_each_worker_of_vitest() {
+    let project = project("vitest");
+    project.write("vitest.config.js", "export default { test: { fileParallelism: false } }");
+    project.write("rate.js", "export function rate() {\n  return 1;\n}\n//# sourceURL=/elsewhere/rate.js\n");
+    for var in ["a", "b"] {
+        let test = format!("test('{var}', async () => equal((await import('./rate.js')).rate(), 1));");
+        write_tests(&project, &format!("{var}.test.js"), &test);
+    }
+    assert_eq!(changed(&project, &[]), (0, "a b".into()));
+    assert_eq!(changed(project.replace("rate.js", "1", "22"), &[]), (1, "a b".into()));
+}
+
+#[test]
 fn statements_that_the_compiler_adds_do_not_spoil_a_map() {
     let project = project("jest");
     let compile = "exports.process = (text, fileName) => {

@@ -115,7 +115,8 @@ function reportFile(ns, isSandboxed = false) {
     if (isLibrary(script.file) || isProbe(script.file)) continue;
     if (isSandboxed ? script.isInMainContext : kind && script.isEarly) shared.add('files', script.file);
     else addSource(used, script);
-    if (!isSandboxed) channel().flag('compiled', script.file).set();
+    // Other workers may not know a renamed one, so the main process has to answer for it.
+    if (!isSandboxed && !(kind && script.isRenamed)) channel().flag('compiled', script.file).set();
   }
   for (const { path, access, by } of [...seen.paths.values()]) {
     if (isLibrary(path)) shared.add('files', path);

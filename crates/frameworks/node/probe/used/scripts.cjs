@@ -15,6 +15,7 @@ const { fileURLToPath } = require('node:url');
  * @property {string} hash Of its text. Empty if only its coverage has told of it.
  * @property {number} length
  * @property {boolean} isEarly It had begun to run before its calls could be counted.
+ * @property {boolean} isRenamed A `sourceURL` comment gives it another name, which is all that coverage tells.
  * @property {boolean} isInMainContext
  * @property {boolean} isCounted Its calls were counted from its start, and it is the file's own text.
  * @property {number} startColumn
@@ -24,6 +25,9 @@ const { fileURLToPath } = require('node:url');
 
 /** How far the heap may grow before the scripts that counting keeps alive are let go. */
 const MOST_KEPT_BYTES = 100 << 20;
+
+/** vite asks for a file in other forms by a query, as in `?raw`. @param {string} name */
+const fileAndQuery = name => (name.startsWith('file:///') ? fileURLToPath(name.replace(/%2f/gi, '/')) : name).split('?');
 
 class Scripts {
   #session = new Session();
@@ -108,13 +112,13 @@ class Scripts {
     const { scriptId: id, hash, length, url, embedderName, startColumn, sourceMapURL } = parsed;
     const known = this.#isCatchingUp && this.#scripts.get(id);
     if (known) return void Object.assign(known, { startColumn, sourceMapURL });
-    const name = embedderName || url;
-    // vite asks for a file in other forms by a query, as in `?raw`.
-    const [file, query] = (name.startsWith('file:///') ? fileURLToPath(name.replace(/%2f/gi, '/')) : name).split('?');
+    const [file, query] = fileAndQuery(embedderName || url);
     if (!isAbsolute(file)) return;
     const isCounted = this.#isCounting && isNew && query === undefined && !this.#ids.has(id);
     this.#ids.add(id);
-    const facts = { isCounted, isEarly: !isNew, isInMainContext: parsed.executionContextAuxData?.isDefault === true };
+    const isRenamed = parsed.hasSourceURL === true && fileAndQuery(url)[0] !== file;
+    const isInMainContext = parsed.executionContextAuxData?.isDefault === true;
+    const facts = { isCounted, isEarly: !isNew, isRenamed, isInMainContext };
     this.#scripts.set(id, { id, file, hash, length, startColumn, sourceMapURL, entered: [], ...facts });
   }
 
