@@ -91,6 +91,42 @@ fn a_cache_that_two_modules_fill_counts_for_all_that_share_it() {
 }
 
 #[test]
+fn a_shared_table_is_still_watched_when_the_first_module_to_hold_it_is_forgotten() {
+    let project = Project::new();
+    project.write(".busted", "return { default = { helper = 'helper.lua' } }");
+    project.write("helper.lua", "require('store')");
+    project.write("src/store.lua", "local store\nreturn function() store = store or {} return store end");
+    let fills = "local store = require('store')()\nstore.kept = store.kept or 1\nreturn store.kept";
+    for (name, module, check) in
+        [("a", "return { require('store')() }", ""), ("b", fills, ""), ("c", fills, "== 1")]
+    {
+        project.write(&format!("src/{name}.lua"), module);
+        let spec = format!("it('{name}', function() assert(require('{name}') {check}) end)");
+        project.write(&format!("spec/{name}_spec.lua"), spec);
+    }
+    assert_eq!(changed(&project), ["a", "b", "c"]);
+    let verdict = project.replace("src/b.lua", "1", "22").verdict(&["--changed"]);
+    assert_eq!(failed_ids(&verdict), ["spec/c_spec.lua/c"]);
+}
+
+#[test]
+fn recording_keeps_no_object_alive() {
+    let module = "local M = { handle = {} }
+        M.weak = setmetatable({ M.handle }, { __mode = 'v' })
+        return M";
+    let spec = "it('a', function()
+        require('files').handle = nil
+        collectgarbage()
+        assert.is_nil(require('files').weak[1])
+    end)";
+    for lua in ["lua5.4", "lua5.1", "luajit"] {
+        let project = shop(lua);
+        project.write("src/files.lua", module).write("spec/a_spec.lua", spec);
+        assert_verdict(&project.verdict(&["--changed"]), "passed", [1, 0, 0]);
+    }
+}
+
+#[test]
 fn recording_adds_no_frame_to_the_stack_of_a_file_that_loads() {
     let spec = "it('a', function()
         local _, required = pcall(function() local _ = require('blames') end)

@@ -1,32 +1,40 @@
 -- Tells whose tables and upvalues have changed, for `--changed`. Each belongs to the first owner that reached it.
+--
+-- All references are weak, as a test may count on an object being collected.
 
 local getinfo, getupvalue, getmetatable = debug.getinfo, debug.getupvalue, debug.getmetatable
 local sub, globals, loaded = string.sub, _G, package.loaded
 
-local METATABLE = {}
+local METATABLE, SIZE = {}, {}
+local WEAK_KEYS, WEAK = { __mode = "k" }, { __mode = "kv" }
 
 local state = {}
 
 ---@alias Holdings table<table|function, table> what each table or function held when it was last looked at
 
-local is_taken = setmetatable({ [loaded] = true }, { __mode = "k" })
+local is_taken = setmetatable({ [loaded] = true }, WEAK_KEYS)
 
+--- With their number, which still tells of an entry that has been removed and collected.
 ---@param holder table|function
 ---@return table
 local function contents(holder)
+  local all, size = setmetatable({}, WEAK), 0
   if type(holder) == "table" then
-    local all = copy(holder)
-    all[METATABLE] = getmetatable(holder)
-    return all
-  end
-  local upvalues = {}
-  for at = 1, math.huge do
-    local name, value = getupvalue(holder, at)
-    if not name then
-      return upvalues
+    for key, value in next, holder do
+      all[key], size = value, size + 1
     end
-    upvalues[at] = value
+    all[METATABLE] = getmetatable(holder) or false
+  else
+    for at = 1, math.huge do
+      local name, value = getupvalue(holder, at)
+      if not name then
+        break
+      end
+      all[at], size = value, value == nil and size or size + 1
+    end
   end
+  all[SIZE] = size
+  return all
 end
 
 ---@type fun(before: table, now: table): boolean
@@ -37,9 +45,8 @@ local function differ(before, now)
     if not rawequal(old, value) and (rawequal(old, old) or rawequal(value, value)) then
       return true
     end
-    before[key] = nil
   end
-  return next(before) ~= nil
+  return false
 end
 
 ---@param value any
@@ -50,6 +57,11 @@ local function is_free(value)
     return info.what ~= "C" and sub(info.source, 1, #HARNESS) ~= HARNESS
   end
   return type(value) == "table" and not is_taken[value]
+end
+
+---@return Holdings
+function state.new()
+  return setmetatable({}, WEAK_KEYS)
 end
 
 --- Adds to some holdings all that a value reaches and that nobody has taken.
@@ -69,6 +81,14 @@ function state.take(holdings, value)
   return holdings
 end
 
+--- Lets other owners take all of it.
+---@param holdings Holdings
+function state.release(holdings)
+  for holder in next, holdings do
+    is_taken[holder] = nil
+  end
+end
+
 --- Since the last call.
 ---@param holdings Holdings
 ---@return boolean
@@ -86,6 +106,6 @@ function state.has_changed(holdings)
 end
 
 --- What the globals reach, the standard libraries among it.
-state.commons = state.take({}, globals)
+state.commons = state.take(state.new(), globals)
 
 return state

@@ -140,7 +140,8 @@ local function before_require(name)
     and (search(module, name, package.cpath) or search(module, gsub(name, "%..*", ""), package.cpath))
   if script then
     with_source(module, script)
-    module.holdings = not find(script, LIBRARY) and not find(script, ASSERTIONS) and (module.holdings or {}) or nil
+    local is_own = not find(script, LIBRARY) and not find(script, ASSERTIONS)
+    module.holdings = is_own and (module.holdings or state.new()) or nil
   elseif library then
     module.uses[input("files", library)] = true
     module.uses[anything] = not find(SELF_CONTAINED, " " .. name .. " ", 1, true) or nil
@@ -250,12 +251,16 @@ function usage.switch(file)
   if node == running then
     return
   end
-  suite.uses[running] = state.has_changed(state.commons) or suite.uses[running]
   for name, module in next, by_name do
     if not loaded[name] then
-      -- A module that insulation has forgotten keeps nothing.
+      -- A module that insulation has forgotten keeps nothing, but one that stays may hold the same tables.
+      state.release(module.holdings or {})
       by_name[name], module.holdings = nil, nil
-    elseif module.holdings and state.has_changed(module.holdings) then
+    end
+  end
+  suite.uses[running] = state.has_changed(state.commons) or suite.uses[running]
+  for _, module in next, by_name do
+    if module.holdings and state.has_changed(module.holdings) then
       module.uses[running] = true
     end
   end
