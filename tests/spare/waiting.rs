@@ -99,11 +99,11 @@ fn the_forms_that_an_edit_has_moved_come_from_the_cache_unless_a_macro_used_thei
             jvm::assert_failure(
                 &verdict,
                 "app.a-test/shows-what-it-sees",
-                &format!("test/app/a_test.clj:{}", if lines == 1 { 30 } else { 331 }),
+                &format!("test/app/a_test.clj:{}", if lines == 1 { 38 } else { 339 }),
                 "",
             );
-            // The new form, the three macros, their uses, and the proxy.
-            assert!(explained(&verdict, "cache")[0].ends_with(", 8 compiled"), "{verdict:#}");
+            // The new form, the five macros, their uses, and the proxy.
+            assert!(explained(&verdict, "cache")[0].ends_with(", 12 compiled"), "{verdict:#}");
         }
     }
 }
