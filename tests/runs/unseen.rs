@@ -18,6 +18,7 @@ const PROJECTS: &[(&str, &str, &str)] = &[
     ("mix.exs", "test/cart_test.exs", "  test \"adds\" do"),
     ("meson.build", "tests/cart_test.cc", "TEST(Cart, Adds) {}"),
     ("CMakeLists.txt", "tests/cart_test.cc", "TEST(Cart, Adds) {}"),
+    ("bb.edn", "test/cart_test.clj", "(t/deftest adds)"),
     ("build.sbt", "src/test/scala/CartSpec.scala", "import org.scalatest._"),
     ("Package.swift", "Tests/CartTests.swift", "import XCTest"),
     ("pubspec.yaml", "test/cart_test.dart", "  test('adds', () {});"),
@@ -100,6 +101,7 @@ fn data_dependencies_and_scripts_are_no_tests() {
     project.write("vendor/cart/test/cart_test.exs", "test \"adds\" do");
     project.write("scripts/test_connection.py", "connect()");
     project.write("docs/test.js", "pattern.test(text.split(' '))");
+    project.write("web/main_test.cljs", "(ns main-test (:require [cljs.test :refer [deftest run-tests]]))");
     project.write("latest/contest.rb", "describe Cart do");
     project.shell("git add .");
     assert_eq!(project.verdict(&[])["status"], "passed");

@@ -173,7 +173,8 @@ const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
         name: "Clojure",
         extensions: &["clj", "cljc", "cljs"],
-        marks: &["deftest", "defspec", "(fact ", "(facts "],
+        // Calls only: a namespace that just starts the tests often refers to `deftest` too.
+        marks: &["(deftest", "/deftest", "-deftest", "(defspec", "/defspec", "(fact ", "(facts "],
         projects: &[("bb.edn", "bb test"), ("project.clj", "lein test"), ("deps.edn", "clojure -X:test")],
     },
     Ecosystem {
