@@ -64,6 +64,22 @@ for_each_tool! { each_kind_of_outcome workers_crash_and_retry a_late_assertion_f
 for_each_tool! { an_edit_selects_the_files_that_used_it no_mutant_is_missed }
 
 #[test]
+fn another_tools_test_that_borrows_from_node_test_makes_no_suite() {
+    for imports in [
+        "import { describe } from 'node:test';\nimport { test } from 'vitest';",
+        "import { mock } from 'node:test';\nimport { test } from '../api.js';",
+    ] {
+        let project = project("vitest");
+        project.write("test/a.test.js", format!("{imports}\ntest('adds', () => {{}});"));
+        assert_verdict(&project.verdict(&["test/a.test.js:3"]), "passed", [1, 0, 0]);
+        assert!(!project.verdikt(&["doctor"]).stdout.contains("node in"));
+
+        project.write("tools/b.test.js", "import { test, mock } from 'node:test';");
+        assert!(project.verdikt(&["doctor"]).stdout.contains("node in tools"));
+    }
+}
+
+#[test]
 fn a_retry_does_not_hide_what_a_global_teardown_finds() {
     let check = "() => { if (fs.existsSync('leak')) { fs.rmSync('leak'); process.exit(1) } }";
     for (tool, file, config, export) in [

@@ -133,8 +133,25 @@ fn has_loose_node_tests(folder: &Folder) -> bool {
 }
 
 fn imports_node_test(files: impl Iterator<Item = PathBuf>) -> bool {
-    let mut texts = files.take(FILES_SAMPLED).map(|file| text_of(&file));
-    texts.any(|text| text.contains("'node:test'") || text.contains("\"node:test\""))
+    files.take(FILES_SAMPLED).any(|file| is_for_node_test(&text_of(&file)))
+}
+
+/// Another tool's tests may borrow `mock`, or have a `describe` that an editor imported by mistake.
+fn is_for_node_test(text: &str) -> bool {
+    let imports = |text: &str, module: &str| {
+        ['\'', '"'].iter().any(|quote| text.contains(&format!("{quote}{module}{quote}")))
+    };
+    let takes_tests = |line: &str| {
+        let line = line.replace(' ', "");
+        imports(&line, "node:test") && !line.starts_with("import{mock}") && !line.contains("{mock}=")
+    };
+    let takes_others = |line: &str| {
+        let declares = line.split(|c: char| !c.is_alphanumeric()).any(|word| matches!(word, "it" | "test"));
+        declares
+            && line.starts_with("import ")
+            && ["vitest", "@jest/globals", "mocha"].iter().any(|tool| imports(line, tool))
+    };
+    imports(text, "node:test") && text.lines().any(takes_tests) && !text.lines().any(takes_others)
 }
 
 /// The files that `node --test` would run below `top`, but not those of other packages.
