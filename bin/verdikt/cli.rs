@@ -136,8 +136,11 @@ pub struct Reporting {
 
 #[derive(Args)]
 pub struct TraceArgs {
+    /// The test's id as a report shows it, or its namespace
+    #[arg(value_name = "TEST")]
     pub ns: String,
-    pub var: String,
+    /// The test's name, after a namespace
+    pub var: Option<String>,
     /// The assertion's position in the test, from 0 [default: the first with an exception]
     pub index: Option<usize>,
     /// Look in this session's runs

@@ -28,9 +28,15 @@ pub fn run(args: TraceArgs) -> Result<ExitCode> {
 
 fn stored_causes(args: &TraceArgs, project: &Path) -> Result<Vec<Cause>> {
     let ask = |name: &str| pipeline::ask(project, &Question::about(name, &args.session));
-    let id = test_id(&args.ns, &args.var);
-    let causes = match ask(&id)?.test {
-        Some(test) => match args.index {
+    let var = args.var.as_deref().unwrap_or_default();
+    let (mut id, mut index) = (test_id(&args.ns, var), args.index);
+    let mut test = ask(&id)?.test;
+    // In `trace ID 0`, the number is an index, unless a test has that name.
+    if let (None, None, Ok(number)) = (&test, index, var.parse()) {
+        (id, index, test) = (args.ns.clone(), Some(number), ask(&args.ns)?.test);
+    }
+    let causes = match test {
+        Some(test) => match index {
             Some(index) => test.indexed_assertions().nth(index).map(|assertion| assertion.causes.clone()),
             None => {
                 test.failures().map(|assertion| assertion.causes.clone()).find(|causes| !causes.is_empty())
@@ -40,7 +46,7 @@ fn stored_causes(args: &TraceArgs, project: &Path) -> Result<Vec<Cause>> {
             ask(&args.ns)?.error.with_context(|| format!("no-error: no result of {id} is stored"))?.causes,
         ),
     };
-    let place = args.index.map_or(String::new(), |index| format!(" at index {index}"));
+    let place = index.map_or(String::new(), |index| format!(" at index {index}"));
     causes
         .filter(|causes| !causes.is_empty())
         .with_context(|| format!("no-error: {id} has no exception{place}"))

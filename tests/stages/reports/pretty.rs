@@ -163,6 +163,8 @@ fn trace_shows_every_frame_of_every_cause() {
     let shown = project.verdikt(&["trace", "cart-test", "checkout!", "0"]).stdout;
     assert_holds(&shown, "clojure.test/test-var  test.clj:717\n caused by │ java.lang.NumberFormatException");
     assert_eq!(shown.lines().count(), 11, "{shown}");
+    assert_eq!(project.verdikt(&["trace", "cart-test/checkout!"]).stdout, shown);
+    assert_eq!(project.verdikt(&["trace", "cart-test/checkout!", "0"]).stdout, shown);
 }
 
 #[test]
