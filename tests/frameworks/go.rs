@@ -295,6 +295,40 @@ fn a_failure_keeps_its_parents_output_and_lines_that_look_like_gos_own() {
 }
 
 #[test]
+fn a_log_names_its_file_as_go_test_does() {
+    let project = app();
+    project.replace("other/other_test.go", "{}", r#"{ t.Error("too few") }"#);
+    let ran = project.verdikt(&["other", "-s", "--format", "events"]);
+    let end = &ran.events("test-end")[0];
+    assert_eq!(end["output"], "    other_test.go:5: too few\n");
+    assert_eq!(end["assertions"][0]["file"], "other/other_test.go");
+    assert!(ran.stderr.contains("    other_test.go:5: too few"), "{}", ran.stderr);
+
+    let ends = project.verdikt(&["other", "--arg=-fullpath", "--format", "events"]).events("test-end");
+    assert!(ends[0]["output"].as_str().unwrap().contains("/other/other_test.go:5: too few"));
+}
+
+#[test]
+fn a_message_of_several_lines_is_shown_once_with_its_indentation() {
+    let project = app();
+    let message = r"\nNot equal:\n  expected: 1\n  actual  : 2\n  Cart{\n-   Total: 2,\n  }";
+    project.replace("other/other_test.go", "{}", &format!(r#"{{ t.Error("{message}") }}"#));
+    let shown = project.verdikt(&["other"]).stdout;
+    assert!(shown.contains("│   Cart{\n") && shown.contains("│ -   Total: 2,\n"), "{shown}");
+    assert!(shown.contains("expected │ 1") && !shown.contains("output │"), "{shown}");
+}
+
+#[test]
+fn a_subtest_that_is_commented_out_does_not_widen_a_retest() {
+    let project = app();
+    let body = "{\n// t.Run(\"old\", nil)\nt.Run(\"good\", func(t *testing.T) {})\n\
+        t.Run(\"bad\", func(t *testing.T) { t.Fail() })\n}";
+    project.replace("other/other_test.go", "{}", body);
+    assert_verdict(&project.verdict(&["other"]), "failed", [1, 1, 0]);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
+}
+
+#[test]
 fn a_change_reaches_a_test_through_a_helper_whose_reach_is_unknown() {
     for helper in ["process", "unlisted"] {
         let project = app_with(helper);

@@ -85,12 +85,22 @@ fn entries(output: &str) -> Vec<Entry<'_>> {
             entries.push(entry);
             continues = true;
         } else if let Some(last) = entries.last_mut().filter(|_| continues && line.starts_with([' ', '\t'])) {
-            last.text.push(line.trim_start());
+            last.text.push(line);
         } else {
             continues = false;
         }
     }
+    entries.iter_mut().for_each(|entry| remove_margin(&mut entry.text[1..]));
     entries
+}
+
+/// Keeps the indentation of the lines relative to each other, which a diff or a table needs.
+fn remove_margin(lines: &mut [&str]) {
+    let indent = |line: &&str| line.find(|c| c != ' ' && c != '\t');
+    let margin = lines.iter().filter_map(indent).min().unwrap_or(0);
+    for line in lines {
+        *line = if indent(line).is_some() { &line[margin..] } else { "" };
+    }
 }
 
 fn entry(text: &str) -> Option<Entry<'_>> {

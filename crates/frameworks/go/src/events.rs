@@ -23,6 +23,7 @@ pub struct Events<'a> {
     cut_short: HashSet<String>,
     has_events: bool,
     has_failed_package: bool,
+    shows_full_paths: bool,
     /// What `go` said outside its events.
     complaint: Capture,
 }
@@ -67,6 +68,9 @@ impl Decoder for Events<'_> {
             self.follow(&event, &text, &bodies, out);
             self.send(bodies, out);
         }
+        if !self.shows_full_paths {
+            drop_folders(&mut text);
+        }
         shown(text)
     }
 
@@ -94,6 +98,7 @@ impl<'a> Events<'a> {
             cut_short: HashSet::new(),
             has_events: false,
             has_failed_package: false,
+            shows_full_paths: tool.shows_full_paths(),
             complaint: Capture::default(),
         })
     }
@@ -106,7 +111,12 @@ impl<'a> Events<'a> {
 
     /// A parent has no result beside its failed subtest, so nothing else would keep it outstanding.
     fn send(&mut self, bodies: impl IntoIterator<Item = Body>, out: &mut Vec<Message>) {
-        for body in bodies {
+        for mut body in bodies {
+            if let Body::TestEnd(test) = &mut body
+                && !self.shows_full_paths
+            {
+                test.output.iter_mut().for_each(drop_folders);
+            }
             if let Body::TestEnd(test) = &body
                 && test.outcome.is_failure()
             {
@@ -241,6 +251,21 @@ fn is_errored(body: &Body) -> bool {
 /// The outcomes that the decoder gives to tests which were open when their binary ended.
 fn is_unfinished(body: &Body) -> bool {
     matches!(body, Body::TestEnd(test) if matches!(test.outcome, Outcome::Errored | Outcome::NotRun))
+}
+
+/// Gives the entries of `t.Log` the bare file names that they have without our `-fullpath`.
+fn drop_folders(output: &mut String) {
+    fn short(line: &str) -> Option<String> {
+        let entry = line.strip_prefix("    ")?.trim_start_matches(' ');
+        let (path, rest) = entry.strip_prefix('/')?.split_once(".go:")?;
+        rest.split_once(':')?.0.parse::<u32>().ok()?;
+        let indent = &line[..line.len() - entry.len()];
+        Some(format!("{indent}{}.go:{rest}", path.rsplit_once('/')?.1))
+    }
+    if output.contains("    /") {
+        let lines = output.split_inclusive('\n');
+        *output = lines.map(|line| short(line).map_or(Cow::Borrowed(line), Cow::Owned)).collect();
+    }
 }
 
 fn shown<'a>(mut text: String) -> Option<Cow<'a, str>> {

@@ -163,7 +163,8 @@ pub fn reacts_to_failure(text: &str) -> bool {
         let before = line.split_once(".Run(").map_or("", |(before, _)| before);
         before.rsplit(['{', ';']).next().is_some_and(|start| start.trim().contains([' ', '!', '(', '=']))
     };
-    text.contains(".Failed()") || text.lines().any(uses_result)
+    let mut code = text.lines().filter(|line| !line.trim_start().starts_with("//"));
+    code.any(|line| line.contains(".Failed()") || uses_result(line))
 }
 
 /// The rest of the line, from the first argument, of each call that may make a subtest. Those are `Run`

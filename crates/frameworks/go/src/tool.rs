@@ -13,7 +13,7 @@ use std::time::SystemTime;
 /// The flags of `go test` that decide which files a package has, besides `-tags`.
 const BUILD_FLAGS: &[&str] = &["asan", "mod", "modfile", "msan", "overlay", "race"];
 /// Those of the flags that we read which need no value.
-const SWITCHES: &[&str] = &["asan", "failfast", "msan", "race"];
+const SWITCHES: &[&str] = &["asan", "failfast", "fullpath", "msan", "race"];
 
 pub struct Tool<'a> {
     pub job: &'a Job<'a>,
@@ -114,6 +114,11 @@ impl<'a> Tool<'a> {
         let args: Vec<&str> = self.job.args().map(String::as_str).collect();
         self.job.fail_fast
             || value_in(&args, "failfast").or_else(|| self.flag("failfast").ok()?).is_some_and(is_on)
+    }
+
+    /// Whether the user has asked for the `-fullpath` that we always add.
+    pub fn shows_full_paths(&self) -> bool {
+        value_in(&self.own_args(), "fullpath").is_some()
     }
 
     fn go(&self, verb: &str) -> Command {

@@ -138,17 +138,29 @@ pub fn put_output(entry: &Entry, test: &TestEnd, page: &mut Page) {
     }
 }
 
-/// Some tools report a failure by printing it, perhaps after its place.
+/// Some tools report a failure by printing it, perhaps after its place and with its values.
 fn only_repeats_messages(output: &[&str], test: &TestEnd) -> bool {
-    let is_filled = |line: &&str| !line.is_empty();
+    let is_place =
+        |text: &str| text.strip_suffix(':').is_some_and(|place| place.contains(':') && !place.contains(' '));
+    let is_bare_place = |line: &str| is_place(line) && line[..line.len() - 1].ends_with(char::is_numeric);
+    let is_value = |line: &str| {
+        let Some((label, value)) = line.split_once(": ") else { return false };
+        test.failures().any(|failure| match label.trim_end() {
+            "expected" => failure.expected.as_deref() == Some(value),
+            "actual" => failure.actual.as_deref() == Some(value),
+            _ => false,
+        })
+    };
+    let says_more = |line: &&str| !(line.is_empty() || is_bare_place(line) || is_value(line));
     let messages = test.failures().flat_map(|failure| failure.message.iter().flat_map(|text| text.lines()));
-    let mut messages = messages.map(str::trim).filter(is_filled);
-    output.iter().map(|line| line.trim()).filter(is_filled).all(|line| {
+    let mut messages = messages.map(str::trim).filter(says_more).peekable();
+    let mut output = output.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
+    if messages.peek().is_none() {
+        return output.next().is_none();
+    }
+    output.filter(says_more).all(|line| {
         let before = messages.next().and_then(|message| line.strip_suffix(message));
-        let is_place = |before: &str| {
-            before.strip_suffix(": ").is_some_and(|place| place.contains(':') && !place.contains(' '))
-        };
-        before.is_some_and(|before| before.is_empty() || is_place(before))
+        before.is_some_and(|before| before.is_empty() || before.strip_suffix(' ').is_some_and(is_place))
     })
 }
 
