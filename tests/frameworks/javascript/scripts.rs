@@ -56,6 +56,14 @@ fn only_a_whole_run_lints_and_takes_the_later_steps() {
 }
 
 #[test]
+fn a_formatter_does_not_hold_up_a_selection() {
+    let project = scripted("node", json!({"test": "./oxfmt --check . && node --test"}));
+    project.write("oxfmt", "#!/bin/sh\nexit 1\n").shell("chmod +x oxfmt");
+    assert_verdict(&project.verdict(&["a.test.js"]), "passed", [1, 0, 0]);
+    assert_eq!(failed_ids(&project.verdict(&[])), ["(suite)/(before tests)"]);
+}
+
+#[test]
 fn watch_takes_no_later_step() {
     let project = scripted("node", json!({"test": "node --test && sh log upload"}));
     let mut watch = project.command("verdikt");

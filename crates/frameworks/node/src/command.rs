@@ -22,10 +22,24 @@ pub fn only_prints(command: &str) -> bool {
 
 /// Whether the command is a linter or the like, which makes nothing that tests need. Partial runs skip it.
 pub fn is_linter(command: &str) -> bool {
-    const LINTERS: &[&str] = &["biome", "dprint", "knip", "prettier", "pytest", "standard", "tsd", "xo"];
+    const LINTERS: &[&str] = &[
+        "attw",
+        "biome",
+        "cspell",
+        "depcheck",
+        "dprint",
+        "knip",
+        "prettier",
+        "pytest",
+        "svelte-check",
+        "tsd",
+        "tstyche",
+        "xo",
+    ];
     let (program, subcommand) = program(command.split_once("| xargs").map_or(command, |(_, fed)| fed));
     LINTERS.contains(&program)
-        || program.ends_with("lint")
+        || ["lint", "fmt", "standard"].iter().any(|ending| program.ends_with(ending))
+        || subcommand == "fmt"
         || subcommand.ends_with("lint") && !subcommand.contains('/')
         || words(command).any(|word| word == "--noEmit")
 }
@@ -68,9 +82,16 @@ mod tests {
 
     #[test]
     fn only_the_program_makes_a_command_a_linter() {
-        for command in
-            ["eslint .", "CI=1 npx --yes prettier -c .", "next lint", "tsc -p . --noEmit", ".bin/standard"]
-        {
+        for command in [
+            "eslint .",
+            "CI=1 npx --yes prettier -c .",
+            "next lint",
+            "tsc -p . --noEmit",
+            ".bin/standard",
+            "oxfmt --check src",
+            "deno fmt",
+            "ts-standard",
+        ] {
             assert!(is_linter(command), "{command}");
         }
         for command in ["jest --selectProjects standard", "node build.js --skip lint", "tsc"] {
