@@ -71,6 +71,42 @@ fn a_googletest_program_is_green_only_if_it_and_all_its_cases_are() {
 }
 
 #[test]
+fn a_failure_has_its_own_message_without_googletests_summary() {
+    let project = Project::copy_of("tests/fixtures/ctest/gtest");
+    let again = "add_test(NAME again COMMAND till_test --gtest_filter=Till.Closes)\nadd_test(";
+    configure(project.replace("CMakeLists.txt", "add_test(", again), "-B build");
+    let with = |fault: &str| {
+        project.shell(&format!("FAULT={fault} verdikt"));
+        let tests = project.verdikt(&["report", "--format", "events"]).events("test-end");
+        Results { verdict: json!(null), tests }
+    };
+    let message = |text: &str| json!({"assertions": [{"message": text}]});
+    with("ignored").assert("till_test/Till.Opens", message("Value of: is(\"ignored\")"));
+    let run = with("tear-down");
+    run.assert("whole/(program)", message("Value of: is(\"tear-down\")"));
+    // Its case prints no end of line.
+    run.assert("till_test/Till.Closes", json!({"assertions": [{"file": "till_test.cc", "line": 8}]}));
+    let run = with("leak");
+    for id in ["whole/(program)", "till_test/Till.Closes", "till_test/again"] {
+        run.assert(id, message("the program failed outside its cases (CTest: Failed)"));
+    }
+}
+
+#[test]
+fn a_project_without_a_build_folder_is_told_to_configure_one() {
+    let project = Project::new();
+    project.write("CMakeLists.txt", "project(shop C)").write("adds.c", "int main(void) {}");
+    let verdict = project.verdict(&[]);
+    assert!(verdict["note"].to_string().contains("`cmake -B build`"), "{verdict:#}");
+    // Many CMake projects have a Makefile too.
+    project.write("Makefile", "test:").write("adds_test.c", "int main(void) {}");
+    assert_error(
+        &project.verdict(&[]),
+        "configure a build folder with its tests turned on: `cmake -B build`. In",
+    );
+}
+
+#[test]
 fn a_selection_may_be_too_long_for_one_pattern() {
     let project = Project::new();
     let lists = "cmake_minimum_required(VERSION 3.20)

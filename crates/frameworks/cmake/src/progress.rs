@@ -30,6 +30,8 @@ struct Run {
     has_failed_case: bool,
     /// GoogleTest has begun, and has not come to its summary.
     is_unfinished: bool,
+    /// GoogleTest has come to its summary.
+    is_summing_up: bool,
     /// The case of GoogleTest that is running.
     case: Option<String>,
     printed: Capture,
@@ -64,7 +66,9 @@ impl<'a> Progress<'a> {
             (Some(case), Some((before, mark @ ("OK" | "SKIPPED" | "FAILED"), text)))
                 if gtest::title(text).0 == case =>
             {
-                run.printed.push(before);
+                if !before.is_empty() {
+                    run.printed.push(&format!("{before}\n"));
+                }
                 self.end_case(mark, text, out);
             }
             (None, Some((_, "RUN", case))) => {
@@ -74,8 +78,12 @@ impl<'a> Progress<'a> {
             (None, Some((_, "----------", "Global test environment tear-down"))) if kind == Kind::Program => {
                 out.push(Message::Exiting { ns: Some(ns.into()) });
             }
-            (None, Some((_, "==========", text))) => run.is_unfinished = text.starts_with("Running "),
+            (None, Some((_, "==========", text))) => {
+                run.is_unfinished = text.starts_with("Running ");
+                run.is_summing_up = !run.is_unfinished;
+            }
             (None, Some(_)) => {}
+            (None, None) if run.is_summing_up && is_tally(line) => {}
             (None, None) if kind == Kind::Program => run.printed_between.push(&format!("{line}\n")),
             (None, None) if line.starts_with("Note: Google Test filter") => {}
             _ => run.printed.push(&format!("{line}\n")),
@@ -113,6 +121,9 @@ impl<'a> Progress<'a> {
         };
         let status = match run.is_unfinished && outcome == Outcome::Errored {
             true => format!("the program ended before GoogleTest had finished (CTest: {})", result.status),
+            false if run.is_summing_up && !run.has_failed_case && outcome.is_failure() => {
+                format!("the program failed outside its cases (CTest: {})", result.status)
+            }
             false => format!("CTest: {}", result.status),
         };
         match entry.kind {
@@ -171,6 +182,12 @@ impl<'a> Progress<'a> {
             }
         }
     }
+}
+
+/// The lines of GoogleTest's summary that have no mark: ` 1 FAILED TEST`, `  YOU HAVE 2 DISABLED TESTS`.
+fn is_tally(line: &str) -> bool {
+    let words = line.trim().trim_start_matches("YOU HAVE ").trim_start_matches(|c: char| c.is_ascii_digit());
+    line.is_empty() || words.starts_with(" FAILED TEST") || words.starts_with(" DISABLED TEST")
 }
 
 fn explain(end: &mut TestEnd, status: &str) {

@@ -12,7 +12,7 @@ pub struct Ecosystem {
     pub projects: &'static [(&'static str, &'static str)],
 }
 
-const CTEST: &str = "ctest --test-dir build";
+const CMAKE_LISTS: &str = "CMakeLists.txt";
 
 const ECOSYSTEMS: &[Ecosystem] = &[
     Ecosystem {
@@ -137,7 +137,7 @@ const ECOSYSTEMS: &[Ecosystem] = &[
         projects: &[
             ("meson.build", "meson test -C build"),
             ("Makefile", "make test"),
-            ("CMakeLists.txt", CTEST),
+            (CMAKE_LISTS, "ctest --test-dir build"),
         ],
     },
     Ecosystem {
@@ -312,6 +312,11 @@ impl Ecosystem {
         !["bb", "make", "npm", "python"].contains(&program) && !uses(self) && ECOSYSTEMS.iter().any(uses)
     }
 
+    /// Whether CMake may be what builds its tests.
+    pub fn uses_cmake(&self) -> bool {
+        self.projects.iter().any(|(marker, _)| *marker == CMAKE_LISTS)
+    }
+
     /// The command for a folder with these names in it, if it is a project.
     pub fn command_for(&self, names: &[String]) -> Option<&'static str> {
         let has = |marker: &str| {
@@ -321,14 +326,10 @@ impl Ecosystem {
     }
 }
 
-/// For a project with this usual command: a sentence that says what would let a built-in adapter run it.
-pub fn missing_step(command: &str) -> &'static str {
-    match command {
-        CTEST => {
-            " If CMake builds them, configure a build folder with its tests turned on: `cmake -B build`."
-        }
-        _ => "",
-    }
+/// A sentence that says what would let a built-in adapter run the project in this folder.
+pub fn missing_step(folder: &Path) -> Option<&'static str> {
+    let step = "For CMake, configure a build folder with its tests turned on: `cmake -B build`.";
+    folder.join(CMAKE_LISTS).exists().then_some(step)
 }
 
 /// `tests`, `__tests__`, `test_cart`, `cart.spec`, `CartTest` and `Cart.Tests`, but not `latest`.

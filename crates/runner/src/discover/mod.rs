@@ -42,10 +42,17 @@ pub fn suites(query: &Query) -> Result<Found> {
     if suites.iter().filter(|suite| suite.prefix.is_none()).count() > 1 {
         assign_prefixes(&mut suites);
     }
-    let advice = "no test suite was detected here; describe one in verdikt.toml, or use `verdikt run -- CMD`";
-    let remarks = Vec::from_iter((suites.is_empty() && !query.retest).then(|| Note::new(advice).into()));
+    let remarks = Vec::from_iter((suites.is_empty() && !query.retest).then(|| nothing_detected(&top).into()));
     let extensions = frameworks::all().flat_map(|adapter| adapter.describe().extensions).copied().collect();
     Ok(Found { suites, remarks, extensions, audit })
+}
+
+fn nothing_detected(top: &Path) -> Note {
+    let advice = "describe one in verdikt.toml, or use `verdikt run -- CMD`";
+    Note::new(match ecosystems::missing_step(top) {
+        Some(step) => format!("no test suite was detected here. {step} Otherwise {advice}"),
+        None => format!("no test suite was detected here; {advice}"),
+    })
 }
 
 struct Finder<'a> {

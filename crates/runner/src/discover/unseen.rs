@@ -141,7 +141,8 @@ impl Auditor<'_> {
     }
 
     fn error(&self, file: &Path, root: &Path, ecosystem: &Ecosystem, command: &str) -> SuiteError {
-        let step = missing_step(command);
+        let step = missing_step(root).filter(|_| ecosystem.uses_cmake());
+        let step = step.map(|step| format!(" {step}")).unwrap_or_default();
         let [file, root] = [file, root].map(|path| project::relative(path, self.project));
         // Excluding the top would hide every suite.
         let left_out = match file.rsplit_once('.') {
