@@ -49,9 +49,23 @@ fn specs_that_a_failure_kept_from_running_are_retested() {
 }
 
 #[test]
+fn specs_are_not_run_after_a_failed_before_suite() {
+    let project = packages();
+    project.write("specs/no-database", "");
+    for (args, passed, not_run) in [(&[][..], 2, 8), (&["-f", "pays"], 0, 1)] {
+        let run = Results::of(&project, args);
+        assert_verdict(&run.verdict, "failed", [passed, 1, 0]);
+        assert_eq!(run.verdict["not-run"], not_run, "{:#}", run.verdict);
+        run.assert("pays", json!({"outcome": "not-run", "reason": "BeforeSuite failed"}));
+    }
+}
+
+#[test]
 fn a_focused_spec_fails_the_run_as_it_does_under_go_test() {
     let project = packages();
     let verdict = project.replace("specs/specs_test.go", "It(\"opens", "FIt(\"opens").verdict(&[]);
     assert_eq!(failed_ids(&verdict), ["example.com/shop/specs/TestSpecs"]);
     assert_verdict(&verdict, "failed", [3, 1, 7]);
+    let failure = &verdict["failures"][0];
+    assert!(failure["message"].to_string().contains("is focused") && failure["line"] == 27, "{failure:#}");
 }

@@ -112,6 +112,8 @@ func init() {
 				send("found", found)
 			}
 		}
-		send("done", object{"has_stopped": isCut && !report.SuiteSucceeded})
+		send("done", object{
+			"has_stopped": isCut && !report.SuiteSucceeded, "is_focused": report.SuiteHasProgrammaticFocus,
+		})
 	})
 }

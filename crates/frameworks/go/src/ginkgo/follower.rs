@@ -4,12 +4,19 @@ use super::probe::{Failure, Hosts, Line, Reader, Said, Spec};
 use engine::{Decoder, Message, Work};
 use formats::{GoEvent, failure};
 use protocol::clip::Capture;
-use protocol::{Assertion, Body, Outcome, Prevented, TestEnd};
+use protocol::{Assertion, AssertionKind, Body, Outcome, Prevented, TestEnd};
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
+const FOCUSED: &str = "a spec or its container is focused, as with `FIt` or `FDescribe`, so Ginkgo skips the \
+    other specs and fails the run; `ginkgo unfocus` removes the focus";
+
+/// Lists a package's specs.
+type List<'a> = Box<dyn Fn(&str) -> Vec<Spec> + 'a>;
+
 pub struct Follower<'a> {
     events: Box<dyn Decoder + 'a>,
+    list: List<'a>,
     hosts: &'a Hosts,
     is_timed: bool,
     packages: HashMap<String, Package>,
@@ -25,6 +32,12 @@ struct Package {
     output: Capture,
     /// Ginkgo skips alike what a filter leaves out and what an early stop prevents. Its end tells which.
     passed_over: Vec<TestEnd>,
+    has_begun_specs: bool,
+    /// The node, such as `BeforeSuite`, whose failure has kept all specs from running.
+    failed_set_up: Option<String>,
+    /// The file and line of the first spec that passed.
+    first_pass: Option<(String, u32)>,
+    is_focused: bool,
     has_failure: bool,
     is_done: bool,
 }
@@ -35,8 +48,8 @@ impl Decoder for Follower<'_> {
             && let Some(package) = self.packages.get_mut(&*event.package)
         {
             match package.reader.read(&event, &self.hosts[&package.ns]) {
-                // Ginkgo's dot for a pass, and the probe's own line breaks.
-                Line::Other(text) if matches!(&*text, "\n" | "•\n") && package.running.is_none() => {
+                // Ginkgo's marks for a pass and a skip, and the probe's own line breaks.
+                Line::Other(text) if matches!(&*text, "\n" | "•\n" | "S\n") && package.running.is_none() => {
                     return None;
                 }
                 Line::Other(text) if package.running.is_some() => package.output.push(&text),
@@ -58,17 +71,29 @@ impl Decoder for Follower<'_> {
         let mut messages = Vec::new();
         self.events.finish(&mut messages);
         self.pass_on(messages, out);
+        for package in self.packages.values_mut() {
+            // Ginkgo then says nothing of the specs.
+            if let Some(node) = package.failed_set_up.take() {
+                package.report_not_run(&(self.list)(&package.ns), &node, out);
+            }
+        }
     }
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(events: Box<dyn Decoder + 'a>, hosts: &'a Hosts, work: &Work, is_timed: bool) -> Self {
+    pub fn new(
+        events: Box<dyn Decoder + 'a>,
+        list: List<'a>,
+        hosts: &'a Hosts,
+        work: &Work,
+        is_timed: bool,
+    ) -> Self {
         let package = |ns: &String| {
             let tests = work.parts.iter().find(|part| part.ns == *ns).and_then(|part| part.tests.as_ref());
             let wanted = tests.map(|tests| tests.iter().map(|test| test.var.clone()).collect());
             (ns.clone(), Package { ns: ns.clone(), wanted, ..Package::default() })
         };
-        Self { events, hosts, is_timed, packages: hosts.keys().map(package).collect() }
+        Self { events, list, hosts, is_timed, packages: hosts.keys().map(package).collect() }
     }
 
     /// The host keeps its result only where its specs do not account for it.
@@ -87,6 +112,13 @@ impl<'a> Follower<'a> {
                         || end.outcome == Outcome::Failed && package.has_failure)
                 {
                     continue;
+                } else if package.is_focused && end.outcome == Outcome::Errored && !package.has_failure {
+                    // Ginkgo has ended the process.
+                    let (file, line) = package.first_pass.take().unzip();
+                    let failure =
+                        Assertion { message: Some(FOCUSED.into()), file, line, ..Assertion::default() };
+                    end.assertions = vec![Assertion { kind: AssertionKind::Fail, ..failure }];
+                    end.outcome = Outcome::Failed;
                 }
             } else if let Message::Crashed(crash) = &message
                 && let Some(package) = crash.error.ns.as_ref().and_then(|ns| self.packages.get_mut(ns))
@@ -104,7 +136,7 @@ impl Package {
         match said.map(|said| *said) {
             Ok(Said::Start(spec)) => {
                 out.extend([self.timing(None, false), self.timing(Some(&spec), true)]);
-                self.running = Some(spec);
+                (self.running, self.has_begun_specs) = (Some(spec), true);
             }
             Ok(Said::End(spec)) => {
                 let reason = spec.failure.as_ref().map_or("", |failure| &failure.message);
@@ -118,10 +150,10 @@ impl Package {
                 let end = self.result(&spec, Outcome::Skipped);
                 out.push(TestEnd { reason: Some("dry run".into()), ..end }.into());
             }
-            Ok(Said::Done { has_stopped }) => {
+            Ok(Said::Done { has_stopped, is_focused }) => {
                 out.extend(has_stopped.then(prevented));
                 out.extend(self.passed_over.drain(..).filter(|_| !has_stopped).map(Message::from));
-                self.is_done = true;
+                (self.is_done, self.is_focused) = (true, is_focused);
             }
             Err(error) => {
                 out.push(Message::error(format!("cannot read the result of a spec in {}: {error}", self.ns)));
@@ -139,7 +171,10 @@ impl Package {
             _ => Outcome::Errored,
         };
         let mut end = TestEnd { ms: Some(spec.ms), ..self.result(spec, outcome) };
-        let is_wanted = self.wanted.as_ref().is_none_or(|wanted| wanted.contains(&end.var));
+        let is_wanted = self.wants(&end.var);
+        if outcome == Outcome::Passed {
+            self.first_pass.get_or_insert_with(|| (spec.file.clone(), spec.line));
+        }
         match &spec.failure {
             Some(failure) if outcome.is_failure() => end.assertions.push(assertion(failure, outcome)),
             // The engine would take `a/b` for a subtest of a wanted `a`.
@@ -153,9 +188,26 @@ impl Package {
         }
         if spec.node != "It" {
             end.var = format!("({})", spec.node);
+            if !self.has_begun_specs && spec.node.ends_with("BeforeSuite") {
+                self.failed_set_up = Some(spec.node.clone());
+            }
         }
         self.has_failure |= outcome.is_failure();
         out.push(end.into());
+    }
+
+    fn wants(&self, var: &str) -> bool {
+        self.wanted.as_ref().is_none_or(|wanted| wanted.contains(var))
+    }
+
+    /// `specs` are those of a dry run, in which all pass that would run.
+    fn report_not_run(&mut self, specs: &[Spec], node: &str, out: &mut Vec<Message>) {
+        for spec in specs {
+            let would_run = spec.state == "passed";
+            let end = self.result(spec, if would_run { Outcome::NotRun } else { Outcome::Skipped });
+            let end = TestEnd { reason: would_run.then(|| format!("{node} failed")), ..end };
+            out.extend(self.wants(&end.var).then(|| end.into()));
+        }
     }
 
     fn result(&mut self, spec: &Spec, outcome: Outcome) -> TestEnd {

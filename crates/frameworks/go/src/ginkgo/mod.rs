@@ -98,8 +98,9 @@ impl Driver for Ginkgo<'_> {
         let Some(mut launch) = self.go.launch(&for_go)? else { return Ok(None) };
         launch.command.env(FLAGS, probe::install_json(&flags)?);
         if let Output::Lines(events) = launch.output {
-            launch.output =
-                Output::Lines(Box::new(Follower::new(events, &self.hosts, work, job.timeout.is_some())));
+            let list = Box::new(|ns: &str| self.specs(ns));
+            let follower = Follower::new(events, list, &self.hosts, work, job.timeout.is_some());
+            launch.output = Output::Lines(Box::new(follower));
         }
         Ok(Some(launch))
     }
@@ -128,6 +129,12 @@ impl Ginkgo<'_> {
         command.env(FLAGS, probe::install_json(&flags)?);
         found.extend(probe::found_in(&tool.job.ask(command)?.stdout, &self.hosts));
         Ok(())
+    }
+
+    /// None if they cannot be listed, as when the run has been stopped.
+    fn specs(&self, ns: &str) -> Vec<Spec> {
+        _ = self.dry_run(&[ns]);
+        self.found.lock().unwrap().get(ns).map(|(_, specs)| specs.clone()).unwrap_or_default()
     }
 
     /// The pattern that runs these of a package's specs, after those before them in an `Ordered` container.

@@ -90,6 +90,8 @@ pub enum Said {
     Found(Spec),
     Done {
         has_stopped: bool,
+        /// The code focuses some specs, as with `FIt`.
+        is_focused: bool,
     },
 }
 
