@@ -4,6 +4,7 @@ use crate::support::{Project, assert_error, assert_verdict, checkout, failed_ids
 use std::os::unix::fs::PermissionsExt;
 
 const PLAIN: &str = "old/src/test/java/old/PlainTest.java";
+const SET_UP: &str = "old/src/test/java/old/SetUpTest.java";
 
 /// A build of two projects, with a daemon of its own.
 struct Build(Project);
@@ -24,6 +25,7 @@ fn a_build_of_two_projects() {
     no_result_is_stale_for_verdikt_or_for_gradle(project);
     the_list_follows_the_builds_filters(project);
     a_test_that_ends_its_jvm_is_not_skipped(project);
+    junit_4_tells_what_is_under_way_from_within_its_jvm(project);
     a_project_that_does_not_compile_is_an_error_beside_the_others_results(project);
     let daemons = project.shell("gradle --status").stdout;
     let states = daemons.lines().filter_map(|line| line.split_whitespace().nth(1));
@@ -61,10 +63,28 @@ fn the_list_follows_the_builds_filters(project: &Project) {
 
 /// Gradle itself passes this.
 fn a_test_that_ends_its_jvm_is_not_skipped(project: &Project) {
-    project.replace(PLAIN, "int nothing = 0", "Thread.sleep(1000); System.exit(0)");
+    project.replace(PLAIN, "int nothing = 0", "System.exit(0)");
     let verdict = project.verdict(&["old"]);
     assert_verdict(&verdict, "failed", [1, 1, 0]);
     assert_eq!(failed_ids(&verdict), ["old.PlainTest/works"]);
+    let message = verdict["failures"][0]["message"].to_string();
+    assert!(
+        message.contains("JVM of :old:test exited early with status 0, as after System.exit"),
+        "{message}"
+    );
+}
+
+/// Gradle hears nothing of a class's set-up, and may not hear of a test before its JVM is gone.
+fn junit_4_tells_what_is_under_way_from_within_its_jvm(project: &Project) {
+    let source = "package old;
+        public class SetUpTest {
+            @org.junit.BeforeClass public static void opens() { Runtime.getRuntime().halt(3); }
+            @org.junit.Test public void works() {}
+        }";
+    let verdict = project.write(SET_UP, source).verdict(&[SET_UP]);
+    assert_eq!(failed_ids(&verdict), ["old.SetUpTest/(class)"]);
+    assert!(verdict["failures"][0]["message"].to_string().contains("with status 3"), "{verdict:#}");
+    std::fs::remove_file(project.path(SET_UP)).unwrap();
 }
 
 fn a_project_that_does_not_compile_is_an_error_beside_the_others_results(project: &Project) {

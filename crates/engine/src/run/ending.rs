@@ -107,7 +107,12 @@ impl Follower<'_> {
             }
             None if self.launch.tool_runs > 0 && self.account_for_script(end) => {}
             None if !self.running.is_empty() || must_say_done && !self.is_done => {
-                self.blame(Problem::Other, format!("{} {}", self.program(), os::describe(end)));
+                // Where the tool's own child has died, the tool's exit status says little.
+                let crash = self.ending.crashes.iter().find(|crash| crash.error.ns.is_none());
+                let cause =
+                    crash.filter(|_| !self.running.is_empty()).map(|crash| crash.error.message.clone());
+                let cause = cause.unwrap_or_else(|| format!("{} {}", self.program(), os::describe(end)));
+                self.blame(Problem::Other, cause);
             }
             None => {
                 return self.ending.can_resume || self.is_explained || self.is_benign(end);

@@ -9,8 +9,8 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /**
- * Puts a call of {@link VerdiktUsage#entered} at the start of each method. No JDK has a library for this that every
- * other has too. See https://docs.oracle.com/javase/specs/jvms/se21/html/jvms-4.html.
+ * Puts calls at the start of methods. No JDK has a library for this that every other has too.
+ * See https://docs.oracle.com/javase/specs/jvms/se21/html/jvms-4.html.
  */
 final class VerdiktClassFile {
     /** Its length is a multiple of 4, which keeps switches aligned. Jumps are relative, and so stay as they are. */
@@ -18,7 +18,7 @@ final class VerdiktClassFile {
     private static final int UTF8 = 1, INTEGER = 3, CLASS = 7, FIELD = 9, METHOD = 10, INTERFACE_METHOD = 11, NAME_AND_TYPE = 12;
     /** The sizes of constants by their tags. */
     private static final int[] SIZES = {0, 2, 0, 4, 4, 8, 8, 2, 2, 4, 4, 4, 4, 0, 0, 3, 2, 4, 4, 2, 2};
-    private static final int LDC_W = 0x13, GETSTATIC = 0xb2, PUTSTATIC = 0xb3, GETFIELD = 0xb4, PUTFIELD = 0xb5;
+    private static final int LDC_W = 0x13, ALOAD_0 = 0x2a, GETSTATIC = 0xb2, PUTSTATIC = 0xb3, GETFIELD = 0xb4, PUTFIELD = 0xb5;
     private static final int INVOKESTATIC = 0xb8, INVOKEINTERFACE = 0xb9;
     private static final Pattern CACHE = Pattern.compile("Cache|Memo[^r]|Lazy|Store|Registry|Pool|Holder");
     private static final Pattern CONTAINER =
@@ -45,13 +45,14 @@ final class VerdiktClassFile {
         poolEnd = at;
     }
 
+    /** The class, with each method made to call {@link VerdiktUsage#entered}. */
     byte[] instrumented() throws IOException {
         String owner = text(part(in.getChar(poolEnd + 2), 0));
         int methods = afterMembers(poolEnd + 8 + 2 * in.getChar(poolEnd + 6));
         int end = afterMembers(methods);
         int sourceFile = attribute(end, "SourceFile");
         String source = sourceFile < 0 ? null : owner.substring(0, owner.lastIndexOf('/') + 1) + text(in.getChar(sourceFile + 6));
-        int callee = addPair(METHOD, add(CLASS, 2, addText("VerdiktUsage")), addPair(NAME_AND_TYPE, addText("entered"), addText("(I)V")));
+        int callee = addMethod("VerdiktUsage", "entered", "(I)V");
         ByteArrayOutputStream rest = new ByteArrayOutputStream();
         List<VerdiktMethod> siblings = new ArrayList<>();
         int copied = poolEnd;
@@ -61,12 +62,35 @@ final class VerdiktClassFile {
             if (code >= 0 && method.isWatched()) {
                 siblings.add(method);
                 read(code, method);
-                byte[] changed = withCall(code, add(INTEGER, 4, VerdiktUsage.register(method)), callee);
+                byte[] changed = withCall(code, ByteBuffer.allocate(CALL_LENGTH).put((byte) LDC_W)
+                        .putChar((char) add(INTEGER, 4, VerdiktUsage.register(method))).put((byte) INVOKESTATIC).putChar((char) callee));
                 rest.write(bytes, copied, code + 2 - copied);
                 writeSized(changed, new DataOutputStream(rest));
                 copied = afterAttribute(code);
             }
         }
+        return assembled(rest, copied);
+    }
+
+    /** The class, with one method made to pass `this` to a static method first. Null if it lacks that method. */
+    byte[] passingItself(String method, String calleeClass, String calleeMethod) throws IOException {
+        int methods = afterMembers(poolEnd + 8 + 2 * in.getChar(poolEnd + 6));
+        for (int left = in.getChar(methods), at = methods + 2; left > 0; left--, at = afterAttributes(at + 6)) {
+            if (text(in.getChar(at + 2)).equals(method)) {
+                int code = attribute(at + 6, "Code");
+                int callee = addMethod(calleeClass, calleeMethod, "(Ljava/lang/Object;)V");
+                ByteBuffer call = ByteBuffer.allocate(CALL_LENGTH).put((byte) ALOAD_0).put((byte) INVOKESTATIC).putChar((char) callee);
+                ByteArrayOutputStream rest = new ByteArrayOutputStream();
+                rest.write(bytes, poolEnd, code + 2 - poolEnd);
+                writeSized(withCall(code, call), new DataOutputStream(rest));
+                return assembled(rest, afterAttribute(code));
+            }
+        }
+        return null;
+    }
+
+    /** `rest` is what follows the constants, up to the place `copied` in the original. */
+    private byte[] assembled(ByteArrayOutputStream rest, int copied) throws IOException {
         rest.write(bytes, copied, bytes.length - copied);
         in.putChar(8, checked(constantCount));
         return ByteBuffer.allocate(poolEnd + added.size() + rest.size())
@@ -94,14 +118,14 @@ final class VerdiktClassFile {
     }
 
     /** The contents of a `Code` attribute, with every offset moved past the call. */
-    private byte[] withCall(int code, int id, int callee) throws IOException {
+    private byte[] withCall(int code, ByteBuffer call) throws IOException {
         ByteArrayOutputStream result = new ByteArrayOutputStream();
         DataOutputStream out = new DataOutputStream(result);
         int length = in.getInt(code + 10);
         out.writeShort(Math.max(1, in.getChar(code + 6)));
         out.writeShort(in.getChar(code + 8));
         out.writeInt(checked(length + CALL_LENGTH));
-        out.write(ByteBuffer.allocate(CALL_LENGTH).put((byte) LDC_W).putChar((char) id).put((byte) INVOKESTATIC).putChar((char) callee).array());
+        out.write(call.array());
         int handlers = code + 14 + length;
         int attributes = handlers + 2 + 8 * in.getChar(handlers);
         for (int at = handlers + 2; at < attributes; at += 8) {
@@ -206,6 +230,10 @@ final class VerdiktClassFile {
         added.write(UTF8);
         new DataOutputStream(added).writeUTF(text);
         return constantCount++;
+    }
+
+    private int addMethod(String owner, String name, String type) throws IOException {
+        return addPair(METHOD, add(CLASS, 2, addText(owner)), addPair(NAME_AND_TYPE, addText(name), addText(type)));
     }
 
     private int addPair(int tag, int first, int second) {

@@ -38,6 +38,10 @@ final class VerdiktEvents {
         }
     }
 
+    synchronized boolean isIdle() {
+        return runningTests == 0 && openClasses.isEmpty();
+    }
+
     synchronized void classStarted(String name) {
         if (records) {
             VerdiktUsage.open(name);

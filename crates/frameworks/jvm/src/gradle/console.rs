@@ -7,7 +7,7 @@ use crate::frames::SourceFiles;
 use crate::names;
 use anyhow::Result;
 use engine::{Crash, Decoder, Message};
-use protocol::{AssertionKind, NsEnd, Outcome, Problem, SuiteError, TestEnd};
+use protocol::{AssertionKind, NsEnd, Outcome, SuiteError, TestEnd};
 use serde::Deserialize;
 use std::borrow::Cow;
 use std::fs::File;
@@ -57,7 +57,7 @@ struct State {
     has_failure: bool,
     /// A task is set to stop at its first failure.
     stops_early: bool,
-    crash: Option<SuiteError>,
+    crashed_task: Option<String>,
     compile_error: Option<SuiteError>,
     /// What Gradle has printed since it last began to sum up its failures.
     summary: Option<String>,
@@ -88,10 +88,7 @@ impl<'a> Console<'a> {
             Record::Task(task) => return self.build.check(*task),
             Record::Result(result) => return Some(self.test_end(result).into()),
             Record::ClassEnd { class, ms } => return Some(NsEnd { ns: class, ms: Some(ms) }.into()),
-            Record::Crash { task } => {
-                let message = format!("a JVM of {task} ended before its tests had finished");
-                self.state.crash = Some(SuiteError::new(Problem::Other, message));
-            }
+            Record::Crash { task } => self.state.crashed_task = Some(task),
             Record::TaskEnd { stops_early } => self.state.stops_early |= stops_early,
         }
         None
@@ -131,8 +128,9 @@ impl Decoder for Console<'_> {
 
     fn finish(&mut self, out: &mut Vec<Message>) {
         self.read_records(out);
-        let State { has_failure, stops_early, mut crash, mut compile_error, summary, .. } =
+        let State { has_failure, stops_early, crashed_task, mut compile_error, summary, .. } =
             std::mem::take(&mut self.state);
+        let mut crash = crashed_task.map(|task| errors::early_exit(&task, "0"));
         for failure in errors::failures(&summary.unwrap_or_default()) {
             match failure {
                 Failure::Tests if has_failure => {}

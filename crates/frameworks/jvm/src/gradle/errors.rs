@@ -29,6 +29,17 @@ static COMPILE_ERROR: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(pattern).expect("a valid pattern")
 });
 
+/// The task and the exit status of a test JVM.
+static EXIT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?s)for task '(.+?)'.* non-zero exit value (-?\d+)").expect("a valid pattern")
+});
+
+pub fn early_exit(task: &str, status: &str) -> SuiteError {
+    let message =
+        format!("a test JVM of {task} exited early with status {status}, as after System.exit or a crash");
+    SuiteError::new(Problem::Other, message)
+}
+
 pub fn failures(summary: &str) -> impl Iterator<Item = Failure> {
     FAILURE.captures_iter(summary).map(|found| {
         let message = found[3].trim();
@@ -41,7 +52,10 @@ pub fn failures(summary: &str) -> impl Iterator<Item = Failure> {
         match () {
             () if says(&["\n> There were failing tests."]) => Failure::Tests,
             () if says(&["> Rule violated for "]) => Failure::Coverage(message.into()),
-            () if says(&["Process 'Gradle Test Executor "]) => Failure::TestJvm(error(Problem::Other)),
+            () if says(&["Process 'Gradle Test Executor "]) => {
+                let exit = EXIT.captures(message).map(|found| early_exit(&found[1], &found[2]));
+                Failure::TestJvm(exit.unwrap_or_else(|| error(Problem::Other)))
+            }
             () if says(&["> Compilation failed", "> Compilation error"]) => {
                 Failure::Compilation(error(Problem::Load))
             }
