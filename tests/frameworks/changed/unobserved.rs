@@ -68,6 +68,29 @@ fn after_an_edit_of_data_go_runs_only_the_package_that_read_it() {
 }
 
 #[test]
+fn a_go_test_that_starts_a_program_is_not_answered_from_gos_cache() {
+    let project = Project::new();
+    project.write("go.mod", "module app").write("cli/main.go", "package main\nfunc main() { print(1) }");
+    let run = r#"func Cli() string { out, _ := exec.Command("go", "run", "../cli").CombinedOutput(); return string(out) }"#;
+    project.write("helper/run.go", format!("package helper\nimport \"os/exec\"\n{run}"));
+    let test = |import, body| {
+        format!("package p\nimport (\"{import}\"; \"testing\")\nfunc TestIt(t *testing.T) {{ {body} }}")
+    };
+    project.write("e2e/p_test.go", test("app/helper", r#"if helper.Cli() != "1" { t.Fail() }"#));
+    assert_verdict(
+        &project.write("other/p_test.go", test("os", "os.Getpid()")).verdict(&[]),
+        "passed",
+        [2, 0, 0],
+    );
+    let ran = project.replace("cli/main.go", "1", "22").verdikt(&["--changed", "--format", "events"]);
+    let cached = Vec::from_iter(ran.events("cached").into_iter().map(|event| event["ns"].clone()));
+    assert_eq!((ran.code, cached), (1, vec!["app/other".into()]));
+    assert_verdict(&project.replace("cli/main.go", "22", "1").verdict(&["retest"]), "passed", [1, 0, 0]);
+    assert_eq!(project.replace("cli/main.go", "1", "333").verdikt(&["--changed"]).code, 1);
+    assert_verdict(&project.verdict(&["retest"]), "failed", [0, 1, 0]);
+}
+
+#[test]
 fn a_go_test_runs_for_a_source_file_that_it_reads_or_that_ignored_code_imports() {
     let project = Project::new();
     let test = |imports, condition| {

@@ -59,10 +59,16 @@ impl Driver for GoTest<'_> {
     }
 
     fn split(&self, mut work: Work) -> Vec<Work> {
-        if work.is_open {
-            return vec![work];
-        }
         let mut parts = std::mem::take(&mut work.parts);
+        if work.is_open {
+            // A plain whole run is Go's own, with all of its cache.
+            let is_rerun = work.is_whole && !work.is_plain;
+            let all = is_rerun.then(|| self.packages().ok()).flatten().unwrap_or_default();
+            if !all.iter().any(|one| self.tool.starts_programs(one.name())) {
+                return vec![work];
+            }
+            parts = all.iter().map(|one| Part::whole(one.name())).collect();
+        }
         for part in parts.iter_mut().filter(|part| part.tests.is_none() && !part.done.is_empty()) {
             // `-skip` is preferred, as it keeps the user's own `-run`.
             let is_too_long = patterns::is_too_long(&patterns::to_skip(part));
@@ -73,7 +79,9 @@ impl Driver for GoTest<'_> {
             let tests = self.listed(ns).into_iter().flat_map(|listed| source::tests(listed.declarations()));
             tests.map(|test| test.name().into()).collect()
         };
-        patterns::group(parts, tests_of).into_iter().map(|parts| work.only(parts)).collect()
+        let (uncached, cached) = parts.into_iter().partition(|part| self.tool.starts_programs(&part.ns));
+        let groups = [cached, uncached].into_iter().flat_map(|parts| patterns::group(parts, tests_of));
+        groups.map(|parts| work.only(parts)).collect()
     }
 
     fn launch(&self, work: &Work) -> Result<Option<Launch<'_>>> {

@@ -3,8 +3,8 @@
 //! What those read is not guessed. They go to `go test` after any change, and its cache has seen what they opened.
 
 use crate::module::Module;
-use crate::source::{self, Kind};
-use engine::{Folder, Graph, text_of};
+use crate::source;
+use engine::{Folder, Graph};
 use host::project;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -39,7 +39,7 @@ pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
         graph.requires.extend(code.iter().map(|&file| (code[0], file)));
         let own = [&tests[..], &code[..]].concat();
         for &at in &own {
-            for path in imports(&files[at]) {
+            for path in source::imports(&files[at]) {
                 match module.folder_of(&path).and_then(|folder| packages.get(&*folder)?.code.first()) {
                     Some(&first) => graph.requires.push((at, first)),
                     None => graph.readers.extend((!is_self_contained(&path)).then_some(at)),
@@ -58,12 +58,6 @@ pub fn of(module: &Module, files: &[PathBuf]) -> Option<Graph> {
         }
     }
     Some(graph)
-}
-
-fn imports(file: &Path) -> Vec<String> {
-    let declarations = source::declarations(file, &text_of(file));
-    let imports = declarations.iter().filter(|one| one.kind == Kind::Import);
-    imports.flat_map(|import| source::strings(&import.text)).map(String::from).collect()
 }
 
 fn is_self_contained(path: &str) -> bool {

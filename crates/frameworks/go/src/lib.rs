@@ -6,6 +6,7 @@ mod ginkgo;
 mod graph;
 mod module;
 mod patterns;
+mod programs;
 mod progress;
 mod source;
 mod subtests;

@@ -59,6 +59,12 @@ pub fn read<'a>(folder: &Path, names: impl Iterator<Item = &'a String>) -> Vec<D
     names.map(|name| folder.join(name)).flat_map(|file| declarations(&file, &text_of(&file))).collect()
 }
 
+pub fn imports(file: &Path) -> Vec<String> {
+    let declarations = declarations(file, &text_of(file));
+    let imports = declarations.iter().filter(|one| one.kind == Kind::Import);
+    imports.flat_map(|import| strings(&import.text)).map(String::from).collect()
+}
+
 pub fn tests(declarations: &[Declaration]) -> impl Iterator<Item = &Declaration> {
     declarations.iter().filter(|one| one.kind == Kind::Test)
 }

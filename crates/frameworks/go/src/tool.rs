@@ -1,6 +1,7 @@
 //! The `go` commands of a suite, with the user's flags.
 
 use crate::module::Module;
+use crate::programs::Programs;
 use anyhow::{Context, Result};
 use engine::stamp::Input;
 use engine::{Job, Remembered};
@@ -24,6 +25,7 @@ pub struct Tool<'a> {
     defaults: OnceLock<Vec<String>>,
     /// By import path.
     folders: Mutex<HashMap<String, Option<PathBuf>>>,
+    programs: Programs,
 }
 
 /// As `go list` describes it.
@@ -47,6 +49,7 @@ impl<'a> Tool<'a> {
             overlay: None,
             defaults: OnceLock::new(),
             folders: Mutex::default(),
+            programs: Programs::default(),
         }
     }
 
@@ -93,6 +96,9 @@ impl<'a> Tool<'a> {
         command.args(job.fail_fast.then_some("-failfast"));
         command.args(job.jobs.map(|jobs| format!("-p={jobs}")));
         command.args(job.interactive.then_some("-timeout=0"));
+        if packages.iter().any(|package| self.starts_programs(package)) && self.flag("count")?.is_none() {
+            command.arg("-count=1");
+        }
         command.args(if packages.is_empty() { self.all_packages() } else { packages });
         // The last of two flags wins, so ours come after the user's and include their values.
         let own_args = self.own_args();
@@ -106,6 +112,11 @@ impl<'a> Tool<'a> {
         }
         command.args(job.args().skip(own_args.len()));
         Ok(command)
+    }
+
+    /// Whether the package's tests can start a program, so that a result from Go's cache proves nothing.
+    pub fn starts_programs(&self, package: &str) -> bool {
+        self.programs.are_started_by(&self.module, package)
     }
 
     /// Whether `go test` starts no more tests after a failure.
