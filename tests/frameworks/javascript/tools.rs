@@ -267,6 +267,16 @@ fn a_tool_that_is_not_installed_is_named_with_the_cure() {
 }
 
 #[test]
+fn a_jest_that_is_too_old_is_named_with_the_cure() {
+    let project = Project::new();
+    package(&project, ".", json!({"scripts": {"test": "jest"}}));
+    package(&project, "node_modules/jest", json!({"version": "22.4.4"}));
+    let verdict = project.write("node_modules/.bin/jest", "").verdict(&[]);
+    assert_error(&verdict, "jest 22.4.4 is older than 25");
+    assert_error(&verdict, "`verdikt run -- npm test`");
+}
+
+#[test]
 fn vitest_reads_its_own_command_line() {
     let project = project("vitest");
     project.replace("package.json", "vitest", "vitest run --typecheck.only");

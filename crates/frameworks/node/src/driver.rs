@@ -1,11 +1,12 @@
 //! Launches a package's script, or the part of it that runs tests, with the probe preloaded.
 
+use crate::package::Package;
 use crate::spare::Invocation;
 use crate::test_script::{Args, TestScript};
 use crate::tool::Tool;
 use crate::{command, shell};
-use anyhow::{Result, bail};
-use engine::{Discovery, Driver, Job, LIMITS, Launch, Output, Suite, Work};
+use anyhow::{Result, bail, ensure};
+use engine::{Discovery, Driver, Folder, Job, LIMITS, Launch, Output, Suite, Work};
 use serde_json::json;
 use std::process::Command;
 use std::sync::OnceLock;
@@ -21,6 +22,9 @@ const PROBE: &[(&str, &str)] = engine::probe_files!(
     "vitest/follower.cjs" "vitest/main.cjs" "vitest/next-worker.cjs" "vitest/preload.cjs"
     "vitest/runner.mjs" "vitest/spare.cjs"
 );
+
+/// Earlier versions read their configuration in ways that the probe does not follow.
+const OLDEST_JEST: u32 = 25;
 
 /// Programs around the tool that fail a run for its coverage.
 const COVERAGE_WRAPPERS: [&str; 2] = ["c8", "nyc"];
@@ -40,6 +44,7 @@ impl<'a> ScriptDriver<'a> {
         let (suite, script) = (job.suite, TestScript::of(tool, job.suite));
         if suite.config.command.is_empty() {
             ensure_installed(suite, &script)?;
+            ensure_recent_jest(suite, &script)?;
         }
         let (flags, paths) = (shell_words::join(job.args()), shell_words::join(&suite.config.test_paths));
         Ok(Self {
@@ -126,6 +131,22 @@ fn ensure_installed(suite: &Suite, script: &TestScript) -> Result<()> {
         Some(name) => bail!("{name} is not installed: run `{} install`", shell::manager(suite)),
         None => Ok(()),
     }
+}
+
+/// Fails with advice if jest is too old to take the probe.
+fn ensure_recent_jest(suite: &Suite, script: &TestScript) -> Result<()> {
+    let mut copies = node_tools::node_modules(&suite.root).map(|folder| folder.join("jest"));
+    let nearest = copies.find(|copy| script.has_word_in_run("jest") && copy.is_dir());
+    let Some(Package(jest)) = nearest.map(|copy| Package::read(&Folder::read(&copy))) else { return Ok(()) };
+    let version = jest["version"].as_str().unwrap_or_default();
+    let major = version.split('.').next().and_then(|major| major.parse::<u32>().ok());
+    ensure!(
+        major.is_none_or(|major| major >= OLDEST_JEST),
+        "jest {version} is older than {OLDEST_JEST}, so verdikt can only read what it prints: \
+         use `verdikt run -- {} test`",
+        shell::manager(suite)
+    );
+    Ok(())
 }
 
 impl Driver for ScriptDriver<'_> {
