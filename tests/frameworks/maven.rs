@@ -97,6 +97,22 @@ fn a_broken_pom_is_an_error_at_its_line() {
 }
 
 #[test]
+fn a_plugin_that_stops_the_build_is_reported_with_its_reason() {
+    let rule = "<rules><requireJavaVersion><version>99</version></requireJavaVersion></rules>";
+    let enforcer = format!(
+        "<plugins><plugin><artifactId>maven-enforcer-plugin</artifactId><version>3.6.3</version>
+        <executions><execution><goals><goal>enforce</goal></goals></execution></executions>
+        <configuration>{rule}</configuration></plugin>"
+    );
+    let verdict = build().replace("pom.xml", "<plugins>", &enforcer).verdict(&[]);
+    assert_error(&verdict, "maven-enforcer-plugin");
+    assert!(
+        verdict["failures"][0]["message"].as_str().unwrap().contains("RequireJavaVersion"),
+        "{verdict:#}"
+    );
+}
+
+#[test]
 fn the_list_takes_in_what_an_execution_includes() {
     let includes = "<configuration><includes><include>**/*Check.java</include></includes></configuration>";
     let project = build();

@@ -127,6 +127,10 @@ impl<'a> Console<'a> {
         let state = &mut self.state;
         if !state.has_counted_tests && state.classes.is_empty() && state.executions == 0 {
             state.early_errors.extend([line, "\n"]);
+            // The cause is on the lines that follow, which are reported together at the end.
+            if text.trim_end().ends_with(':') && state.compile_error.is_none() {
+                return;
+            }
         }
         if let Some(error) = errors::compile_error(text) {
             state.compile_error.get_or_insert(error);
