@@ -16,37 +16,39 @@
 (defn- hints
   "The arities of a function and their type hints, without the names of its parameters."
   [arglists]
-  (let [hint #(if (= '& %) "&" (str (:tag (meta %))))]
+  (let [text (StringBuilder.)
+        add (fn [_ x] (.append (.append text " ") (if (= '& x) "&" (str (:tag (meta x))))))]
     (when (sequential? arglists)
-      (mapv #(when (sequential? %) (apply str (interpose " " (map hint (cons % %))))) arglists))))
+      (reduce (fn [_ parameters] (.append text ";") (when (sequential? parameters) (reduce add (add nil parameters) parameters)))
+              nil arglists)
+      (.toString text))))
 
 (defn- signature
   "All that the compiler takes from a var that it does not read: the body of a function is not part of it."
   [^Var v]
-  (let [used (fn [metadata]
-               (conj (mapv #(get metadata %) [:macro :private :tag :inline :inline-arities :const :protocol :redef])
-                     (hints (:arglists metadata))))]
+  (let [used (fn [{:keys [macro private tag inline inline-arities const protocol redef arglists]}]
+               [macro private tag inline inline-arities const protocol redef (hints arglists)])]
     (when-some [found (fingerprint/of (extract (.meta v) used))]
       (fingerprint/mix (fingerprint/mix found (fingerprint/of v)) (if (.isDynamic v) 1 0)))))
 
 (defn- pathless? [loader]
   (and (identical? DynamicClassLoader (class loader)) (zero? (alength (.getURLs ^DynamicClassLoader loader)))))
 
-(defn new-loader
-  "It finds the classes that the compiler's would. That one has two ancestors for each file that is loading, and asks
-  them all. Here those without a path are left out, except for the first, to which tools add theirs."
-  []
+(defn parent-loader
+  "A child of it finds the classes that the compiler's would. That one has two ancestors for each file that is loading, and
+  asks them all. Here those without a path are left out, except for the first, to which tools add theirs."
+  ^ClassLoader []
   (loop [^ClassLoader loader (RT/baseLoader)]
     (if (and (pathless? loader) (instance? DynamicClassLoader (.getParent loader)))
       (recur (.getParent loader))
-      (DynamicClassLoader. loader))))
+      loader)))
 
 (defn- class-finder
   "A loader of Clojure's that has been asked before would not see that a class has been redefined."
   []
   (loop [^ClassLoader loader (RT/baseLoader)]
     (cond (pathless? loader) (recur (.getParent loader))
-          (instance? DynamicClassLoader loader) (new-loader)
+          (instance? DynamicClassLoader loader) (DynamicClassLoader. (parent-loader))
           :else loader)))
 
 (defn- class-named [class-name initialize?]

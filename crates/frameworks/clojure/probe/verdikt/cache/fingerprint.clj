@@ -2,7 +2,7 @@
   "A number for a value, which another JVM computes alike if its value would behave alike."
   (:require [verdikt.cache.codec :as codec])
   (:import (clojure.lang AFunction DynamicClassLoader IDeref IMeta MultiFn Named Namespace PersistentHashMap
-                         PersistentHashSet Var)
+                         PersistentHashSet)
            (java.io File)
            (java.lang.reflect Field Modifier)
            (java.nio.charset StandardCharsets)
@@ -80,9 +80,9 @@
 
 (def ^:private written-out
   "Values whose text says all."
-  [Boolean Character Long Integer Double Float Short Byte BigInteger BigDecimal clojure.lang.BigInt clojure.lang.Ratio
+  [Character Integer Double Float Short Byte BigInteger BigDecimal clojure.lang.BigInt clojure.lang.Ratio
    Enum File java.util.UUID java.util.Locale java.time.temporal.Temporal
-   java.lang.reflect.Member Namespace Var clojure.lang.Var$Unbound])
+   java.lang.reflect.Member Namespace clojure.lang.Var$Unbound])
 
 (defn- analyzers-cache?
   "tools.analyzer, which `go` uses, remembers what it has found out about classes. That changes no result."
@@ -96,6 +96,7 @@
     (nil? x) 0
     (string? x) (of-text x)
     (keyword? x) (mix 1 (of-text (str x)))
+    (or (var? x) (boolean? x) (instance? Long x)) (mix 3 (of-text (str x)))
     (instance? Named x) (mix (mix 2 (of-text (str x))) (digest (meta x) cells seen))
     (class? x) (of-class x)
     (and (fn? x) (analyzers-cache? x)) 9

@@ -104,15 +104,16 @@
   "Takes a step whose facts hold. `compile` is given each form of a `do` whose own facts do not, and a function
   to call with a new step for it."
   [step compile]
-  (let [loader (facts/new-loader)
-        home (if (field step :self-contained) (shared-loader loader step) loader)
-        define (fn [compiled] (let [c (define home compiled)] (.put fingerprint/origins c (field step :id)) c))
-        ^objects parts (field step :parts)]
-    (.put fingerprint/origins loader (field step :id))
-    (Var/pushThreadBindings {Compiler/LOADER loader
-                             Compiler/LINE (Integer/valueOf (int (field step :line)))
-                             Compiler/COLUMN (Integer/valueOf (int (field step :column)))})
-    (try
+  (Var/pushThreadBindings {Compiler/LOADER (facts/parent-loader)
+                           Compiler/LINE (Integer/valueOf (int (field step :line)))
+                           Compiler/COLUMN (Integer/valueOf (int (field step :column)))})
+  (try
+    ;; A loader that is made in any other way inspects the whole stack, which is deep here.
+    (let [loader (.set Compiler/LOADER (RT/makeClassLoader))
+          home (if (field step :self-contained) (shared-loader loader step) loader)
+          define (fn [compiled] (let [c (define home compiled)] (.put fingerprint/origins c (field step :id)) c))
+          ^objects parts (field step :parts)]
+      (.put fingerprint/origins loader (field step :id))
       (run! (fn [^objects made]
               (cond-> (.intern (Namespace/find (aget made 0)) (aget made 1)) (aget made 2) .setDynamic))
             (field step :interns))
@@ -126,5 +127,5 @@
               (dotimes [at (alength parts)]
                 (if (holds? (aget parts at))
                   (run (aget parts at) compile)
-                  (compile (nth @forms at) #(aset parts at %))))))
-      (finally (Var/popThreadBindings)))))
+                  (compile (nth @forms at) #(aset parts at %)))))))
+    (finally (Var/popThreadBindings))))
