@@ -100,10 +100,16 @@ def kept():
 @functools.lru_cache
 def imported():
     from settings import RATE
-    return RATE";
+    return RATE
+def helper():
+    return __import__('settings').RATE
+@functools.lru_cache
+def helped():
+    return helper()";
     let cases = [
         ("import settings, app; del sys.modules['settings']", "__import__('app').RATE"),
         ("import settings; rates.imported(); del sys.modules['settings']", "rates.imported()"),
+        ("import settings; rates.helped(); del sys.modules['settings']", "rates.helped()"),
         ("rates.rate(); rates.POOL.submit(rates.kept).result()", "rates.kept()"),
     ];
     for (first, later) in cases {

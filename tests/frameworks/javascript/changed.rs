@@ -95,6 +95,23 @@ fn a_module_that_names_another_source_counts_for_each_worker_of_vitest() {
 }
 
 #[test]
+fn a_module_that_node_loads_itself_counts_under_its_own_name() {
+    let project = project("vitest");
+    let config =
+        "export default { test: { fileParallelism: false, server: { deps: { external: [/rate/] } } } }";
+    project.write("vitest.config.js", config);
+    project.write("rate.mjs", "export { rate } from './inner.mjs';\n");
+    project
+        .write("inner.mjs", "export function rate() {\n  return 1;\n}\n//# sourceURL=/elsewhere/inner.mjs\n");
+    for var in ["a", "b"] {
+        let test = format!("test('{var}', async () => equal((await import('./rate.mjs')).rate(), 1));");
+        write_tests(&project, &format!("{var}.test.js"), &test);
+    }
+    assert_eq!(changed(&project, &[]), (0, "a b".into()));
+    assert_eq!(changed(project.replace("inner.mjs", "1", "22"), &[]), (1, "a b".into()));
+}
+
+#[test]
 fn statements_that_the_compiler_adds_do_not_spoil_a_map() {
     let project = project("jest");
     let compile = "exports.process = (text, fileName) => {

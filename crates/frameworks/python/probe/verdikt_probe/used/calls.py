@@ -7,6 +7,7 @@ trace function for every call.
 from __future__ import annotations
 
 import functools
+import re
 import sys
 import threading
 from contextlib import suppress
@@ -22,6 +23,7 @@ monitoring: Any = getattr(sys, "monitoring", None)
 
 #: The ids of monitoring tools that are reserved for no debugger, profiler or coverage tool.
 FREE_TOOLS = (4, 3)
+IMPORTERS = re.compile("import|modules|resolve|locate")
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -38,7 +40,8 @@ def is_function(code: CodeType) -> bool:
 
 
 def may_import(code: CodeType) -> bool:
-    return opmap["IMPORT_NAME"] in code.co_code[::2] or "import_module" in code.co_names
+    """By a statement, through `sys.modules`, or by a function such as `import_module` or `resolve_name`."""
+    return opmap["IMPORT_NAME"] in code.co_code[::2] or any(map(IMPORTERS.search, code.co_names))
 
 
 def changes_self(code: CodeType) -> bool:
@@ -98,9 +101,14 @@ class Calls:
         key = (code.co_filename, code.co_firstlineno)
         if self.is_cache.get(key) is not False and self.enter_cache(key, _getframe(1)):
             return None
-        self.scopes.active().functions.add(key)
+        self.note(code, self.scopes.active())
         self.silenced.append(code)
         return monitoring.DISABLE
+
+    def note(self, code: CodeType, scope: Scope) -> None:
+        scope.functions.add((code.co_filename, code.co_firstlineno))
+        if self.scopes.imports and scope is self.scopes.suite and may_import(code):
+            self.scopes.hold_imports()
 
     def make_tracer(self) -> Any:
         files, is_cache, scopes = self.files, self.is_cache, self.scopes
@@ -110,7 +118,7 @@ class Calls:
             if code.co_filename in files and is_function(code):
                 key = (code.co_filename, code.co_firstlineno)
                 if is_cache.get(key) is False or not self.enter_cache(key, frame):
-                    scopes.active().functions.add(key)
+                    self.note(code, scopes.active())
 
         return tracer
 
@@ -131,10 +139,8 @@ class Calls:
         if is_cache is None:
             is_cache = id(frame.f_locals.get("self")) in self.lasting
         if is_cache:
-            self.scopes.suite.functions.add(key)
+            self.note(frame.f_code, self.scopes.suite)
             self.share_until_return(frame)
-            if self.scopes.imports and may_import(frame.f_code):
-                self.scopes.hold_imports()
         return is_cache
 
     def keeps_results(self, frame: FrameType) -> bool:
