@@ -21,6 +21,17 @@ def lines_of(item: pytest.Item, file: str, line: int | None) -> Event:
     return extent(str(item.path), classes, getattr(item, "originalname", item.name), file, line)
 
 
+def location(item: pytest.Item) -> tuple[str, int | None]:
+    """pytest is slow to tell it, and does not need it for a test that is left out. Its lines count from 0."""
+    function = item.function if type(item) is pytest.Function else None
+    # A decorator or a plugin may have given it another place.
+    if inspect.isfunction(function) and vars(function).keys() <= {"pytestmark"}:
+        code = function.__code__
+        if code.co_filename == str(item.path):
+            return code.co_filename, code.co_firstlineno - 1
+    return item.location[:2]
+
+
 def is_test_file(node: Any) -> bool:
     return isinstance(node, pytest.File) and not isinstance(node, pytest.Package)
 
@@ -112,7 +123,7 @@ class Planner:
         return test
 
     def origin(self, item: pytest.Item) -> Event:
-        file, line, _ = item.location
+        file, line = location(item)
         test: Event = {"ns": relative(item.path), "file": os.path.join(item.config.rootpath, file)}
         if isinstance(line, int) and line >= 0:
             test["line"] = line + 1

@@ -44,7 +44,8 @@ class Spare:
         Channel.spare = self
         self.notes.past()
         observe_stat(partial(self.watch, self.on_stat))
-        sys.addaudithook(self.audit)
+        # An audit hook cannot be removed, so the tests pay for it too. Python takes four times as long to call a method.
+        sys.addaudithook(lambda event, args: None if self.is_busy else self.audit(event, args))
 
     def start_cold(self) -> None:
         """Python 3.7 shows no effects, so nothing is done until the run has come."""
@@ -117,9 +118,6 @@ class Spare:
         self.is_busy = bool(self.greeting)
 
     def audit(self, event: str, args: tuple[Any, ...]) -> None:
-        # An audit hook cannot be removed, so this is all that it costs the tests.
-        if self.is_busy:
-            return
         if not event.startswith(effects.HARMLESS):
             self.watch(self.on_event, event, args)
         if event == "import" and not self.plan["settings"] and args[0].partition(".")[0] in ("pytest", "_pytest"):
