@@ -7,7 +7,6 @@ trace function for every call.
 from __future__ import annotations
 
 import functools
-import re
 import sys
 import threading
 from contextlib import suppress
@@ -17,13 +16,14 @@ from sys import _getframe
 from types import CodeType, FrameType
 from typing import Any, Iterator
 
-from .scopes import Scope, Scopes
+from .scopes import Import, Scope, Scopes
 
 monitoring: Any = getattr(sys, "monitoring", None)
 
 #: The ids of monitoring tools that are reserved for no debugger, profiler or coverage tool.
 FREE_TOOLS = (4, 3)
-IMPORTERS = re.compile("import|modules|resolve|locate")
+#: The usual ways to get a module whose name is known only at run time.
+IMPORTERS = {"__import__", "import_module", "import_string", "importorskip", "locate", "resolve_name"}
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -39,9 +39,10 @@ def is_function(code: CodeType) -> bool:
     return bool(code.co_flags & optimized) and not code.co_name.startswith("<")
 
 
-def may_import(code: CodeType) -> bool:
-    """By a statement, through `sys.modules`, or by a function such as `import_module` or `resolve_name`."""
-    return opmap["IMPORT_NAME"] in code.co_code[::2] or any(map(IMPORTERS.search, code.co_names))
+def may_import(code: CodeType, imports: list[Import]) -> bool:
+    names = {part for name in code.co_names for part in name.split(".")}
+    is_named = any(one.module.name.rpartition(".")[2] in names for one in imports)
+    return (is_named and opmap["IMPORT_NAME"] in code.co_code[::2]) or not names.isdisjoint(IMPORTERS)
 
 
 def changes_self(code: CodeType) -> bool:
@@ -107,7 +108,7 @@ class Calls:
 
     def note(self, code: CodeType, scope: Scope) -> None:
         scope.functions.add((code.co_filename, code.co_firstlineno))
-        if self.scopes.imports and scope is self.scopes.suite and may_import(code):
+        if self.scopes.imports and scope is self.scopes.suite and may_import(code, self.scopes.imports):
             self.scopes.hold_imports()
 
     def make_tracer(self) -> Any:
