@@ -326,3 +326,43 @@ fn garbage_can_be_collected_as_pytest_8_4_0_asks_for_it() {
         "from _pytest import unraisableexception\ndef test_it(): unraisableexception.gc_collect_harder()";
     assert_verdict(&with_files("pytest", &[("test_a.py", test)]).verdict(&[]), "passed", [1, 0, 0]);
 }
+
+#[test]
+fn output_is_captured_however_it_was_written() {
+    let test = "import os, sys
+def test_quiet(capfd): assert capfd.readouterr() == ('', '')
+def test_descriptor(capfd):
+    os.write(1, b'direct')
+    assert [capfd.readouterr().out, capfd.readouterr().out] == ['direct', '']
+def test_buffered(capfd):
+    sys.stdout.reconfigure(write_through=False)
+    sys.stdout.write('held')
+    assert capfd.readouterr().out == 'held'
+def test_rewound(capfd):
+    os.write(2, b'behind')
+    os.lseek(2, 0, os.SEEK_SET)
+    assert capfd.readouterr().err == 'behind'";
+    assert_verdict(&with_files("pytest", &[("test_a.py", test)]).verdict(&[]), "passed", [4, 0, 0]);
+}
+
+#[test]
+fn a_test_is_where_pytest_says_it_is() {
+    let base = "import functools
+def wrapped(test): return functools.wraps(test)(lambda: test())
+class Base:
+    def test_inherited(self): pass";
+    let test = "import pytest, base
+def test_plain(): pass
+@pytest.mark.parametrize('n', [1])
+def test_marked(n): pass
+@base.wrapped
+def test_wrapped(): pass
+class TestIt(base.Base):
+    def test_method(self): pass";
+    let conftest = "def pytest_runtest_setup(item):
+    print(f'{item.location[0]}:{item.location[1] + 1}', file=open('places', 'a'))";
+    let project = with_files("pytest", &[("base.py", base), ("test_a.py", test), ("conftest.py", conftest)]);
+    let ends = project.verdikt(&["--format", "events"]).events("test-end");
+    let places = ends.iter().map(|end| format!("{}:{}\n", end["file"].as_str().unwrap(), end["line"]));
+    assert_eq!((ends.len(), places.collect()), (5, project.read("places")));
+}
