@@ -3,7 +3,6 @@
 import ast
 import random
 import shutil
-import statistics
 import subprocess
 import tarfile
 import time
@@ -11,11 +10,11 @@ from pathlib import Path
 
 import mutants
 import mutants_python
-from harness import TOOLS, Command, faster, medians, overhead, show_floor, time_of
+from harness import TOOLS, Command, medians, over_edits, overhead, time_of
 
 PROJECTS = ["flask==3.1.2", "marshmallow==4.0.1"]
 LIBRARIES = "pytest==8.4.2 pytest-testmon==2.1.3 werkzeug==3.1.3 click==8.2.1 asgiref python-dotenv simplejson tzdata"
-EDITS = 9
+EDITS = 25
 # Without cached bytecode, compiling would hide everything else.
 ENV = {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPATH": "src"}
 OURS = {**ENV, "PYTEST_ADDOPTS": "-p no:pytest-testmon"}
@@ -69,10 +68,10 @@ def edits(project: Path) -> None:
             time.sleep(1.5)
             for copy in (project, twin):
                 mutants.write(copy / file.relative_to(project), text)
-            times.append((ours.run()[0], testmon.run()[0], time_of({"tests"}, verdict.read_bytes())))
-    own, peer, floor = (statistics.median(column) for column in zip(*times, strict=True))
-    faster(f"{project.name}, --changed after an edit of a body", own, "pytest-testmon", peer, at_least=3)
-    show_floor(f"{project.name}, the selected tests alone", floor, peer)
+            # The peer goes first, so that it does not share the cores with the spares that our run leaves.
+            peer, own = testmon.run()[0], ours.run()[0]
+            times.append((own, peer, time_of({"tests"}, verdict.read_bytes())))
+    over_edits(f"{project.name}, --changed", times, "pytest-testmon", 3, "the selected tests alone")
 
 
 def run(scratch: Path) -> None:

@@ -3,16 +3,15 @@
 import json
 import random
 import shutil
-import statistics
 import tarfile
 import time
 from pathlib import Path
 
 from debian import apt, output
-from harness import TOOLS, Command, faster, medians, overhead, show_floor
+from harness import TOOLS, Command, medians, over_edits, overhead
 
 MODULES = TOOLS / "javascript/node_modules"
-EDITS = 5
+EDITS = 11
 # Prints the file, line and column at which each function's body opens.
 BODIES = """
 const ts = require('typescript');
@@ -90,9 +89,7 @@ def edits(project: Path, twin: Path, sources: list[str], related: list[str]) -> 
         results = map(json.loads, events.read_bytes().splitlines())
         selected = {result["ns"] for result in results if result["event"] == "test-end"}
         times.append((own, peer, Command([tool, *related[2:], *selected], twin).run()[0]))
-    own, peer, floor = (statistics.median(column) for column in zip(*times, strict=True))
-    faster(f"{project.name}, --changed after an edit of a body", own, " ".join(related), peer, at_least=2)
-    show_floor(f"{project.name}, {related[0]} on just the selected files", floor, peer)
+    over_edits(f"{project.name}, --changed", times, " ".join(related), 2, f"{related[0]} on just the selected files")
 
 
 def run(scratch: Path) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 import mutants
 import mutants_python
 from bench_changed import OURS, fetch
-from harness import Command, faster, show_floor, time_of
+from harness import Command, over_edits, time_of
 
 SAMPLES = 7
 #: The time that a person takes to edit, in which the spares get ready.
@@ -27,9 +27,7 @@ def run(scratch: Path) -> None:
         passing = (test for test in tests if passes(project, test))
         samples = [sample(project, test, chance) for test in islice(passing, SAMPLES)]
         for case, times in zip(CASES, zip(*samples, strict=True), strict=True):
-            ours, floor, peer = sorted(times, key=lambda one: one[2] / one[0])[SAMPLES // 2]
-            faster(f"{project.name}, {case}", ours, "pytest", peer, at_least=3)
-            show_floor(f"{project.name}, of that pytest's work after the spare's wait", floor, peer)
+            over_edits(f"{project.name}, {case}", list(times), "pytest", 3, "pytest's work after the spare's wait")
     Command(["verdikt", "stop"], scratch).run()
 
 
@@ -47,21 +45,21 @@ def edits(file: Path) -> list[str]:
 
 
 def sample(project: Path, test: Path, chance: random.Random) -> list[tuple[float, float, float]]:
-    """Our seconds, their floor, and pytest's, for each case. Every run follows an edit of its own."""
+    """Our seconds, pytest's, and the floor, for each case. Every run follows an edit of its own."""
     verdict = project.with_name("verdict.json")
 
     def after_edit(file: Path, *words: str) -> float:
         mutants.write(file, chance.choice(edits(file)))
         return Command([*words, test.relative_to(project)], project, env=OURS).run()[0]
 
-    def with_floor(file: Path) -> tuple[float, float]:
+    def beside(peer: float, file: Path) -> tuple[float, float, float]:
         time.sleep(PAUSE_SECONDS)
         seconds = after_edit(file, "verdikt", "--explain", f"--out=verdict={verdict}")
-        return seconds, time_of(FLOOR, verdict.read_bytes())
+        return seconds, peer, time_of(FLOOR, verdict.read_bytes())
 
     sources = sorted(project.glob("src/**/*.py"))
     source = chance.choices(sources, [len(edits(file)) for file in sources])[0]
-    after_test, after_source = (after_edit(file, ".venv/bin/pytest") for file in (test, source))
-    _, test_again, another, again = (with_floor(file) for file in (test, test, source, source))
+    peer = {file: after_edit(file, ".venv/bin/pytest") for file in (test, source)}
+    _, test_again, another, again = (beside(peer[file], file) for file in (test, test, source, source))
     time.sleep(PAUSE_SECONDS)
-    return [(*again, after_source), (*another, after_source), (*test_again, after_test)]
+    return [again, another, test_again]

@@ -68,7 +68,8 @@ def row(case: str, ours: str, peer: str, ratio: str, target: str, met: bool) -> 
 
 def faster(case: str, ours: float, peer_name: str, peer: float, at_least: float) -> None:
     ratio = peer / ours
-    row(case, shown(ours), f"{peer_name} {shown(peer)}", f"{ratio:.2f}x", f"{at_least:.3g}x", ratio >= at_least)
+    target = f"{at_least:.3g}x" if at_least else ""
+    row(case, shown(ours), f"{peer_name} {shown(peer)}", f"{ratio:.2f}x", target, ratio >= at_least)
 
 
 def time_of(phases: set[str], verdict: bytes) -> float:
@@ -79,6 +80,18 @@ def time_of(phases: set[str], verdict: bytes) -> float:
 def show_floor(case: str, floor: float, peer: float, remark: str = "") -> None:
     """A time that no runner can save, and so the best ratio that there can be."""
     row(case, shown(floor), "", f"{peer / floor:.2f}x" if floor else "", remark, True)
+
+
+def over_edits(
+    case: str, times: list[tuple[float, float, float]], peer_name: str, at_least: float, floor_name: str
+) -> None:
+    """Takes our seconds, the peer's and the floor for each edit. Edits differ in size, so each has its own ratio."""
+    by_ratio = sorted(times, key=lambda one: one[1] / one[0])
+    ours, peer, floor = by_ratio[len(times) // 2]
+    faster(f"{case}, the median", ours, peer_name, peer, at_least)
+    show_floor(f"{case}, of that {floor_name}", floor, peer)
+    ours, peer, _ = by_ratio[0]
+    faster(f"{case}, the worst", ours, peer_name, peer, 0)
 
 
 def overhead(case: str, ours: float, peer_name: str, peer: float, percent: float, plus_ms: float) -> None:
