@@ -44,7 +44,7 @@ class Spare:
         Channel.spare = self
         self.notes.past()
         observe_stat(partial(self.watch, self.on_stat))
-        # An audit hook cannot be removed, so the tests pay for it too. Python takes four times as long to call a method.
+        # An audit hook cannot be removed, so the tests pay for it too. A method would cost them four times as much.
         sys.addaudithook(lambda event, args: None if self.is_busy else self.audit(event, args))
 
     def start_cold(self) -> None:
