@@ -41,6 +41,38 @@ fn a_test_whose_name_has_gone_is_not_counted_as_left_out() {
 }
 
 #[test]
+fn tests_that_are_left_out_are_made_only_if_a_plugin_or_an_argument_needs_them() {
+    let test = "import pytest
+def pytest_generate_tests(metafunc): print(metafunc.function.__name__, file=open('../made', 'a'))
+def test_edited():
+    len([])
+def test_same(): pass
+@pytest.mark.parametrize('n', [1, 2])
+def test_each(n): pass
+class TestIt:
+    def test_same(self): pass
+";
+    let (few, all) = ("test_edited test_each", "test_edited test_same test_each test_same");
+    let names = ["test_edited", "test_same", "test_each", "TestIt"]
+        .map(|var| format!("--arg=tests/test_a.py::{var}"));
+    for (conftest, args, made) in [
+        ("", Vec::new(), few),
+        ("def pytest_collection_modifyitems(): pass", Vec::new(), all),
+        ("", names.iter().map(String::as_str).collect(), all),
+    ] {
+        let project = recorded("pytest-new", &[("tests/test_a.py", test), ("conftest.py", conftest)]);
+        let args = [&["--changed"], &args[..]].concat();
+        let before = project.verdict(&args);
+        let count = before["passed"].as_u64().unwrap() + before["left-out"].as_u64().unwrap_or(0);
+        project.replace("tests/test_a.py", "len([])", "len([1])").write("../made", "");
+        let verdict = project.verdict(&args);
+        assert_eq!([&verdict["passed"], &verdict["left-out"]], [1, count - 1], "{verdict:#}");
+        assert_eq!(Vec::from_iter(project.read("../made").lines()).join(" "), made);
+        assert_eq!(project.verdict(&args)["left-out"], count);
+    }
+}
+
+#[test]
 fn what_one_test_leaves_for_others_counts_for_all() {
     for venv in PYTHONS {
         let project = recorded(venv, &[]);

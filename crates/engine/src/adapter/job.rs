@@ -8,6 +8,7 @@ use anyhow::{Result, bail, ensure};
 use host::os;
 use protocol::clip::{self, Capture};
 use protocol::{Body, Explanation, Note, Output, SourceEnd, Stream, SuiteError};
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
@@ -74,7 +75,9 @@ pub struct Scope<'a> {
     pub inner_roots: Vec<&'a Path>,
     /// Under `--changed`: the lower a namespace's rank, the likelier it is to fail. One without is new, and
     /// counts as 0. The parts of [`super::Work`] are already in this order.
-    pub ranks: std::collections::HashMap<String, u8>,
+    pub ranks: HashMap<String, u8>,
+    /// Under `--changed`, by namespace: tests that will not be picked, and can be offered by their names alone.
+    pub unchanged_tests: HashMap<String, HashSet<String>>,
 }
 
 /// What a command that runs no tests has printed.

@@ -35,6 +35,10 @@ impl<'a> Selector<'a> {
             modules: &query.modules,
             inner_roots: self.inner_roots.clone(),
             ranks: self.ranks.clone(),
+            unchanged_tests: match self.criteria.looks_at_tests() {
+                true => Default::default(),
+                false => self.unchanged_tests.clone(),
+            },
         }
     }
 

@@ -18,7 +18,7 @@ const PROBE: &[(&str, &str)] = engine::probe_files! {
     "verdikt_probe/plan.py" "verdikt_probe/plugin.py" "verdikt_probe/results.py" "verdikt_probe/session.py"
     "verdikt_probe/used/__init__.py" "verdikt_probe/used/calls.py" "verdikt_probe/used/plugin.py"
     "verdikt_probe/used/scopes.py" "verdikt_probe/used/system.py"
-    "verdikt_probe/shortcuts.py" "verdikt_probe/timing.py"
+    "verdikt_probe/shortcuts.py" "verdikt_probe/timing.py" "verdikt_probe/unchanged.py"
     "verdikt_probe/debugger.py" "verdikt_probe/printing.py"
     "spare/sitecustomize.py" "verdikt_probe/customize.py" "verdikt_probe/spare/__init__.py"
     "verdikt_probe/spare/effects.py" "verdikt_probe/spare/notes.py" "verdikt_probe/spare/stack.py"
@@ -122,6 +122,7 @@ impl<'a> Session<'a> {
         settings["share"] = share.into();
         settings["record"] = json!(job.suite.folders().last().filter(|_| job.records));
         settings["ranks"] = json!(job.scope.ranks);
+        settings["unchanged"] = json!(job.scope.unchanged_tests);
         settings
     }
 

@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// Under `--changed` these differ from one edit to the next, so a spare learns them only from its run.
-const LATE_SETTINGS: [&str; 3] = ["by-test", "is-whole", "ranks"];
+const LATE_SETTINGS: [&str; 4] = ["by-test", "is-whole", "ranks", "unchanged"];
 
 /// One launch of pytest. The next is expected to be the same.
 #[derive(Serialize, Deserialize)]

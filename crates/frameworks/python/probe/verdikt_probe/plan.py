@@ -11,6 +11,7 @@ import pytest
 from .channel import Channel, Event
 from .explain import load_error, relative, skip_reason
 from .lines import extent
+from .unchanged import Unchanged
 
 
 def lines_of(item: pytest.Item, file: str, line: int | None) -> Event:
@@ -39,6 +40,7 @@ def is_test_file(node: Any) -> bool:
 class Planner:
     def __init__(self, channel: Channel) -> None:
         self.channel = channel
+        self.unchanged = Unchanged(channel)
         self.settings = channel.settings
         #: What pytest is to run, as `{ns, var}` by node id.
         self.tests: dict[str, Event] = {}
@@ -102,7 +104,8 @@ class Planner:
         is_narrowed = self.settings["by-tag"] and (config.option.keyword or config.option.deselect)
         found = items + (self.deselected if self.channel.late_setting("by-test") and not is_narrowed else [])
         tests = [self.describe(item) for item in found]
-        offer = {"event": "offer", "tests": tests + self.skipped, "optional": [*range(len(items), len(found))]}
+        offered = tests + self.skipped + self.unchanged.tests
+        offer = {"event": "offer", "tests": offered, "optional": [*range(len(items), len(found))]}
         picks = self.channel.ask("", *self.load_errors, offer)
         items[:] = [item for item, pick in zip(found, picks) if pick]
         self.planned = [{"ns": test["ns"], "var": test["var"]} for test, pick in zip(tests, picks) if pick]

@@ -107,7 +107,7 @@ class Session:
             self.checks = Checks(session)
         if not plugins.has_plugin("dsession"):
             planner, fixtures = Planner(self.channel), Fixtures(self.channel)
-            for plugin in (planner, fixtures, Reporter(self.channel, planner, fixtures)):
+            for plugin in (planner, planner.unchanged, fixtures, Reporter(self.channel, planner, fixtures)):
                 plugins.register(plugin)
 
     @pytest.hookimpl(optionalhook=True)
