@@ -342,7 +342,12 @@ def test_rewound(capfd):
     os.write(2, b'behind')
     os.lseek(2, 0, os.SEEK_SET)
     assert capfd.readouterr().err == 'behind'";
-    assert_verdict(&with_files("pytest", &[("test_a.py", test)]).verdict(&[]), "passed", [4, 0, 0]);
+    assert_verdict(&with_files("pytest-old", &[("test_a.py", test)]).verdict(&[]), "passed", [4, 0, 0]);
+    // pytest 9.2 itself does not see what is still in a buffer.
+    assert_eq!(
+        failed_ids(&with_files("pytest", &[("test_a.py", test)]).verdict(&[])),
+        ["test_a.py/test_buffered"]
+    );
 }
 
 #[test]

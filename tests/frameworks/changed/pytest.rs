@@ -43,7 +43,10 @@ fn a_test_whose_name_has_gone_is_not_counted_as_left_out() {
 #[test]
 fn tests_that_are_left_out_are_made_only_if_a_plugin_or_an_argument_needs_them() {
     let test = "import pytest
-def pytest_generate_tests(metafunc): print(metafunc.function.__name__, file=open('../made', 'a'))
+def noting(cls, parent, make=pytest.Function.from_parent.__func__, **rest):
+    if cls is pytest.Function: print(rest['name'], file=open('../made', 'a'))
+    return make(cls, parent, **rest)
+pytest.Function.from_parent = classmethod(noting)
 def test_edited():
     len([])
 def test_same(): pass
@@ -52,12 +55,14 @@ def test_each(n): pass
 class TestIt:
     def test_same(self): pass
 ";
-    let (few, all) = ("test_edited test_each", "test_edited test_same test_each test_same");
+    let few = "test_edited test_each[1] test_each[2]";
+    let all = "test_edited test_same test_each[1] test_each[2] test_same";
     let names = ["test_edited", "test_same", "test_each", "TestIt"]
         .map(|var| format!("--arg=tests/test_a.py::{var}"));
     for (conftest, args, made) in [
         ("", Vec::new(), few),
         ("def pytest_collection_modifyitems(): pass", Vec::new(), all),
+        ("def pytest_pycollect_makeitem(): pass", Vec::new(), all),
         ("", names.iter().map(String::as_str).collect(), all),
     ] {
         let project = recorded("pytest-new", &[("tests/test_a.py", test), ("conftest.py", conftest)]);
@@ -69,6 +74,43 @@ class TestIt:
         assert_eq!([&verdict["passed"], &verdict["left-out"]], [1, count - 1], "{verdict:#}");
         assert_eq!(Vec::from_iter(project.read("../made").lines()).join(" "), made);
         assert_eq!(project.verdict(&args)["left-out"], count);
+    }
+}
+
+#[test]
+fn a_test_with_a_hidden_parameter_does_not_take_the_others_with_it() {
+    let test = "import pytest
+def two():
+    return 2
+@pytest.mark.parametrize('n', [pytest.param(1, id=pytest.HIDDEN_PARAM), 2])
+def test_each(n): assert n == 1 or two() == 2";
+    let project = recorded("pytest-new", &[("tests/test_a.py", test)]);
+    let verdict = project.replace("tests/test_a.py", "return 2", "return 22").verdict(&["--changed"]);
+    assert_eq!(failed_ids(&verdict), ["tests/test_a.py/test_each[2]"]);
+}
+
+#[test]
+fn a_hook_in_a_test_file_sees_the_tests_that_are_left_out() {
+    let test = "seen = []
+def pytest_generate_tests(metafunc): seen.append(metafunc)
+def test_same(): pass
+def test_edited():
+    assert len(seen) == 2
+";
+    let project = recorded("pytest-new", &[("tests/test_a.py", test)]);
+    let verdict = project.replace("tests/test_a.py", "== 2", "== 1 + 1").verdict(&["--changed"]);
+    assert_verdict(&verdict, "passed", [1, 0, 0]);
+}
+
+#[test]
+fn pytests_memory_of_its_last_run_hides_no_test() {
+    let test = "def one():\n    return 1\ndef test_a(): assert one() > 0\ndef test_b(): assert one() == 1\n";
+    for option in ["--arg=--lf", "--arg=--stepwise"] {
+        let project = recorded("pytest-new", &[("tests/test_a.py", test)]);
+        for (old, new, failed) in [("return 1", "return 22", 1), ("return 22", "return 0", 2)] {
+            let verdict = project.replace("tests/test_a.py", old, new).verdict(&["--changed", option]);
+            assert_eq!(verdict["failed"], failed, "{option}: {verdict:#}");
+        }
     }
 }
 
@@ -121,7 +163,7 @@ def test_later():
 
 #[test]
 fn a_function_counts_for_all_if_its_result_is_kept_after_one_test_has_entered_it() {
-    let rates = "import concurrent.futures, functools
+    let rates = "import concurrent.futures, functools, importlib, sys
 POOL = concurrent.futures.ThreadPoolExecutor(1)
 POOL.submit(int).result()
 def rate():
@@ -137,11 +179,20 @@ def helper():
     return __import__('settings').RATE
 @functools.lru_cache
 def helped():
-    return helper()";
+    return helper()
+load = importlib.import_module
+@functools.lru_cache
+def aliased():
+    return load('settings').RATE
+@functools.lru_cache
+def looked_up():
+    return next(sys.modules[name].RATE for name in ['settings'])";
     let cases = [
         ("import settings, app; del sys.modules['settings']", "__import__('app').RATE"),
         ("import settings; rates.imported(); del sys.modules['settings']", "rates.imported()"),
         ("import settings; rates.helped(); del sys.modules['settings']", "rates.helped()"),
+        ("import settings; rates.aliased(); del sys.modules['settings']", "rates.aliased()"),
+        ("import settings; rates.looked_up(); del sys.modules['settings']", "rates.looked_up()"),
         ("rates.rate(); rates.POOL.submit(rates.kept).result()", "rates.kept()"),
     ];
     for (first, later) in cases {

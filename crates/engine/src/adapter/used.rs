@@ -40,6 +40,8 @@ pub struct Used {
     /// Anything but the contents of files in the suite's language. All of those that count are in `files`
     /// or `loaded`, or were compiled into one that is.
     pub all_but_sources: bool,
+    /// The test that `var` names is never up to date.
+    pub always: bool,
     /// Folders in which the tool looked for tests. A change starts the tool, and makes no test out of date.
     pub searched: Vec<PathBuf>,
 }

@@ -68,6 +68,8 @@ impl<'a, 'b> Writer<'a, 'b> {
                 None => self.record.shared.extend(set),
             }
         }
+        let always = ran.observed.used.iter().filter(|used| used.always);
+        let always: HashSet<_> = always.map(|used| (used.ns.as_ref(), used.var.as_ref())).collect();
         let observed: HashSet<&str> = sets.keys().map(|(ns, _)| *ns).collect();
         for (ns, &is_whole) in &ran.namespaces {
             let results = ran.observed.results.get(ns);
@@ -78,8 +80,9 @@ impl<'a, 'b> Writer<'a, 'b> {
             namespace.is_complete |= is_whole;
             ran.gone.get(ns).into_iter().flatten().for_each(|var| _ = namespace.tests.remove(var));
             for (var, &has_passed) in results.into_iter().flatten() {
-                namespace.is_complete &= has_passed;
-                match has_passed {
+                let is_current = has_passed && !always.contains(&(Some(ns), Some(var)));
+                namespace.is_complete &= is_current;
+                match is_current {
                     true => {
                         namespace.tests.insert(var.clone(), sets.remove(&(ns, Some(var))).unwrap_or_default())
                     }

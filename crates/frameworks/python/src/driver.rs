@@ -112,6 +112,9 @@ impl<'a> Session<'a> {
         let mut options = serde_json::Map::new();
         options.extend(job.seed.map(|seed| ("randomly_seed".into(), seed.into())));
         options.extend((self.pool.is_some() || job.no_capture).then(|| ("numprocesses".into(), 0.into())));
+        // These hide tests that an edit may have broken.
+        let by_last_run = ["lf", "stepwise", "stepwise_skip", "stepwise_reset"].into_iter();
+        options.extend(by_last_run.filter(|_| job.records).map(|name| (name.into(), false.into())));
         let share = work.share.zip(self.pool.as_ref()).map(|(share, pool)| {
             json!({"folder": pool.path(), "count": share.count, "is-complete": share.is_of_whole && !work.is_restart})
         });

@@ -37,6 +37,8 @@ def install() -> None:
     unraisable = sys.modules.get("_pytest.unraisableexception")
     if sys.implementation.name == "cpython" and hasattr(unraisable, "gc_collect_harder"):
         vars(unraisable)["gc_collect_harder"] = collect_garbage
-    FDCapture.snap = snap  # type: ignore[method-assign,assignment]
+    # Later versions of pytest look at the file's size themselves.
+    if "fstat" not in read_capture.__code__.co_names:
+        FDCapture.snap = snap  # type: ignore[method-assign,assignment]
     # `load` reads a test file's bytecode a few bytes at a time.
     vars(rewrite)["marshal"] = SimpleNamespace(**{**vars(marshal), "load": lambda file: marshal.loads(file.read())})

@@ -9,8 +9,9 @@ import pytest
 from .channel import Channel, Event
 from .explain import relative
 
-#: A plugin with one of these may take a test that it has not seen for gone, as syrupy would.
-COLLECTION_HOOKS = "collectreport itemcollected collection_modifyitems collection_finish".split()
+#: A plugin with one of these may make several tests of a function, or take one that it has not seen for gone.
+COLLECTION_HOOKS = """pycollect_makeitem generate_tests collectreport itemcollected collection_modifyitems
+collection_finish""".split()
 
 
 def needs_every_test(config: pytest.Config) -> bool:
@@ -18,6 +19,11 @@ def needs_every_test(config: pytest.Config) -> bool:
     hooks = (one for name in COLLECTION_HOOKS for one in getattr(config.hook, f"pytest_{name}").get_hookimpls())
     is_own = all(str(one.function.__module__).startswith(("_pytest.", "verdikt_probe.")) for one in hooks)
     return not is_own or any("::" in word for word in config.args)
+
+
+def hides_parameters(item: pytest.Item) -> bool:
+    """It has the bare name of its function, so leaving it out would lose the tests of the other parameters."""
+    return hasattr(item, "callspec") and "[" not in item.name
 
 
 class Unchanged:
@@ -42,7 +48,8 @@ class Unchanged:
         if not self.vars:
             return None
         ns, var = relative(collector.path), f"{collector.nodeid}::{name}".partition("::")[2]
-        if var not in self.vars.get(ns, ()):
+        owners = (getattr(node, "obj", None) for node in collector.listchain() if node.path == collector.path)
+        if var not in self.vars.get(ns, ()) or any(hasattr(owner, "pytest_generate_tests") for owner in owners):
             return None
         self.tests.append({"ns": ns, "var": var, "file": ns})
         return []

@@ -6,7 +6,7 @@ import os
 import sys
 import time
 from functools import partial
-from json import loads
+from json import dumps, loads
 from select import select
 from stat import S_ISDIR, S_ISREG
 from types import FrameType
@@ -50,10 +50,11 @@ class Spare:
     def start_cold(self) -> None:
         """Python 3.7 shows no effects, so nothing is done until the run has come."""
         self.notes.write({"note": "waits", "before": "its start, under Python 3.7"})
-        greeting = self.replies.readline()
-        with open(self.replies.name, "wb") as again:
-            again.write(greeting)
-        os.execvp(self.plan["words"][0], self.plan["words"] + loads(greeting)["args"])
+        # Nobody reads the pipe yet, and these two hints could fill it.
+        greeting = {**loads(self.replies.readline()), "ranks": {}, "unchanged": {}}
+        with open(self.replies.name, "w") as again:
+            print(dumps(greeting), file=again)
+        os.execvp(self.plan["words"][0], self.plan["words"] + greeting["args"])
 
     def settings(self) -> Event:
         if not self.greeting and self.plan["settings"]:

@@ -22,8 +22,8 @@ monitoring: Any = getattr(sys, "monitoring", None)
 
 #: The ids of monitoring tools that are reserved for no debugger, profiler or coverage tool.
 FREE_TOOLS = (4, 3)
-#: The usual ways to get a module whose name is known only at run time.
-IMPORTERS = {"__import__", "import_module", "import_string", "importorskip", "locate", "resolve_name"}
+#: The usual ways to get a module whose name is known only at run time. `import_module` is watched itself.
+IMPORTERS = {"__import__", "import_string", "importorskip", "locate", "modules", "resolve_name"}
 
 
 def nested(code: CodeType) -> Iterator[CodeType]:
@@ -40,7 +40,7 @@ def is_function(code: CodeType) -> bool:
 
 
 def may_import(code: CodeType, imports: list[Import]) -> bool:
-    names = {part for name in code.co_names for part in name.split(".")}
+    names = {part for one in nested(code) for name in one.co_names for part in name.split(".")}
     is_named = any(one.module.name.rpartition(".")[2] in names for one in imports)
     return (is_named and opmap["IMPORT_NAME"] in code.co_code[::2]) or not names.isdisjoint(IMPORTERS)
 

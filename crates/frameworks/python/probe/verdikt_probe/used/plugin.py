@@ -14,6 +14,7 @@ import pytest
 from ..channel import Channel
 from ..explain import ROOT, relative
 from ..plan import is_test_file
+from ..unchanged import hides_parameters
 from .calls import Calls
 from .scopes import Scope, Scopes
 from .system import System
@@ -79,6 +80,7 @@ class Recorder:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         scope = Scope(ns=relative(item.path), var=item.nodeid.partition("::")[2] or item.name)
+        scope.flags.update(["always"] if hides_parameters(item) else [])
         if threading.active_count() > 1 or self.scopes.old_threads:
             self.scopes.old_threads = {one.ident for one in threading.enumerate()} - {threading.get_ident()}
         self.calls.switch(scope)

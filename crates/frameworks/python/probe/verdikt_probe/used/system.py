@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _posixsubprocess
 import functools
+import importlib
 import os
 import pathlib
 import sys
@@ -89,6 +90,7 @@ class System:
         self.wrap(os, "lstat", self.on_stat)
         self.wrap(os, "access", lambda path, *rest: self.note("files", path))
         self.wrap(_posixsubprocess, "fork_exec", self.on_opaque)
+        self.wrap(importlib, "import_module", self.on_import)
         self.wrap(type(os.environ), "__getitem__", self.on_variable)
         self.wrap(type(os.environ), "__iter__", self.on_environment)
         if hasattr(pathlib, "_NormalAccessor"):
@@ -195,6 +197,10 @@ class System:
             self.calls.share_until_return(_getframe(2), imported_by(_getframe(2)))
             if self.scopes.is_own(file) and self.scopes.active() is self.scopes.suite:
                 self.scopes.hold_imports()
+
+    def on_import(self, *names: object) -> None:
+        if self.scopes.active() is self.scopes.suite:
+            self.scopes.hold_imports()
 
     def is_imported(self, file: str) -> bool:
         """Whether any of the project's code has an import of a module with this file's name."""
