@@ -12,7 +12,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from clojure_projects import PROJECTS, Real
-from harness import TOOLS, Command, faster, medians, overhead, row, show_floor, shown, time_of, under
+from harness import TOOLS, Command, faster, medians, middle_pair, overhead, row, show_floor, shown, time_of, under
 
 SMALL_SOURCE = """(ns app.core (:require [clojure.string :as string]))
 (defn words [text] (map string/lower-case (re-seq #"\\w+" text)))
@@ -30,7 +30,7 @@ FLOORS = {
     "test edited": ("the tests alone", {"tests"}),
     "--cold, source edited": ("--cold, the start of Clojure and the tests alone", {"start", "tests"}),
 }
-RUNS = 3
+RUNS = 5
 
 
 class Project:
@@ -125,30 +125,23 @@ def made_up(root: Path) -> Project:
 
 def edit_loop(real: Real, project: Project) -> dict[str, float]:
     """Returns the ratio of each case."""
-    plains, firsts = zip(
-        *(
-            medians(project.plain(project.forget), project.verdikt(project.forget), runs=1, warm_up=False)
-            for _ in range(2)
-        ),
-        strict=True,
-    )
-    plain = min(plains)
-    overhead(f"{real.name}: the very first run", min(firsts), "clojure.test", plain, 10, 0)
+    first, plain = middle_pair(project.verdikt(project.forget), project.plain(project.forget), RUNS)
+    overhead(f"{real.name}: the very first run", first, "clojure.test", plain, 10, 0)
     started = time.perf_counter()
     while project.ticks() is None:
         time.sleep(0.05)
     row(f"{real.name}: filling the caches", shown(time.perf_counter() - started), "", "", "", True)
 
-    ratios = {}
+    ratios, peer = {}, project.plain(project.wait_until_quiet)
     for case, (median, least) in TARGETS.items():
         edited, flags = project.tests if case == "test edited" else real.namespace, re.findall("--cold", case)
         if flags:
             project.stop()
-        ours = medians(project.verdikt(project.editor(edited), *flags), runs=RUNS, warm_up=False)[0]
+        ours, plain = middle_pair(project.verdikt(project.editor(edited), *flags), peer, RUNS)
         faster(f"{real.name}: {case}", ours, "clojure.test", plain, least)
         ratios[case] = plain / ours
         if not flags:
-            ours = medians(project.verdikt(project.editor(edited, adds_line=True)), runs=1, warm_up=False)[0]
+            ours, plain = middle_pair(project.verdikt(project.editor(edited, adds_line=True)), peer, 1)
             faster(f"{real.name}: {case}, adding a line", ours, "clojure.test", plain, least)
         if case in FLOORS:
             name, phases = FLOORS[case]
@@ -166,7 +159,7 @@ def long_suite(project: Project) -> None:
     seconds = project.plain(project.forget).run()[0]
     rounds = int(sample * 15 / max(seconds - 0.7, 0.3))
     project.write("test/app/core_test.clj", TEST_HEAD + BUSY_TEST.format(rounds=rounds))
-    plain, ours = medians(project.plain(project.forget), project.verdikt(project.forget), runs=1, warm_up=False)
+    ours, plain = middle_pair(project.verdikt(project.forget), project.plain(project.forget), 3)
     overhead("Clojure: a CPU-bound suite", ours, "clojure.test", plain, 10, 0)
     project.stop()
 

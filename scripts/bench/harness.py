@@ -56,6 +56,13 @@ def medians(*commands: Command, runs: int = 5, warm_up: bool = True) -> list[flo
     return [statistics.median(times) for times in zip(*rounds[warm_up:], strict=True)]
 
 
+def middle_pair(ours: Command, peer: Command, runs: int) -> tuple[float, float]:
+    """The seconds of the two in the pair of runs with the median ratio. The machine's speed drifts between pairs."""
+    pairs = [(peer.run()[0], ours.run()[0]) for _ in range(runs)]
+    theirs, own = sorted(pairs, key=lambda pair: pair[0] / pair[1])[runs // 2]
+    return own, theirs
+
+
 def shown(seconds: float) -> str:
     return f"{seconds:.2f} s" if seconds >= 1 else f"{seconds * 1000:.1f} ms"
 
