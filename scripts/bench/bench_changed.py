@@ -10,7 +10,7 @@ from pathlib import Path
 
 import mutants
 import mutants_python
-from harness import TOOLS, Command, medians, over_edits, overhead, time_of
+from harness import TOOLS, Command, middle_pair, over_edits, overhead, time_of
 
 PROJECTS = ["flask==3.1.2", "marshmallow==4.0.1"]
 LIBRARIES = "pytest==8.4.2 pytest-testmon==2.1.3 werkzeug==3.1.3 click==8.2.1 asgiref python-dotenv simplejson tzdata"
@@ -42,10 +42,10 @@ def recording(project: Path) -> None:
     def forget() -> None:
         shutil.rmtree(project / ".verdikt", ignore_errors=True)
 
-    commands = (
+    ours, peer = (
         Command(["verdikt", "--cold", *args], project, env=OURS, prepare=forget) for args in (["--changed"], [])
     )
-    recorded, plain = medians(*commands, runs=3)
+    recorded, plain = middle_pair(ours, peer, runs=11)
     overhead(f"{project.name}, recording a whole run", recorded, "a plain run", plain, percent=25, plus_ms=0)
 
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from debian import apt, output
-from harness import TOOLS, Command, medians, over_edits, overhead
+from harness import TOOLS, Command, middle_pair, over_edits, overhead
 
 MODULES = TOOLS / "javascript/node_modules"
 EDITS = 11
@@ -67,8 +67,8 @@ def recording(project: Path, runs: int) -> None:
         shutil.rmtree(project / ".verdikt", ignore_errors=True)
 
     # The last to run leaves its record.
-    commands = (Command(["verdikt", "--cold", *args], project, prepare=forget) for args in (["."], ["--changed"]))
-    plain, recorded = medians(*commands, runs=runs, warm_up=False)
+    ours, peer = (Command(["verdikt", "--cold", arg], project, prepare=forget) for arg in ("--changed", "."))
+    recorded, plain = middle_pair(ours, peer, runs)
     overhead(f"{project.name}, recording a whole run", recorded, "a plain run", plain, percent=25, plus_ms=0)
 
 
@@ -94,8 +94,8 @@ def edits(project: Path, twin: Path, sources: list[str], related: list[str]) -> 
 
 def run(scratch: Path) -> None:
     for fetch, pattern, related, runs in [
-        (zod, "src/**/*.ts", "vitest related --run", 2),
-        (xmldom, "lib/*.js", "jest --findRelatedTests", 3),
+        (zod, "src/**/*.ts", "vitest related --run", 3),
+        (xmldom, "lib/*.js", "jest --findRelatedTests", 9),
     ]:
         project = fetch(scratch)
         link_tools(project)
